@@ -1,0 +1,40 @@
+find_package(Threads REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+
+find_package(Boost 1.81 REQUIRED CONFIG)
+add_library(gpurun_boost INTERFACE)
+# Without pidfd, which old kernels and containers lack, Boost.Process throws after starting the child.
+target_compile_definitions(gpurun_boost INTERFACE BOOST_PROCESS_V2_DISABLE_PIDFD_OPEN)
+target_link_libraries(gpurun_boost INTERFACE Boost::headers Threads::Threads)
+if(Boost_VERSION VERSION_GREATER_EQUAL 1.86)
+  find_package(Boost REQUIRED CONFIG COMPONENTS process)
+  target_link_libraries(gpurun_boost INTERFACE Boost::process)
+else()
+  target_compile_definitions(gpurun_boost INTERFACE BOOST_PROCESS_USE_STD_FS)
+endif()
+
+# Makes gpurun_<name> from a library's archive if there is one: each shared library adds to every start.
+function(gpurun_find_library name header)
+  set(files ${name})
+  if(GPURUN_STATIC_LIBRARIES)
+    list(PREPEND files lib${name}.a)
+  endif()
+  find_library(GPURUN_LIBRARY_${name} NAMES ${files} REQUIRED)
+  find_path(GPURUN_HEADERS_${name} ${header} REQUIRED)
+  add_library(gpurun_${name} INTERFACE)
+  target_link_libraries(gpurun_${name} INTERFACE ${GPURUN_LIBRARY_${name}} Threads::Threads)
+  target_include_directories(gpurun_${name} SYSTEM INTERFACE ${GPURUN_HEADERS_${name}})
+endfunction()
+
+gpurun_find_library(yaml-cpp yaml-cpp/yaml.h)
+gpurun_find_library(z zlib.h)
+
+# RE2 from 2023 on needs Abseil, which only its own package description knows how to link.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+if(RE2_STATIC_LIBRARIES MATCHES absl)
+  add_library(gpurun_re2 INTERFACE)
+  target_link_libraries(gpurun_re2 INTERFACE PkgConfig::RE2)
+else()
+  gpurun_find_library(re2 re2/re2.h)
+endif()

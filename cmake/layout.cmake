@@ -1,0 +1,15 @@
+# The build folder is laid out like an installed prefix, so bin/gpurun finds its files the same way in both.
+
+function(gpurun_ship source destination)
+  cmake_path(GET destination PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${parent})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${source} ${PROJECT_BINARY_DIR}/${destination} SYMBOLIC)
+  install(DIRECTORY ${source}/ DESTINATION ${destination} PATTERN __pycache__ EXCLUDE)
+endfunction()
+
+# The sources of a folder, compiled as one unit: most of the time goes into the headers that they share.
+function(gpurun_add_sources target folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  target_sources(${target} PRIVATE ${sources})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gpurun {
+
+using Seconds = double;
+
+/// Reads `500ms`, `40s`, `10m`, `2h`, `1d`, `1h30m` or a bare number of seconds, in either letter case.
+std::optional<Seconds> parse_duration(std::string_view text);
+/// The shortest spelling that `parse_duration` reads back.
+std::string format_duration(Seconds seconds);
+/// Seconds on a clock that never steps back.
+Seconds monotonic_now();
+
+}  // namespace gpurun

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/text.hpp"
+
+namespace gpurun {
+
+/// The first `max_bytes` of a file; nothing, with errno set, if it can't be read.
+std::optional<std::string> read_file(const std::string& path, std::size_t max_bytes = 1U << 20U);
+
+/// A reader sees the old file or the new one, never a part. Pipes and devices are written in place.
+/// Returns 0 or errno.
+int write_atomically(const std::string& path, std::string_view content, unsigned mode = 0666);
+
+/// Paths in `folder` whose names end in `suffix`, sorted; none if the folder is missing.
+Strings list_folder(const std::string& folder, std::string_view suffix = {});
+
+bool path_exists(const std::string& path);
+/// Empty for an unset variable.
+std::string environment_value(const std::string& name);
+std::string host_name();
+
+}  // namespace gpurun

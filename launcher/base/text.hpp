@@ -1,0 +1,63 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpurun {
+
+using Strings = std::vector<std::string>;
+
+inline void append_to(std::string& out, std::string_view part) { out += part; }
+inline void append_to(std::string& out, char part) { out += part; }
+template <std::integral Number>
+void append_to(std::string& out, Number part) {
+  out += std::to_string(part);
+}
+
+/// Joins strings, characters and integers.
+template <typename... Parts>
+std::string cat(const Parts&... parts) {
+  std::string out;
+  (append_to(out, parts), ...);
+  return out;
+}
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+constexpr bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
+constexpr bool is_alnum(char c) { return is_digit(c) || is_lower(c) || is_upper(c); }
+constexpr bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+std::string_view trim(std::string_view text);
+std::string to_lower(std::string_view text);
+std::string to_upper(std::string_view text);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+/// Empty pieces are left out.
+Strings split(std::string_view text, char separator);
+std::string join(const Strings& parts, std::string_view separator);
+std::string_view base_name(std::string_view path);
+
+/// The whole text must be the number.
+std::optional<int> to_int(std::string_view text);
+std::optional<double> to_double(std::string_view text);
+
+/// Shell-style wildcards, as in `hardware.*`.
+bool glob_matches(const std::string& pattern, const std::string& text);
+
+/// Edits, a swap of neighbours counting as one, that turn `a` into `b`.
+std::size_t edit_distance(std::string_view a, std::string_view b);
+/// The candidate that `word` is most likely a slip for; empty if there are no candidates.
+std::string nearest_word(std::string_view word, const Strings& candidates);
+
+/// Makes text from the job safe to show: valid UTF-8, no control codes, and a marked cut at `max_bytes`.
+std::string printable(std::string_view text, std::size_t max_bytes = 2000);
+/// Quotes a word so that a user can paste it into a shell.
+std::string shell_quoted(std::string_view word);
+
+}  // namespace gpurun

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+
+#include "policy/layers.hpp"
+
+namespace gpurun {
+
+/// A command line, cut into gpurun's options, a command's own switches, and the rest.
+struct Arguments {
+  std::vector<Setting> settings;
+  Strings switches;
+  Strings words;
+  /// The words followed `--`.
+  bool after_separator = false;
+
+  [[nodiscard]] bool has(const std::string& name) const;
+};
+
+/// Reads options up to `--` or, if `stop_at_word`, up to the first other word. `switches` are the
+/// command's own flags, without dashes. Throws a UserError.
+void parse_arguments(const Strings& words, const Strings& switches, bool stop_at_word, Arguments& into);
+
+}  // namespace gpurun

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+#include "detect/detector_catalog.hpp"
+
+namespace gpurun {
+
+/// The policy in force and its detectors, checked. Throws a UserError.
+struct Configuration {
+  explicit Configuration(const PolicySources& sources);
+  static Configuration from(const Arguments& arguments);
+
+  Policy policy;
+  DetectorCatalog catalog;
+};
+
+/// Each returns gpurun's exit status, or throws a UserError.
+int run_command(const Arguments& arguments);
+int diagnose_command(const Arguments& arguments);
+int explain_command(const Arguments& arguments);
+int plugins_command(const Arguments& arguments);
+int policy_command(const Arguments& arguments);
+int stacks_command(const Arguments& arguments);
+
+/// gpurun's `main`, without the program's name.
+int dispatch(const Strings& words);
+
+/// Writes to stdout. Throws a UserError if that fails, unless the reader has left.
+void print(const std::string& text);
+
+}  // namespace gpurun

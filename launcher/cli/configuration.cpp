@@ -1,0 +1,21 @@
+#include "cli/commands.hpp"
+#include "detect/vocabulary.hpp"
+#include "stream/pattern.hpp"
+
+namespace gpurun {
+
+Configuration::Configuration(const PolicySources& sources) : policy(load_policy(sources)), catalog(policy.rules, policy.plugins) {
+  check_names(policy, [&] { return collect_vocabulary(catalog).causes; }, [&] { return collect_vocabulary(catalog).corrections; });
+  if (policy.progress_pattern.empty()) return;
+  if (const std::string error = Pattern(policy.progress_pattern).error(); !error.empty()) {
+    throw UserError(cat("invalid pattern: ", error), "patterns use RE2's syntax", policy.origins["progress-pattern"]);
+  }
+}
+
+Configuration Configuration::from(const Arguments& arguments) {
+  PolicySources sources = discover_policy_sources();
+  sources.flags = arguments.settings;
+  return Configuration(sources);
+}
+
+}  // namespace gpurun

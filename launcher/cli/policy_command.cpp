@@ -1,0 +1,39 @@
+#include "cli/commands.hpp"
+
+namespace gpurun {
+namespace {
+
+/// The output is a policy file itself.
+void show(const Policy& policy) {
+  const auto row = [](const std::string& text, const std::string& origin) {
+    constexpr std::size_t column = 44;
+    print(cat(text, std::string(column - std::min(text.size(), column - 1), ' '), "# ", origin, "\n"));
+  };
+  print("version: 1\n");
+  for (const Option& option : all_options()) {
+    const auto origin = policy.origins.find(cat(option.name));
+    row(cat(option.name == "policy" ? "extends" : option.name, ": ", option.spell(policy)),
+        origin == policy.origins.end() ? "default" : origin->second.to_string());
+  }
+  print("on:\n");
+  for (const auto& entry : policy.entries) row("  - " + spell_entry(entry), entry.origin.to_string());
+}
+
+}  // namespace
+
+int policy_command(const Arguments& arguments) {
+  const Strings& words = arguments.words;
+  const std::string usage = "write `gpurun policy show` or `gpurun policy check FILE`";
+  if (words.empty()) throw UserError("`gpurun policy` needs a subcommand", usage);
+  const bool shows = YamlValue::word(words[0], "").choice("subcommand", {"show", "check"}) == "show";
+  if (words.size() != (shows ? 1 : 2)) throw UserError(cat("`gpurun policy ", words[0], shows ? "` takes no argument" : "` takes one file"), usage);
+  if (shows) {
+    show(Configuration::from(arguments).policy);
+    return 0;
+  }
+  const Configuration checked({.files = {words[1]}, .flags = arguments.settings});
+  print(cat(printable(words[1]), " is a valid policy\n"));
+  return 0;
+}
+
+}  // namespace gpurun

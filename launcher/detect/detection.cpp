@@ -1,0 +1,242 @@
+#include "detect/detection.hpp"
+
+#include <malloc.h>
+
+#include "diagnosis/root_cause.hpp"
+
+namespace gpurun {
+namespace {
+
+constexpr std::size_t max_backlog_bytes = 4U << 20U;
+constexpr std::size_t max_waiting_news = 1024;
+
+Event cause_event(const Finding& cause, Seconds now) {
+  Event event{.kind = EventKind::cause, .time = now, .rank = cause.rank, .pid = cause.pid, .host = cause.host, .fields = cause.captures};
+  if (!cause.evidence.empty()) event.text = cause.evidence[0].text;
+  event.fields["cause"] = cause.cause;
+  event.fields["summary"] = cause.summary;
+  event.fields["frame"] = cause.frame;
+  return event;
+}
+
+}  // namespace
+
+Detection::Detection(DetectorCatalog& catalog, Setup setup) : catalog_(catalog), setup_(std::move(setup)) {}
+
+void Detection::start() {
+  const Lock lock(mutex_);
+  start_locked();
+}
+
+bool Detection::has_started() {
+  const Lock lock(mutex_);
+  return loader_.joinable();
+}
+
+void Detection::start_locked() {
+  if (!loader_.joinable() && !closed_) loader_ = std::thread([this] { load(); });
+}
+
+void Detection::start_plugins() {
+  const Lock lock(mutex_);
+  for (const std::string& path : catalog_.plugins()) {
+    PluginRunner::Listener listener{
+        [this, path](const HostMessage& message, const Event& event) { on_plugin_message(path, message, event); },
+        [this, path](const std::string& why) {
+          const Lock failure_lock(mutex_);
+          catalog_.drop_plugin(path);
+          announce([&](DetectionNews& news) { news.warnings.push_back(cat("the plugin ", path, " ", why, "; going on without it")); });
+        }};
+    plugins_.emplace_back(path, std::make_unique<PluginRunner>(path, setup_.facts, setup_.env, epoch_, listener));
+  }
+}
+
+void Detection::load() {
+  start_plugins();
+  const Strings warnings = catalog_.load_shipped_packs();
+  auto analysis = std::make_unique<TextAnalysis>(catalog_.rules(), catalog_.site_rule_count(), setup_.env);
+  malloc_trim(0);  // The parsed YAML is several times the size of the rules.
+  flush_plugins();
+
+  const Lock lock(mutex_);
+  for (const auto& [path, plugin] : plugins_) {
+    int number = 0;
+    for (const auto& pattern : plugin->patterns()) watchers_[analysis->watch(pattern)] = {plugin.get(), number++};
+  }
+  analysis->on_new_finding = [this](const Finding& finding) {
+    const bool matters_now = finding.role > Role::hint || finding.urgency != Urgency::none;
+    if (!matters_now || !setup_.on_news || (news_.findings.size() >= max_waiting_news && finding.urgency == Urgency::none)) return;
+    announce([&](DetectionNews& news) { news.findings.push_back(finding); });
+  };
+  analysis->on_watched_line = [this](int id, Event event) {
+    event.watch = watchers_.at(id).second;
+    watchers_.at(id).first->post(std::move(event));
+  };
+  analysis_ = std::move(analysis);
+  for (const auto& warning : warnings) announce([&](DetectionNews& news) { news.warnings.push_back(warning); });
+  for (const auto& [time, work] : std::exchange(backlog_, {})) {
+    analysis_->now = time;
+    work();
+  }
+  ready_ = true;
+  became_ready_.notify_all();
+}
+
+void Detection::announce(const std::function<void(DetectionNews&)>& add) {
+  add(news_);
+  if (setup_.on_news) setup_.on_news();
+}
+
+void Detection::submit(std::function<void()> work, std::size_t bytes) {
+  const Lock lock(mutex_);
+  if (closed_) return;
+  start_locked();
+  if (ready_) {
+    analysis_->now = now();
+    return work();
+  }
+  backlog_bytes_ += bytes + sizeof work;
+  backlog_.emplace_back(now(), std::move(work));
+}
+
+int Detection::open_stream(TextSource source) {
+  const Lock lock(mutex_);
+  const int stream = static_cast<int>(sources_.size());
+  sources_[stream] = std::move(source);
+  return stream;
+}
+
+LogReader& Detection::reader(int stream) {
+  auto& known = readers_[stream];
+  if (!known) known = std::make_unique<LogReader>(*analysis_, sources_.at(stream));
+  return *known;
+}
+
+void Detection::feed(int stream, std::string_view bytes) {
+  Lock lock(mutex_);
+  start_locked();
+  const bool live = setup_.facts.contains("live");
+  became_ready_.wait(lock, [&] { return ready_ || closed_ || (live && backlog_bytes_ < max_backlog_bytes); });
+  if (closed_) return;
+  if (!ready_) {
+    lock.unlock();
+    return submit([this, stream, copy = std::string(bytes)] { reader(stream).feed(copy); }, bytes.size());
+  }
+  analysis_->now = live ? now() : 0;
+  reader(stream).feed(bytes);
+  lock.unlock();
+  // A file can wait for a plugin, so no line of it is dropped.
+  if (!live && !watchers_.empty()) flush_plugins();
+}
+
+void Detection::close_stream(int stream) {
+  submit([this, stream] {
+    reader(stream).finish();
+    readers_.erase(stream);
+    analysis_->survival.stop();
+  }, 0);
+}
+
+void Detection::add_text(TextSource source, std::string text) {
+  const std::size_t bytes = text.size();
+  submit([this, source = std::move(source), text = std::move(text)] {
+    LogReader whole(*analysis_, source);
+    whole.feed(text);
+    whole.finish();
+  }, bytes);
+}
+
+void Detection::add_event(Event event) {
+  event.time = now();
+  submit([this, event = std::move(event)] {
+    for (const auto& [path, plugin] : plugins_) plugin->post(event);
+  }, 0);
+}
+
+void Detection::add_finding(Finding finding) {
+  submit([this, finding = std::move(finding)] { analysis_->report(finding, finding.summary); }, 0);
+}
+
+void Detection::on_plugin_message(const std::string& path, const HostMessage& message, const Event& event) {
+  if (message.kind == HostMessage::Kind::request) {
+    const Lock lock(mutex_);
+    if (news_.requests.size() >= max_waiting_news) return;
+    return announce([&](DetectionNews& news) { news.requests.emplace_back(message.words[0], message.words[1]); });
+  }
+  if (message.kind != HostMessage::Kind::finding) return;
+  Finding finding = message.finding;
+  for (auto& evidence : finding.evidence) evidence.source = replace_all(base_name(path), ".so", " plugin");
+  if (event.kind == EventKind::cause) {
+    const Lock lock(mutex_);
+    if (refinements_.size() < max_waiting_news) refinements_.push_back(std::move(finding));
+    return;
+  }
+  if (event.kind == EventKind::line) {
+    const auto line = std::strtoull(event.field("line").c_str(), nullptr, 10);
+    finding.evidence.insert(finding.evidence.begin(), {event.field("source"), line, printable(event.text)});
+    if (!finding.rank) finding.rank = event.rank;
+    if (finding.host.empty()) finding.host = event.host;
+    // It arrives after the rules' findings for the same line, and knows better than a catch-all.
+    finding.explains = {"user.error?", "unknown"};
+  }
+  add_finding(std::move(finding));
+}
+
+DetectionNews Detection::take_news() {
+  const Lock lock(mutex_);
+  return std::exchange(news_, {});
+}
+
+void Detection::flush_plugins() {
+  for (const auto& [path, plugin] : plugins_) plugin->flush();
+}
+
+std::vector<Evidence> Detection::settle() {
+  Lock lock(mutex_);
+  start_locked();
+  became_ready_.wait(lock, [&] { return ready_; });
+  std::vector<Evidence> excerpt;
+  for (const auto& [stream, open] : readers_) {
+    open->finish();
+    // stderr is opened after stdout, and is where a program says why it gives up.
+    if (auto lines = open->excerpt(); !lines.empty()) excerpt = std::move(lines);
+  }
+  lock.unlock();
+  flush_plugins();
+  return excerpt;
+}
+
+Diagnosis Detection::conclude(bool may_have_failed, const Edit& edit) {
+  Lock lock(mutex_);
+  std::vector<Finding> findings = analysis_->attributed_findings();
+  for (const auto& [path, plugin] : plugins_) {
+    if (plugin->dropped_lines() == 0) continue;
+    news_.warnings.push_back(cat("the plugin ", path, " could not keep up, and missed ", plugin->dropped_lines(), " events"));
+  }
+  lock.unlock();
+  if (edit) edit(findings);
+  Diagnosis diagnosis = may_have_failed ? find_root_cause(findings) : without_cause(findings);
+  if (!diagnosis.cause) return diagnosis;
+
+  // One after another, so that each sees what the one before made of it, and the result is repeatable.
+  for (const auto& [path, plugin] : plugins_) {
+    if (diagnosis.cause->urgency >= Urgency::overdue) break;
+    plugin->post(cause_event(*diagnosis.cause, now()));
+    plugin->flush();
+    const Lock refinement_lock(mutex_);
+    for (const Finding& refinement : std::exchange(refinements_, {})) refine(*diagnosis.cause, refinement);
+  }
+  complete(*diagnosis.cause);
+  return diagnosis;
+}
+
+void Detection::close() {
+  Lock lock(mutex_);
+  if (std::exchange(closed_, true)) return;
+  became_ready_.notify_all();
+  lock.unlock();
+  if (loader_.joinable()) loader_.join();
+  plugins_.clear();
+}
+
+}  // namespace gpurun

@@ -1,0 +1,69 @@
+#include "detect/detector_catalog.hpp"
+
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "base/locations.hpp"
+
+namespace gpurun {
+namespace {
+
+constexpr std::size_t max_site_rules = 4000;
+
+/// `kind` is the folder's name in a configuration folder, and `variable` holds more folders.
+Strings search(Strings files, const std::string& variable, const std::string& kind, const Strings& suffixes,
+               const std::string& shipped_folder) {
+  Strings folders = split(environment_value(variable), ':');
+  for (const auto& folder : configuration_folders()) folders.push_back(cat(folder, "/", kind));
+  folders.push_back(shipped_folder);
+  for (const auto& folder : folders) {
+    for (const auto& path : list_folder(folder)) {
+      const bool wanted = std::ranges::any_of(suffixes, [&](const auto& suffix) { return path.ends_with(suffix); });
+      const auto same_name = [&](const std::string& known) { return base_name(known) == base_name(path); };
+      // A user's `nccl.yaml` adds to the shipped pack of that name; a plugin replaces its namesake.
+      const bool hidden = kind == "plugins" ? std::ranges::any_of(files, same_name) : std::ranges::count(files, path) > 0;
+      if (wanted && !hidden) files.push_back(path);
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+DetectorCatalog::DetectorCatalog(const Strings& named_packs, const Strings& named_plugins) {
+  const std::string shipped_rules = shipped_rules_folder() + "/";
+  for (const auto& path : search(named_packs, "GPURUN_RULES_PATH", "rules", {".yaml", ".yml"}, shipped_rules_folder())) {
+    Pack& pack = packs_.emplace_back(Pack{path, path.starts_with(shipped_rules)});
+    if (pack.shipped) continue;
+    load(pack);
+    extended_ = true;
+  }
+  site_rule_count_ = rules_.size();
+  if (site_rule_count_ > max_site_rules) throw UserError(cat("there are more than ", max_site_rules, " rules"));
+  // Copies, so that the compiled patterns are not kept.
+  for (Rule rule : rules_) check_rule(rule);
+
+  plugins_ = search(named_plugins, "GPURUN_PLUGIN_PATH", "plugins", {".so"}, shipped_plugins_folder());
+  for (const auto& path : plugins_) extended_ = extended_ || !path.starts_with(shipped_plugins_folder() + "/");
+}
+
+void DetectorCatalog::load(Pack& pack) {
+  auto rules = parse_rule_pack(YamlValue::load(pack.path));
+  pack.rule_count = rules.size();
+  std::ranges::move(rules, std::back_inserter(rules_));
+}
+
+Strings DetectorCatalog::load_shipped_packs() {
+  Strings warnings;
+  if (std::exchange(shipped_loaded_, true)) return warnings;
+  for (Pack& pack : packs_) {
+    try {
+      if (pack.shipped) load(pack);
+    } catch (const UserError& error) {
+      warnings.push_back(cat("rule pack ", pack.path, " is left out: ", error.what()));
+    }
+  }
+  return warnings;
+}
+
+}  // namespace gpurun

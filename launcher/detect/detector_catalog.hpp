@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "detect/rule_pack.hpp"
+
+namespace gpurun {
+
+/// The rule packs and plugin files of one run: those named, those on the search paths, those shipped.
+/// A plugin hides one of the same file name that comes later in that order.
+class DetectorCatalog {
+ public:
+  struct Pack {
+    std::string path;
+    bool shipped = false;
+    std::size_t rule_count = 0;
+  };
+
+  /// Reads and checks every pack that is not shipped, so that a mistake stops gpurun before the job.
+  /// Throws a UserError.
+  DetectorCatalog(const Strings& named_packs, const Strings& named_plugins);
+
+  /// Reads the shipped packs on the first call. Returns a warning for each that can't be used.
+  Strings load_shipped_packs();
+
+  /// Those that are not shipped come first.
+  [[nodiscard]] const std::vector<Rule>& rules() const { return rules_; }
+  [[nodiscard]] std::size_t site_rule_count() const { return site_rule_count_; }
+  [[nodiscard]] const std::vector<Pack>& packs() const { return packs_; }
+  [[nodiscard]] const Strings& plugins() const { return plugins_; }
+  /// Whether the user or the site added any detector.
+  [[nodiscard]] bool is_extended() const { return extended_; }
+  /// Leaves a faulty plugin out of later attempts.
+  void drop_plugin(const std::string& path) { std::erase(plugins_, path); }
+
+ private:
+  void load(Pack& pack);
+
+  std::vector<Pack> packs_;
+  std::vector<Rule> rules_;
+  Strings plugins_;
+  std::size_t site_rule_count_ = 0;
+  bool extended_ = false;
+  bool shipped_loaded_ = false;
+};
+
+}  // namespace gpurun

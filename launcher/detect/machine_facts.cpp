@@ -1,0 +1,43 @@
+#include "detect/machine_facts.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/files.hpp"
+
+namespace gpurun {
+namespace {
+
+/// Without cuInit, which takes seconds on a large node and hangs on a sick one. In doubt, it says yes:
+/// that only makes a move to the CPU need the user's consent.
+bool job_has_gpu() {
+  const char* const list = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (list != nullptr && (trim(list).empty() || trim(list).starts_with('-'))) return false;
+  if (!environment_value("SLURM_JOB_GPUS").empty() || !environment_value("SLURM_STEP_GPUS").empty()) return true;
+  const bool has_device_file = std::ranges::any_of(list_folder("/dev"), [](const std::string& path) {
+    const std::string_view name = base_name(path);
+    return (name.starts_with("nvidia") && to_int(name.substr(6))) || name == "nvgpu" || name == "kfd";
+  });
+  // WSL has no device file per GPU, only the driver's library.
+  return has_device_file || (!path_exists("/proc/driver/nvidia") && dlopen("libcuda.so.1", RTLD_LAZY) != nullptr);
+}
+
+}  // namespace
+
+std::optional<std::string> machine_fact(const std::string& key) {
+  if (key.starts_with("env.")) {
+    const char* const value = std::getenv(key.substr(4).c_str());
+    return value == nullptr ? std::nullopt : std::optional<std::string>(value);
+  }
+  if (key == "host") return host_name();
+  if (key == "gpu.granted") return job_has_gpu() ? "1" : "0";
+  if (key == "jetson.release") {
+    const auto release = read_file("/etc/nv_tegra_release", 200);
+    if (release) return release->substr(0, release->find_first_of(",\n"));
+  }
+  return std::nullopt;
+}
+
+}  // namespace gpurun

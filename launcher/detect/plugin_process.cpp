@@ -1,0 +1,96 @@
+#include "detect/plugin_process.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/duration.hpp"
+#include "base/error.hpp"
+#include "detect/plugin_host.hpp"
+#include "process/spawn.hpp"
+
+namespace gpurun {
+namespace {
+
+constexpr Seconds plugin_patience = 3;
+constexpr int slice_ms = 100;
+constexpr int farewell_ms = 500;
+
+}  // namespace
+
+PluginInfo PluginProcess::start(const Fields& facts, const Fields& env, const Handler& handler) {
+  auto [ours, theirs] = make_socket_pair(SOCK_STREAM);
+  const Spawned host = spawn({.command = {"job-plugin", cat(plugin_host_flag), path_},
+                              .env = env,
+                              .descriptors = {{theirs.get(), STDIN_FILENO}},
+                              .executable = "/proc/self/exe"});
+  if (host.error != 0) throw PluginFailure(cat("could not be started (", errno_text(host.error), ")"));
+  pid_ = host.pid;
+  link_ = std::move(ours);
+  theirs.reset();
+
+  PluginInfo info;
+  deliver({.fields = facts}, [&](const HostMessage& message) {
+    const Strings& words = message.words;
+    if (message.kind == HostMessage::Kind::described) {
+      info = {words[0], split(words[1], ','), split(words[2], ','), {}};
+    } else if (message.kind == HostMessage::Kind::watch) {
+      info.patterns.push_back(words[0]);
+    } else if (handler) {
+      handler(message);
+    }
+  });
+  return info;
+}
+
+/// Waits at most one slice. Returns false once the host is gone.
+bool PluginProcess::exchange_some(std::string_view& unsent) {
+  const ssize_t sent = unsent.empty() ? 0 : send(link_.get(), unsent.data(), unsent.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent > 0) unsent.remove_prefix(static_cast<std::size_t>(sent));
+  pollfd link{link_.get(), static_cast<short>(unsent.empty() ? POLLIN : POLLIN | POLLOUT), 0};
+  poll(&link, 1, slice_ms);
+  std::array<char, 4096> block{};
+  const ssize_t count = recv(link_.get(), block.data(), block.size(), MSG_DONTWAIT);
+  if (count > 0) received_.add({block.data(), static_cast<std::size_t>(count)});
+  return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
+void PluginProcess::deliver(const Event& event, const Handler& handler) {
+  const std::string encoded = encode(event);
+  std::string_view unsent = encoded;
+  busy_ = true;
+  // Summed in slices, so that time spent suspended is not held against the plugin.
+  for (Seconds waited = 0, last = monotonic_now(); waited < plugin_patience;) {
+    const bool alive = exchange_some(unsent);
+    while (const auto line = received_.next()) {
+      const auto message = decode_host_message(*line);
+      if (!message) throw PluginFailure("sent a garbled message");
+      if (message->kind == HostMessage::Kind::failed) throw PluginFailure(message->words[0]);
+      if (message->kind == HostMessage::Kind::done) {
+        busy_ = false;
+        return;
+      }
+      handler(*message);
+    }
+    if (!alive) throw PluginFailure("crashed");
+    const Seconds now = monotonic_now();
+    waited += std::min(now - std::exchange(last, now), 2.0 * slice_ms / 1000);
+  }
+  throw PluginFailure(cat("did not answer within ", format_duration(plugin_patience)));
+}
+
+PluginProcess::~PluginProcess() {
+  if (pid_ < 0) return;
+  shutdown(link_.get(), SHUT_WR);
+  if (!busy_) wait_readable(link_.get(), farewell_ms);
+  // The main thread may have reaped it already, and then the pid is not ours to signal.
+  if (waitpid(pid_, nullptr, WNOHANG) != 0) return;
+  kill(-pid_, SIGKILL);
+  // A plugin stuck in a driver can outlive SIGKILL, and must not hold up the run.
+  for (int ms = 0; ms < farewell_ms && waitpid(pid_, nullptr, WNOHANG) == 0; ++ms) poll(nullptr, 0, 1);
+}
+
+}  // namespace gpurun

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "diagnosis/finding_log.hpp"
+
+namespace gpurun {
+
+/// Marks the errors that the job survived, by the training progress that it prints after them.
+class SurvivalWatch {
+ public:
+  explicit SurvivalWatch(FindingLog& log) : log_(log) {}
+
+  /// Starts, or for a repeat starts again, to look for progress after this finding.
+  void follow(std::uint64_t order, bool in_traceback, double time);
+  /// Takes any line that is no error and no part of one.
+  void on_line(std::string_view text, std::optional<int> rank, double time);
+  [[nodiscard]] bool is_following() const { return !followed_.empty(); }
+  /// Progress in one file says nothing about an error in another.
+  void stop() { followed_.clear(); }
+
+ private:
+  struct Followed {
+    std::uint64_t order;
+    bool in_traceback;
+    double time;
+    int steps = 0;
+    std::optional<long> last_step;
+    std::size_t progress_bytes = 0;
+  };
+  [[nodiscard]] static Survival judge(const Followed& followed, const Finding& finding, bool completed, double time);
+
+  FindingLog& log_;
+  std::vector<Followed> followed_;
+  int lines_left_ = 0;
+};
+
+}  // namespace gpurun

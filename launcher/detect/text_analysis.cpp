@@ -1,0 +1,66 @@
+#include "detect/text_analysis.hpp"
+
+#include <algorithm>
+
+#include "detect/traceback_reader.hpp"
+
+namespace gpurun {
+namespace {
+
+/// Whether some rank failed only because another had, in which case torchrun's "first" may be wrong.
+bool has_victims(const std::vector<Finding>& findings) {
+  return std::ranges::any_of(findings, [](const Finding& finding) {
+    return finding.role == Role::consequence && finding.survival == Survival::no && !finding.evidence.empty();
+  });
+}
+
+const RankExit* find_exit(const std::vector<RankExit>& exits, const std::function<bool(const RankExit&)>& test) {
+  const auto found = std::ranges::find_if(exits, [&](const RankExit& exit) { return exit.rank && test(exit); });
+  return found == exits.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+TextAnalysis::TextAnalysis(const std::vector<Rule>& all_rules, std::size_t site_count, Fields job_env)
+    : rules(all_rules), site_rule_count(site_count), env(std::move(job_env)) {
+  for (const Rule& rule : rules) patterns.add(rule.match);
+  for (const auto& trigger : TracebackReader::triggers()) patterns.add_trigger(trigger);
+  for (const auto& trigger : TorchrunReport::triggers()) patterns.add_trigger(trigger);
+}
+
+std::uint64_t TextAnalysis::report(Finding finding, std::string_view gist) {
+  finding.time = now;
+  const auto [order, is_new] = log.add(std::move(finding), gist);
+  if (is_new && on_new_finding) on_new_finding(*log.find(order));
+  return order;
+}
+
+std::vector<Finding> TextAnalysis::attributed_findings() const {
+  std::vector<Finding> findings = log.all();
+  const bool first_is_culprit = !has_victims(findings) && std::ranges::count_if(exits, [](const RankExit& exit) { return exit.rank && exit.first; }) == 1;
+  for (Finding& finding : findings) {
+    if (finding.captures.contains("bystander")) continue;
+    const auto number = [&](const std::string& key) { return finding.captures.contains(key) ? to_int(finding.captures[key]) : std::nullopt; };
+    const auto label = number("label");
+    const auto local_rank = number("local_rank");
+    if (!finding.rank && label && !launcher_labels.contains(*label)) finding.rank = label;
+
+    const RankExit* exit = find_exit(exits, [&](const RankExit& known) {
+      if (finding.pid && known.pid == finding.pid) return true;
+      return finding.rank ? known.rank == finding.rank : local_rank && known.local_rank == local_rank;
+    });
+    if (exit == nullptr && !finding.rank && !local_rank && first_is_culprit && finding.role >= Role::exception) {
+      exit = find_exit(exits, [](const RankExit& known) { return known.first; });
+    }
+    if (exit != nullptr) {
+      if (!finding.rank) finding.rank = exit->rank;
+      if (finding.host.empty()) finding.host = exit->host;
+    } else if (!finding.rank && std::ranges::all_of(exits, [](const RankExit& known) { return !known.rank || known.rank == known.local_rank; })) {
+      finding.rank = local_rank;
+    }
+    if (finding.rank) finding.summary = replace_all(finding.summary, "a rank ", cat("rank ", *finding.rank, " "));
+  }
+  return findings;
+}
+
+}  // namespace gpurun

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <vector>
+
+#include "detect/rule_pack.hpp"
+#include "detect/survival_watch.hpp"
+#include "detect/torchrun_report.hpp"
+#include "model/event.hpp"
+#include "stream/pattern_set.hpp"
+
+namespace gpurun {
+
+/// What the readers of one job's streams share: the patterns, the findings, and the launcher's account.
+struct TextAnalysis {
+  /// `all_rules` must outlive it. Of several rules that match a line, the first `site_count` win.
+  TextAnalysis(const std::vector<Rule>& all_rules, std::size_t site_count, Fields job_env);
+
+  /// Adds a pattern whose lines go to `on_watched_line`. Returns the id that they come with.
+  int watch(const std::string& expression) { return patterns.add(Pattern(expression)); }
+  /// Logs a finding, and announces it if it is new.
+  std::uint64_t report(Finding finding, std::string_view gist);
+  /// The findings, with the ranks and hosts that only the launcher's later account could give.
+  [[nodiscard]] std::vector<Finding> attributed_findings() const;
+
+  const std::vector<Rule>& rules;
+  std::size_t site_rule_count;
+  Fields env;
+  PatternSet patterns;  ///< The rules' patterns have the rules' indices as ids.
+  FindingLog log;
+  SurvivalWatch survival{log};
+  std::vector<RankExit> exits;
+  /// Labels under which a torchrun wrote: they number nodes, not ranks.
+  std::set<int> launcher_labels;
+  /// Seconds into the attempt at which the text being read arrived.
+  double now = 0;
+
+  std::function<void(const Finding&)> on_new_finding;
+  std::function<void(int id, Event)> on_watched_line;
+};
+
+}  // namespace gpurun

@@ -1,0 +1,42 @@
+#include "diagnosis/exit_finding.hpp"
+
+#include <array>
+#include <csignal>
+
+#include "base/text.hpp"
+
+namespace gpurun {
+
+std::string signal_name(int signal) {
+  constexpr std::array names{"HUP",  "INT",  "QUIT", "ILL",  "TRAP", "ABRT",   "BUS",  "FPE",  "KILL",
+                             "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD", "CONT",
+                             "STOP", "TSTP", "TTIN", "TTOU", "URG",  "XCPU",   "XFSZ"};
+  const auto index = static_cast<std::size_t>(signal - 1);
+  return index < names.size() ? cat("SIG", names[index]) : cat("signal ", signal);
+}
+
+Finding finding_for_exit(int code, const std::string& who) {
+  if (code >= 0) {
+    return {.cause = "unknown", .role = Role::outcome, .summary = cat(who, " exited with status ", code, " and no known error")};
+  }
+  const int signal = -code;
+  const std::string name = signal_name(signal);
+  Finding finding{.cause = "process.crashed", .role = Role::crash, .summary = cat(who, " died of ", name)};
+  finding.captures["signal"] = name;
+  if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT || signal == SIGUSR1 ||
+      signal == SIGUSR2 || signal == SIGXCPU) {
+    finding.cause = "scheduler.stopped";
+    finding.role = Role::stop;
+    finding.summary = cat(who, " was stopped by ", name, " from outside");
+  } else if (signal == SIGKILL) {
+    finding.advice = {"see `dmesg` and the scheduler's accounting (sacct) for who sent SIGKILL"};
+  } else if (signal == SIGILL) {
+    finding.advice = {"a library uses instructions that this CPU lacks: install a build for this CPU"};
+  } else {
+    if (signal == SIGABRT) finding.role = Role::abort;
+    finding.advice = {"native code failed: check that compiled extensions were built for this PyTorch"};
+  }
+  return finding;
+}
+
+}  // namespace gpurun

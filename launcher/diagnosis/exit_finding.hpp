@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/finding.hpp"
+
+namespace gpurun {
+
+/// What an exit status alone shows. `code` is negative for a signal, as launchers print it.
+/// `who` is "the job" or "rank 3".
+Finding finding_for_exit(int code, const std::string& who);
+
+/// "SIGSEGV" for 11, by Linux's numbers.
+std::string signal_name(int signal);
+
+}  // namespace gpurun

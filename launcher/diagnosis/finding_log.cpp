@@ -1,0 +1,90 @@
+#include "diagnosis/finding_log.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace gpurun {
+namespace {
+
+constexpr std::size_t compared_bytes = 160;
+constexpr std::size_t max_listed_ranks = 20'000;
+
+std::string key_of(const Finding& finding, std::string_view gist) {
+  std::string key = cat(finding.cause, static_cast<int>(finding.role), static_cast<int>(finding.urgency));
+  for (const char c : gist) {
+    if (key.size() >= compared_bytes) break;
+    if (!is_digit(c) && c != ' ') key += c;
+  }
+  return key;
+}
+
+void merge(Finding& first, const Finding& repeat) {
+  if (first.survival == Survival::likely) first.survival = Survival::no;
+  if (first.rank && repeat.rank && first.rank != repeat.rank) {
+    if (first.also_ranks.size() < max_listed_ranks) first.also_ranks.insert(*repeat.rank);
+    return;
+  }
+  // The agent knows who raised it; the output has the line number.
+  if (!first.rank && repeat.pid) first.rank = repeat.rank;
+  if (!first.pid) first.pid = repeat.pid;
+  if (first.host.empty()) first.host = repeat.host;
+  if (first.frame.empty()) first.frame = repeat.frame;
+  if (first.chain == 0) first.chain = repeat.chain;
+  first.fatal = first.fatal || repeat.fatal;
+  const auto has_line = [](const Finding& finding) { return !finding.evidence.empty() && finding.evidence[0].line > 0; };
+  if (!has_line(first) && has_line(repeat)) first.evidence = repeat.evidence;
+}
+
+}  // namespace
+
+FindingLog::Added FindingLog::add(Finding finding, std::string_view gist) {
+  std::string key = key_of(finding, gist);
+  if (const auto known = by_key_.find(key); known != by_key_.end()) {
+    merge(entries_.at(known->second).finding, finding);
+    return {known->second, false};
+  }
+  if (by_kind_.size() >= max_kinds && !by_kind_.contains({finding.cause, finding.role})) return {0, false};
+  auto& kind = by_kind_[{finding.cause, finding.role}];
+  if (kind.size() >= kept_per_kind) make_room(kind);
+  const std::uint64_t order = ++last_order_;
+  finding.order = order;
+  kind.push_back(order);
+  by_key_[key] = order;
+  entries_.emplace(order, Entry{std::move(finding), std::move(key)});
+  return {order, true};
+}
+
+void FindingLog::make_room(std::vector<std::uint64_t>& kind) {
+  auto dropped = std::ranges::find_if(kind, [&](auto order) { return find(order)->survival == Survival::yes; });
+  if (dropped == kind.end()) dropped = kind.begin() + kept_per_kind / 2;
+  forget_key(entries_.at(*dropped));
+  entries_.erase(*dropped);
+  kind.erase(dropped);
+}
+
+void FindingLog::forget_key(const Entry& entry) {
+  const auto known = by_key_.find(entry.key);
+  if (known != by_key_.end() && known->second == entry.finding.order) by_key_.erase(known);
+}
+
+Finding* FindingLog::find(std::uint64_t order) {
+  const auto found = entries_.find(order);
+  return found == entries_.end() ? nullptr : &found->second.finding;
+}
+
+void FindingLog::mark_survived(std::uint64_t order, Survival survival) {
+  const auto found = entries_.find(order);
+  if (found == entries_.end()) return;
+  found->second.finding.survival = survival;
+  forget_key(found->second);
+}
+
+std::vector<Finding> FindingLog::all() const {
+  std::vector<Finding> findings;
+  findings.reserve(entries_.size());
+  for (const auto& [order, entry] : entries_) findings.push_back(entry.finding);
+  return findings;
+}
+
+}  // namespace gpurun

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "model/finding.hpp"
+
+namespace gpurun {
+
+/// The findings of one attempt, in bounded memory. A repeat, from any rank or source, is merged into
+/// the first. Of many different findings of one kind, the first and the last few are kept.
+class FindingLog {
+ public:
+  static constexpr std::size_t kept_per_kind = 16;
+  static constexpr std::size_t max_kinds = 256;
+
+  struct Added {
+    std::uint64_t order;
+    bool is_new;
+  };
+
+  /// Findings with the same `gist`, digits aside, are repeats.
+  Added add(Finding finding, std::string_view gist);
+  /// Null once it has been dropped.
+  Finding* find(std::uint64_t order);
+  /// The job went on after this one, so a repeat is news again.
+  void mark_survived(std::uint64_t order, Survival survival);
+  /// In order of arrival.
+  [[nodiscard]] std::vector<Finding> all() const;
+  std::uint64_t new_chain() { return ++last_chain_; }
+
+ private:
+  struct Entry {
+    Finding finding;
+    std::string key;
+  };
+  void make_room(std::vector<std::uint64_t>& kind);
+  void forget_key(const Entry& entry);
+
+  std::map<std::uint64_t, Entry> entries_;
+  std::unordered_map<std::string, std::uint64_t> by_key_;
+  std::map<std::pair<std::string, Role>, std::vector<std::uint64_t>> by_kind_;
+  std::uint64_t last_order_ = 0;
+  std::uint64_t last_chain_ = 0;
+};
+
+}  // namespace gpurun

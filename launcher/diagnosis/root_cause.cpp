@@ -1,0 +1,207 @@
+#include "diagnosis/root_cause.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/text.hpp"
+#include "model/causes.hpp"
+
+namespace gpurun {
+namespace {
+
+using Candidates = std::vector<const Finding*>;
+using Test = std::function<bool(const Finding&)>;
+
+bool shows_failure(const Finding& finding) { return finding.role > Role::hint; }
+bool is_primary(const Finding& finding) { return finding.role >= Role::crash; }
+bool still_stands(const Finding& finding) { return finding.fatal || finding.survival == Survival::no; }
+Test has_role(Role role) {
+  return [role](const Finding& finding) { return finding.role == role; };
+}
+
+bool comes_before(const Finding& a, const Finding& b) {
+  const bool separate_files = !a.evidence.empty() && !b.evidence.empty() && a.evidence[0].source != b.evidence[0].source;
+  if (separate_files && a.stamp && b.stamp && a.stamp != b.stamp) return a.stamp < b.stamp;
+  return a.order < b.order;
+}
+
+const Finding* first_of(const Candidates& candidates, const Test& test) {
+  const Finding* first = nullptr;
+  for (const Finding* finding : candidates) {
+    if (test(*finding) && (first == nullptr || comes_before(*finding, *first))) first = finding;
+  }
+  return first;
+}
+
+/// Whether a later line of the same exception chain says more than the best so far.
+bool outranks_in_chain(const Finding& later, const Finding& best) {
+  if (later.role == Role::error) return best.role != Role::error;
+  // A consequence raised while cleaning up after the user's own exception is no improvement on it.
+  if (best.role == Role::exception) return later.role != Role::exception && later.role != Role::consequence;
+  return best.role == Role::outcome && later.role != Role::exception && later.role != Role::outcome;
+}
+
+/// One finding for each chain of exceptions, in the place of the chain's first.
+std::vector<Finding> merge_chains(const std::vector<Finding>& findings) {
+  std::vector<Finding> merged;
+  for (const Finding& finding : findings) {
+    const auto head = std::ranges::find_if(merged, [&](const Finding& other) {
+      return finding.chain != 0 && other.chain == finding.chain && shows_failure(other) && shows_failure(finding);
+    });
+    if (head == merged.end()) {
+      merged.push_back(finding);
+    } else if (outranks_in_chain(finding, *head)) {
+      const Finding outranked = std::exchange(*head, finding);
+      head->order = outranked.order;
+      if (head->frame.empty()) head->frame = outranked.frame;
+    } else if (finding.role == Role::exception && !finding.evidence.empty()) {
+      head->evidence.resize(std::min<std::size_t>(head->evidence.size(), 1));
+      head->evidence.push_back(finding.evidence[0]);
+      if (head->frame.empty()) head->frame = finding.frame;
+    }
+  }
+  return merged;
+}
+
+const Finding* first_primary(const Candidates& standing) {
+  const Finding* first = first_of(standing, is_primary);
+  if (first == nullptr) return nullptr;
+  // An exception that ended its process beats one that was only printed.
+  if (first->role == Role::exception && !first->fatal) {
+    const auto* fatal = first_of(standing, [](const Finding& other) { return other.fatal && is_primary(other); });
+    if (fatal != nullptr) first = fatal;
+  }
+  const Finding* specific = first_of(standing, has_role(Role::error));
+  return first->role == Role::vague && specific != nullptr ? specific : first;
+}
+
+const Finding* first_secondary(const Candidates& standing) {
+  const Finding* consequence = first_of(standing, has_role(Role::consequence));
+  // A rank that aborted without a word is the cause of the others' errors, not another victim.
+  const Finding* silent_abort = first_of(standing, [&](const Finding& abort) {
+    return abort.role == Role::abort && first_of(standing, [&](const Finding& other) {
+             return other.role == Role::consequence &&
+                    (!other.rank || !abort.rank || other.rank == abort.rank || other.also_ranks.contains(*abort.rank));
+           }) == nullptr;
+  });
+  return silent_abort != nullptr ? silent_abort : consequence;
+}
+
+const Finding* choose(const Candidates& all) {
+  if (const auto* acted_on = first_of(all, [](const Finding& f) { return f.urgency >= Urgency::overdue; })) return acted_on;
+  Candidates standing = all;
+  std::erase_if(standing, [](const Finding* finding) { return !still_stands(*finding); });
+
+  const Finding* best = first_primary(standing);
+  if (best == nullptr) best = first_secondary(standing);
+  const Finding* stop = first_of(standing, has_role(Role::stop));
+  if (stop != nullptr && (best == nullptr || best->role == Role::abort || comes_before(*stop, *best))) return stop;
+  if (best != nullptr) return best;
+
+  const Finding* outcome = first_of(standing, has_role(Role::outcome));
+  if (outcome == nullptr) return nullptr;
+  const auto doubtful = std::ranges::find_if(all.rbegin(), all.rend(), [](const Finding* finding) {
+    return finding->survival == Survival::likely && finding->role >= Role::consequence;
+  });
+  return doubtful == all.rend() ? outcome : *doubtful;
+}
+
+bool explains(const Finding& reason, const Finding& cause) {
+  if (reason.order == cause.order || (reason.role != Role::clue && !still_stands(reason))) return false;
+  return std::ranges::any_of(reason.explains, [&](const std::string& pattern) {
+    // A trailing `?` limits the pattern to findings that name no cause of their own.
+    if (pattern.ends_with('?')) return cause.role != Role::error && glob_matches(pattern.substr(0, pattern.size() - 1), cause.cause);
+    return glob_matches(pattern, cause.cause);
+  });
+}
+
+void add_explanations(Finding& cause, const Candidates& all) {
+  const auto takes_over = [&](const Finding& f) { return !f.summary.empty() && explains(f, cause); };
+  const Finding* reason = first_of(all, [&](const Finding& f) { return takes_over(f) && f.cause != cause.cause; });
+  if (reason == nullptr) reason = first_of(all, takes_over);
+  if (reason != nullptr && cause.urgency < Urgency::overdue) {
+    const Finding symptom = std::exchange(cause, *reason);
+    const bool same_rank = symptom.role != Role::consequence && (!cause.rank || !shows_failure(cause) || cause.rank == symptom.rank);
+    if (same_rank) {
+      cause.rank = symptom.rank;
+      cause.pid = symptom.pid;
+      cause.also_ranks = symptom.also_ranks;
+      if (!symptom.frame.empty()) cause.frame = symptom.frame;
+      if (!symptom.host.empty()) cause.host = symptom.host;
+    }
+    cause.time = symptom.time;
+    cause.role = Role::error;
+    if (cause.corrections.empty() && cause.cause == symptom.cause) cause.corrections = symptom.corrections;
+    if (!symptom.evidence.empty() && (cause.evidence.empty() || cause.evidence[0].text != symptom.evidence[0].text)) {
+      cause.evidence.insert(reason->role == Role::clue ? cause.evidence.begin() : cause.evidence.end(), symptom.evidence[0]);
+    }
+  }
+  for (const Finding* clue : all) {
+    if (!clue->summary.empty() || !explains(*clue, cause)) continue;
+    for (const auto& note : clue->notes) {
+      if (std::ranges::count(cause.notes, note) == 0) cause.notes.push_back(note);
+    }
+  }
+}
+
+void add_victims(Finding& cause, const Candidates& all) {
+  if (!is_primary(cause) || !cause.rank) return;
+  for (const Finding* other : all) {
+    if (other->role != Role::consequence || !still_stands(*other)) continue;
+    if (other->rank) cause.victims.insert(*other->rank);
+    cause.victims.insert(other->also_ranks.begin(), other->also_ranks.end());
+  }
+  std::erase_if(cause.victims, [&](int rank) { return rank == cause.rank || cause.also_ranks.contains(rank); });
+}
+
+}  // namespace
+
+Diagnosis without_cause(const std::vector<Finding>& findings) {
+  Diagnosis diagnosis;
+  for (const Finding& finding : merge_chains(findings)) {
+    if (finding.role == Role::clue || finding.role == Role::outcome) continue;
+    complete(diagnosis.findings.emplace_back(finding));
+  }
+  return diagnosis;
+}
+
+Diagnosis find_root_cause(const std::vector<Finding>& findings) {
+  const std::vector<Finding> merged = merge_chains(findings);
+  Candidates all;
+  for (const Finding& finding : merged) all.push_back(&finding);
+  Diagnosis diagnosis = without_cause(findings);
+  const Finding* const chosen = choose(all);
+  if (chosen == nullptr) return diagnosis;
+
+  Finding cause = *chosen;
+  add_explanations(cause, all);
+  add_victims(cause, all);
+  std::erase_if(diagnosis.findings, [&](const Finding& f) { return f.order == chosen->order || f.order == cause.order; });
+  diagnosis.cause = std::move(cause);
+  return diagnosis;
+}
+
+void refine(Finding& cause, const Finding& refinement) {
+  if (refinement.cause != cause.cause) {
+    cause.cause = refinement.cause;
+    cause.advice.clear();
+    cause.corrections.clear();
+  }
+  if (!refinement.summary.empty()) cause.summary = refinement.summary;
+  if (refinement.rank) cause.rank = refinement.rank;
+  if (!refinement.host.empty()) cause.host = refinement.host;
+  if (!refinement.frame.empty()) cause.frame = refinement.frame;
+  if (!refinement.details.empty()) cause.details = refinement.details;
+  if (!refinement.advice.empty()) cause.advice = refinement.advice;
+  if (!refinement.corrections.empty()) cause.corrections = refinement.corrections;
+  cause.evidence.insert(cause.evidence.end(), refinement.evidence.begin(), refinement.evidence.end());
+  cause.notes.insert(cause.notes.end(), refinement.notes.begin(), refinement.notes.end());
+}
+
+void complete(Finding& finding) {
+  const CauseInfo* const info = find_cause(finding.cause);
+  if (finding.summary.empty()) finding.summary = info == nullptr ? finding.cause : info->meaning;
+  if (finding.advice.empty() && info != nullptr) finding.advice.emplace_back(info->fix);
+}
+
+}  // namespace gpurun

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "model/job_spec.hpp"
+
+namespace gpurun {
+
+enum class Launcher { torchrun, mpirun, srun, accelerate, deepspeed, python, other };
+
+/// What a command line says about the job.
+struct Launch {
+  Launcher launcher = Launcher::other;
+  /// The command is a shell or some other program that may run stages before the training.
+  bool may_have_stages = true;
+  /// No launcher is named on the command line, so a script of the user's starts it.
+  bool runs_script = false;
+  /// torchrun's: the least number of nodes, where they meet, and where the ranks' logs go.
+  int nodes = 1;
+  std::string endpoint;
+  std::string log_folder;
+  /// This gpurun runs as one rank under mpirun, where a second MPI_Init would fail.
+  bool is_mpi_rank = false;
+  /// Other ranks or nodes of the job run outside this gpurun.
+  bool is_part_of_job = false;
+
+  /// Ranks are children of the command, not the command itself.
+  [[nodiscard]] bool starts_ranks() const { return launcher != Launcher::python && launcher != Launcher::other; }
+  /// A rank's host can't be assumed to be this one.
+  [[nodiscard]] bool may_be_remote() const {
+    return launcher == Launcher::srun || launcher == Launcher::mpirun || launcher == Launcher::deepspeed;
+  }
+};
+
+Launch describe_launch(const JobSpec& job);
+
+}  // namespace gpurun

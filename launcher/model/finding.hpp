@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/correction.hpp"
+
+namespace gpurun {
+
+using Fields = std::map<std::string, std::string>;
+
+/// What a finding says about a failure. docs/diagnosis.md gives the ranking.
+enum class Role {
+  clue,         ///< Nothing by itself, and never listed; it sharpens a cause that it explains.
+  hint,         ///< No failure by itself, but may explain one.
+  outcome,      ///< Shows that the job failed, not why.
+  abort,        ///< SIGABRT, which libraries raise after errors of their own.
+  consequence,  ///< What a rank sees when another has failed.
+  stop,         ///< The job was stopped from outside.
+  crash,        ///< Death by a signal.
+  exception,    ///< An exception that no rule knows.
+  vague,        ///< An error that stands for many causes.
+  error,        ///< An error that names its cause.
+};
+
+/// Whether a finding calls for action while the job still runs.
+enum class Urgency {
+  none,
+  notice,   ///< Worth one note to the user.
+  overdue,  ///< A deadline that the user set has passed.
+  proof,    ///< The job cannot succeed.
+};
+
+/// Whether the job went on after an error. Progress lines right after a traceback only make it likely,
+/// since Python writes out a buffered stdout as it exits.
+enum class Survival { no, likely, yes };
+
+struct Evidence {
+  std::string source;
+  std::uint64_t line = 0;  ///< From 1; 0 where the source has no lines.
+  std::string text;
+};
+
+/// Something that a detector saw.
+struct Finding {
+  std::string cause;
+  Role role = Role::error;
+  Urgency urgency = Urgency::none;
+  std::string summary;
+  std::optional<int> rank;
+  std::string host;
+  std::optional<int> pid;
+  /// The innermost frame of the user's own code, as `file:line in function`.
+  std::string frame;
+  std::vector<Evidence> evidence;
+  std::vector<std::string> notes;
+  /// Shown as written, below the notes: grouped stacks, for example.
+  std::vector<std::string> details;
+  std::vector<std::string> advice;
+  /// Alternatives, the best first.
+  std::vector<Correction> corrections;
+
+  /// Causes (with wildcards) that this finding is the reason for, wherever it stands in the output.
+  std::vector<std::string> explains;
+  /// What the rule's pattern captured.
+  Fields captures;
+  /// Other ranks that reported the same.
+  std::set<int> also_ranks;
+  /// Ranks that failed, or were stopped, because of it. Set on the root cause only.
+  std::set<int> victims;
+  Survival survival = Survival::no;
+  /// Equal for the lines of one exception and those chained to it; 0 outside an exception.
+  std::uint64_t chain = 0;
+  /// The agent saw this exception end its process.
+  bool fatal = false;
+  /// Position among the attempt's findings, and seconds into the attempt.
+  std::uint64_t order = 0;
+  double time = 0;
+  /// The line's own timestamp, which orders findings from different files.
+  std::optional<double> stamp;
+};
+
+}  // namespace gpurun

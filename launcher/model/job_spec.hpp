@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/correction.hpp"
+
+namespace gpurun {
+
+/// What to run in one attempt.
+struct JobSpec {
+  std::vector<std::string> command;
+  std::map<std::string, std::string> env;
+  /// Every correction so far. `command` and `env` already show them; the agent enforces them in scripts.
+  std::vector<Correction> corrections;
+
+  /// Empty for an unset variable.
+  [[nodiscard]] std::string variable(const std::string& name) const {
+    const auto found = env.find(name);
+    return found == env.end() ? "" : found->second;
+  }
+
+  void edit_env(const EnvironmentEdits& edits) {
+    for (const auto& [name, value] : edits) {
+      if (value) {
+        env[name] = *value;
+      } else {
+        env.erase(name);
+      }
+    }
+  }
+};
+
+}  // namespace gpurun

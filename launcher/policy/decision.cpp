@@ -1,0 +1,133 @@
+#include "policy/decision.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/causes.hpp"
+
+namespace gpurun {
+namespace {
+
+constexpr Seconds longest_doubled_backoff = 600;
+
+bool was_tried(const JobSpec& job, const Correction& correction) {
+  return std::ranges::any_of(job.corrections, [&](const Correction& tried) {
+    // A second free port for the same taken one is no new idea, but one for another store is.
+    return tried.id == correction.id && (tried.from == correction.from || tried.to == correction.to);
+  });
+}
+
+/// Applies the edits of the user's own entry. Returns why it can't, or nothing.
+std::string apply_entry(const PolicyEntry& entry, Decision& decision) {
+  for (const auto& edit : entry.args) {
+    const auto done = edit_argument(decision.next.command, edit);
+    const std::string change = to_lower(edit.change);
+    if (done) decision.added.push_back(*done);
+    if (!done && (change == "halve" || change == "double")) return cat("the command has no ", edit.flag, " with a number to ", change);
+  }
+  for (const auto& [name, value] : entry.env) {
+    const Correction edit{.id = "env", .risk = CorrectionClass::changes_results, .from = decision.next.variable(name),
+                          .to = value.value_or(""), .env = {{name, value}}};
+    const auto same = [&](const Correction& tried) { return tried.env == edit.env; };
+    if (std::ranges::none_of(decision.next.corrections, same)) decision.added.push_back(edit);
+  }
+  decision.next.edit_env(entry.env);
+  decision.next.corrections.insert(decision.next.corrections.end(), decision.added.begin(), decision.added.end());
+  return {};
+}
+
+/// Applies the first correction that is permitted and new, and offers those that are not permitted.
+void apply_correction(const Policy& policy, const Finding& cause, const FailedAttempt& attempt, Decision& decision) {
+  for (const Correction& correction : cause.corrections) {
+    if (was_tried(decision.next, correction)) {
+      decision.reason = cat("the job had been retried with ", describe(correction), " already");
+      continue;
+    }
+    const auto corrected = with_correction(decision.next, correction, attempt.ranks_have_agent);
+    if (!corrected) {
+      if (!attempt.ranks_have_agent && correction.env.empty()) decision.reason = "the correction needs the Python agent, which the ranks did not load";
+    } else if (!policy.permits(correction)) {
+      decision.offers.push_back(cat("add `--allow ", name_of(correction.risk), "` to retry with ", describe(correction)));
+    } else if (attempt.is_part_of_job) {
+      decision.reason = "other ranks of this job run outside this gpurun, and all must change together";
+    } else {
+      decision.next = *corrected;
+      decision.added = {correction};
+      decision.offers.clear();
+      return;
+    }
+  }
+}
+
+/// What forbids a retry that would otherwise be made; empty if nothing does.
+std::string obstacle(const Policy& policy, const PolicyEntry& entry, const FailedAttempt& attempt, int granted) {
+  if (attempt.is_mpi_rank) return "gpurun runs inside an MPI rank, which can't be started twice; put gpurun in front of mpirun";
+  if (!attempt.wholly_gone) return "some of the job's processes could not be ended";
+  if (!attempt.stdin_rewound) return "the job read from its standard input, which can't be rewound";
+  if (attempt.reader_left) return "nothing reads the job's output any more";
+  if (attempt.number >= policy.max_attempts) return cat("--max-attempts is ", policy.max_attempts);
+  if (entry.times && granted >= *entry.times) return cat(entry.origin.to_string(), " has granted its ", *entry.times, " retries");
+  return {};
+}
+
+Decision without_retry(Decision decision, std::string reason) { return {.reason = std::move(reason), .offers = std::move(decision.offers)}; }
+
+}  // namespace
+
+bool calls_for_kill(const Policy& policy, const Finding& finding) {
+  if (finding.urgency == Urgency::overdue) return true;
+  const Action action = policy.entry_for(finding.cause).action;
+  if (finding.urgency == Urgency::proof) return action != Action::annotate;
+  // A launcher that reports the end is ending the job itself.
+  const bool is_error = finding.role >= Role::exception || finding.role == Role::consequence;
+  return action == Action::kill && (finding.urgency == Urgency::notice || (is_error && !finding.evidence.empty()));
+}
+
+std::string describe(const Correction& correction) {
+  if (!correction.description.empty()) return correction.description;
+  Strings edits;
+  for (const auto& [name, value] : correction.env) edits.push_back(value ? cat(name, "=", shell_quoted(*value)) : name + " unset");
+  return edits.empty() ? cat(correction.id, " ", correction.to) : join(edits, " ");
+}
+
+Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, const FailedAttempt& attempt, const RetryCounts& counts) {
+  if (attempt.stopped_from_outside || cause.cause == "scheduler.stopped" || cause.cause == "user.error") return {};
+  const PolicyEntry& entry = policy.entry_for(cause.cause);
+  if (entry.action == Action::annotate || entry.action == Action::kill) {
+    return {.reason = cause.corrections.empty() ? "" : cat(entry.origin.to_string(), " does not ask for one")};
+  }
+  Decision decision{.next = job};
+  decision.entry = static_cast<std::size_t>(std::ranges::find_if(policy.entries, [&](const auto& e) { return &e == &entry; }) - policy.entries.begin());
+  if (entry.env.empty() && entry.args.empty()) {
+    apply_correction(policy, cause, attempt, decision);
+  } else if (std::string why_not = apply_entry(entry, decision); !why_not.empty()) {
+    return {.reason = std::move(why_not)};
+  }
+
+  const CauseInfo* const info = find_cause(cause.cause);
+  const bool may_pass = info != nullptr && info->persistence == Persistence::may_pass;
+  const bool has_grounds = !decision.added.empty() || entry.action == Action::retry;
+  if (!has_grounds && !(may_pass && policy.restartable)) {
+    if (!attempt.why_not_startup.empty() && !policy.restartable) {
+      for (auto& offer : decision.offers) offer = replace_all(offer, "add `--allow", "add `--restartable --allow");
+    }
+    return without_retry(decision, decision.reason);
+  }
+  if (!attempt.why_not_startup.empty() && !policy.restartable) {
+    decision.offers = {"if the job resumes from checkpoints, or may run twice, add `--restartable`"};
+    return without_retry(decision, attempt.why_not_startup);
+  }
+  const int granted = counts.contains(decision.entry) ? counts.at(decision.entry) : 0;
+  if (std::string why_not = obstacle(policy, entry, attempt, granted); !why_not.empty()) return without_retry(decision, std::move(why_not));
+
+  decision.retry = true;
+  const Seconds first_wait = entry.backoff.value_or(decision.added.empty() ? policy.backoff : 0);
+  decision.backoff = std::max(first_wait, std::min(first_wait * std::pow(2, std::min(granted, 30)), longest_doubled_backoff));
+  Strings changes;
+  for (const auto& correction : decision.added) changes.push_back(describe(correction));
+  decision.reason = changes.empty() ? "" : " with " + join(changes, " and ");
+  if (entry.action == Action::retry) decision.reason += ", by " + entry.origin.to_string();
+  return decision;
+}
+
+}  // namespace gpurun

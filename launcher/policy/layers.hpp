@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "policy/options.hpp"
+
+namespace gpurun {
+
+/// A flag or a variable, and its value.
+struct Setting {
+  const Option* option;
+  YamlValue value;
+};
+
+/// Where a policy comes from, each part beating those before it.
+struct PolicySources {
+  /// The site's, the user's, then the project's.
+  Strings files;
+  std::vector<Setting> variables;
+  std::vector<Setting> flags;
+};
+
+/// The policy files that exist, and the GPURUN_ variables. Throws a UserError for a `./gpurun.yaml`
+/// that another user could have written.
+PolicySources discover_policy_sources();
+
+/// Throws a UserError for any mistake but an unknown cause or correction: see `check_names`.
+Policy load_policy(const PolicySources& sources);
+
+/// Rejects cause patterns and `allow` words that nothing can produce. The functions give every cause id
+/// and correction id, and are called only for a word that is not built in.
+void check_names(const Policy& policy, const std::function<Strings()>& all_causes,
+                 const std::function<Strings()>& all_corrections);
+
+/// The YAML text of each named policy.
+const std::map<std::string, std::string>& builtin_policies();
+
+}  // namespace gpurun

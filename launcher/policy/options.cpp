@@ -1,0 +1,111 @@
+#include "policy/options.hpp"
+
+#include <algorithm>
+
+#include "base/files.hpp"
+
+namespace gpurun {
+namespace {
+
+// clang-format off
+constexpr Option option_table[] = {
+  {"policy", "NAME|FILE", &Policy::base, "default, observe, resilient, or a policy file"},
+  {"allow", "CLASS|CORRECTION", &Policy::allow, "permit more corrections: slower, changes-results, or one by its id"},
+  {"restartable", "", &Policy::restartable, "the job may be started again after training began"},
+  {"max-attempts", "N", &Policy::max_attempts, "all attempts, the first included (3)"},
+  {"backoff", "DURATION", &Policy::backoff, "wait before a retry that corrects nothing; doubles each time (0s)"},
+  {"grace", "DURATION", &Policy::grace, "time between SIGTERM and SIGKILL (40s)"},
+  {"rendezvous-timeout", "DURATION", &Policy::rendezvous_timeout, "end a job whose ranks have not all met by then"},
+  {"hang-timeout", "DURATION", &Policy::hang_timeout, "end a job in which ranks have waited that long for another"},
+  {"silence-timeout", "DURATION", &Policy::silence_timeout, "end a job that prints no progress line for that long"},
+  {"progress-pattern", "REGEX", &Policy::progress_pattern, "what a progress line looks like (any line)"},
+  {"end-leftovers", "", &Policy::end_leftovers, "after a success, end the processes that the job left behind"},
+  {"observe", "", &Policy::observe, "never kill or retry; say what would be done"},
+  {"report", "FILE", &Policy::report, "write the JSON report there"},
+  {"plugin", "FILE", &Policy::plugins, "one more detector plugin"},
+  {"rules", "FILE", &Policy::rules, "one more rule pack"},
+  {"no-agent", "", &Policy::no_agent, "do not load the Python agent into the job"},
+  {"quiet", "", &Policy::quiet, "print no notes while the job runs"},
+};
+// clang-format on
+
+struct Setter {
+  Policy& policy;
+  const YamlValue& value;
+
+  void operator()(bool Policy::*field) const { policy.*field = value.boolean(); }
+  void operator()(int Policy::*field) const { policy.*field = value.integer(1); }
+  void operator()(Seconds Policy::*field) const { policy.*field = value.duration(); }
+  void operator()(std::optional<Seconds> Policy::*field) const {
+    const bool none = value.is_null() || value.keyword() == "none" || value.keyword() == "off";
+    // As with `timeout`, zero means no deadline.
+    policy.*field = none || value.duration() == 0 ? std::nullopt : std::optional(value.duration());
+  }
+  void operator()(std::string Policy::*field) const { policy.*field = value.is_null() ? "" : value.text(); }
+  void operator()(Strings Policy::*field) const {
+    for (const auto& item : value.list()) {
+      const std::string path = resolve_path(item.text(), item.origin());
+      if (!path_exists(path)) item.reject(cat("cannot read ", path, ": ", errno_text()));
+      if (std::ranges::count(policy.*field, path) == 0) (policy.*field).push_back(path);
+    }
+  }
+  void operator()(std::vector<YamlValue> Policy::*field) const {
+    for (const auto& item : value.list()) (policy.*field).push_back(item);
+  }
+};
+
+struct Speller {
+  const Policy& policy;
+
+  std::string operator()(bool Policy::*field) const { return policy.*field ? "true" : "false"; }
+  std::string operator()(int Policy::*field) const { return cat(policy.*field); }
+  std::string operator()(Seconds Policy::*field) const { return format_duration(policy.*field); }
+  std::string operator()(std::optional<Seconds> Policy::*field) const {
+    const auto& deadline = policy.*field;
+    return deadline ? format_duration(*deadline) : "none";
+  }
+  std::string operator()(std::string Policy::*field) const { return yaml_word(policy.*field); }
+  std::string operator()(Strings Policy::*field) const { return yaml_list(policy.*field); }
+  std::string operator()(std::vector<YamlValue> Policy::*field) const {
+    Strings words;
+    for (const auto& item : policy.*field) words.push_back(item.keyword());
+    return yaml_list(words);
+  }
+};
+
+}  // namespace
+
+std::string Option::variable() const { return "GPURUN_" + to_upper(replace_all(name, "-", "_")); }
+
+bool Option::is_list() const {
+  return std::holds_alternative<Strings Policy::*>(field) || std::holds_alternative<std::vector<YamlValue> Policy::*>(field);
+}
+
+void Option::set(Policy& policy, const YamlValue& value) const {
+  std::visit(Setter{policy, value}, field);
+  policy.origins[std::string(name)] = value.origin();
+}
+
+std::string Option::spell(const Policy& policy) const { return std::visit(Speller{policy}, field); }
+
+std::span<const Option> all_options() { return option_table; }
+
+const Option* find_option(std::string_view name) {
+  const auto* const found = std::ranges::find(option_table, name, &Option::name);
+  return found == std::end(option_table) ? nullptr : found;
+}
+
+Strings option_names() {
+  Strings names;
+  for (const Option& option : option_table) names.emplace_back(option.name);
+  return names;
+}
+
+std::string resolve_path(const std::string& path, const Origin& origin) {
+  if (path.starts_with("~/") && !environment_value("HOME").empty()) return environment_value("HOME") + path.substr(1);
+  const auto slash = origin.name.rfind('/');
+  if (origin.line == 0 || path.starts_with('/') || slash == std::string::npos) return path;
+  return origin.name.substr(0, slash + 1) + path;
+}
+
+}  // namespace gpurun

@@ -1,0 +1,99 @@
+#include "policy/policy.hpp"
+
+#include <algorithm>
+
+namespace gpurun {
+namespace {
+
+const Strings& action_names() {
+  static const Strings names{"annotate", "kill", "retry", "repair"};
+  return names;
+}
+
+void read_edits(const std::string& key, const YamlValue& value, PolicyEntry& entry) {
+  for (const auto& [name, setting] : value.entries()) {
+    if (key == "args") {
+      const std::string change = setting.is_null() ? "remove" : setting.text();
+      if (const std::string lowered = to_lower(change); lowered != "halve" && (lowered == "half" || edit_distance(lowered, "halve") == 1)) {
+        setting.reject(cat("unknown change `", change, "`"), "the closest change is `halve`");
+      }
+      entry.args.push_back({name.text(), change});
+    } else if (name.text().empty() || contains(name.text(), "=")) {
+      name.reject(cat("`", name.text(), "` is no variable name"), "write NAME: value");
+    } else {
+      entry.env[name.text()] = setting.is_null() ? std::nullopt : std::optional(setting.text());
+    }
+  }
+}
+
+}  // namespace
+
+bool PolicyEntry::matches(const std::string& cause) const {
+  return std::ranges::any_of(causes, [&](const YamlValue& pattern) { return glob_matches(pattern.keyword(), cause); });
+}
+
+bool Policy::permits(const Correction& correction) const {
+  return correction.risk == CorrectionClass::neutral || std::ranges::any_of(allow, [&](const YamlValue& word) {
+           return word.keyword() == correction.id || word.keyword() == name_of(correction.risk);
+         });
+}
+
+const PolicyEntry& Policy::entry_for(const std::string& cause) const {
+  static const PolicyEntry otherwise{.origin = {"default"}};
+  const auto found = std::ranges::find_if(entries, [&](const PolicyEntry& entry) { return entry.matches(cause); });
+  return found == entries.end() ? otherwise : *found;
+}
+
+PolicyEntry read_entry(const YamlValue& value) {
+  PolicyEntry entry{.origin = value.origin()};
+  std::optional<YamlValue> retry_key;
+  for (const auto& [key, item] : value.entries()) {
+    const std::string name = key.choice("key", {"cause", "action", "times", "backoff", "env", "args", "run"});
+    if (name == "cause") entry.causes = item.list();
+    if (name == "action") {
+      entry.action = static_cast<Action>(std::ranges::find(action_names(), item.choice("action", action_names())) - action_names().begin());
+    }
+    if (name == "times") entry.times = item.integer(0);
+    if (name == "backoff") entry.backoff = item.duration();
+    if (name == "env" || name == "args") read_edits(name, item, entry);
+    if (name == "run") entry.run = item.is_list() ? item.texts() : Strings{"/bin/sh", "-c", item.text()};
+    if (name != "cause" && name != "action" && name != "run") retry_key = key;
+  }
+  if (entry.causes.empty()) value.reject("this entry has no `cause`", "write, for example, {cause: hardware.*, action: kill}");
+  const bool edits = !entry.env.empty() || !entry.args.empty();
+  if (retry_key && entry.action != Action::retry && (edits || entry.action != Action::repair)) {
+    retry_key->reject(cat("`", retry_key->text(), "` has no effect without a retry"), "write `action: retry`");
+  }
+  return entry;
+}
+
+std::string yaml_word(const std::string& text) {
+  const auto is_plain = [](char c) { return is_alnum(c) || contains("-_./", {&c, 1}); };
+  const bool plain = !text.empty() && text != "-" && to_lower(text) != "null" && std::ranges::all_of(text, is_plain);
+  return plain ? text : cat("'", replace_all(text, "'", "''"), "'");
+}
+
+std::string yaml_list(const Strings& words) {
+  Strings quoted;
+  for (const auto& word : words) quoted.push_back(yaml_word(word));
+  return cat("[", join(quoted, ", "), "]");
+}
+
+std::string spell_entry(const PolicyEntry& entry) {
+  Strings causes;
+  for (const auto& cause : entry.causes) causes.push_back(cause.keyword());
+  Strings parts{"cause: " + (causes.size() == 1 ? yaml_word(causes[0]) : yaml_list(causes)),
+                "action: " + action_names()[static_cast<std::size_t>(entry.action)]};
+  if (entry.times) parts.push_back(cat("times: ", *entry.times));
+  if (entry.backoff) parts.push_back("backoff: " + format_duration(*entry.backoff));
+  Strings env;
+  for (const auto& [name, value] : entry.env) env.push_back(cat(yaml_word(name), ": ", value ? yaml_word(*value) : "null"));
+  if (!env.empty()) parts.push_back(cat("env: {", join(env, ", "), "}"));
+  Strings args;
+  for (const auto& [flag, change] : entry.args) args.push_back(cat(yaml_word(flag), ": ", yaml_word(change)));
+  if (!args.empty()) parts.push_back(cat("args: {", join(args, ", "), "}"));
+  if (!entry.run.empty()) parts.push_back("run: " + yaml_list(entry.run));
+  return cat("{", join(parts, ", "), "}");
+}
+
+}  // namespace gpurun

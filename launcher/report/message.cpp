@@ -1,0 +1,115 @@
+#include "report/message.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/files.hpp"
+
+namespace gpurun {
+namespace {
+
+constexpr std::size_t shown_evidence = 3;
+constexpr std::size_t shown_line_bytes = 320;
+constexpr std::size_t shown_details = 60;
+
+std::string whereabouts(const Finding& finding) {
+  Strings parts;
+  if (finding.rank) parts.push_back(cat("rank ", *finding.rank));
+  if (!finding.host.empty()) parts.push_back("on " + finding.host);
+  std::string where = join(parts, " ");
+  if (!finding.frame.empty()) where += cat(where.empty() ? "" : ", ", "at ", finding.frame);
+  return where;
+}
+
+std::string nth_line(const std::string& path, int number) {
+  const std::string text = read_file(path).value_or("");
+  std::size_t start = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+  for (int line = 1; line < number; ++line) {
+    start = text.find('\n', start);
+    if (start++ == std::string::npos) return {};
+  }
+  return text.substr(start, text.find('\n', start) - start);
+}
+
+}  // namespace
+
+std::string spell_ranks(const std::set<int>& ranks) {
+  constexpr std::size_t longest_list = 8;
+  Strings runs;
+  auto rank = ranks.begin();
+  while (rank != ranks.end() && runs.size() < longest_list) {
+    const int first = *rank;
+    int last = first;
+    while (++rank != ranks.end() && *rank == last + 1) ++last;
+    if (last == first + 1) runs.push_back(cat(first));
+    runs.push_back(last > first + 1 ? cat(first, "-", last) : cat(last));
+  }
+  if (rank != ranks.end()) runs.push_back(cat(std::distance(rank, ranks.end()), " more"));
+  if (runs.size() < 2) return cat(ranks.size() == 1 ? "rank " : "ranks ", join(runs, ""));
+  return cat("ranks ", join({runs.begin(), runs.end() - 1}, ", "), " and ", runs.back());
+}
+
+MessageStyle MessageStyle::for_descriptor(int fd) {
+  return MessageStyle(isatty(fd) == 1 && environment_value("NO_COLOR").empty() && environment_value("TERM") != "dumb");
+}
+
+std::string MessageStyle::paint(const char* code, const std::string& text) const {
+  return colour_ ? cat("\x1b[", code, "m", text, "\x1b[0m") : text;
+}
+
+std::string MessageStyle::heading(const std::string& severity, const std::string& tag, const std::string& text) const {
+  const char* const colour = severity == "error" ? "1;31" : severity == "warning" ? "1;33" : "1;36";
+  return cat("gpurun: ", paint(colour, severity + (tag.empty() ? "" : cat("[", printable(tag), "]"))), ": ", paint("1", printable(text)), "\n");
+}
+
+std::string MessageStyle::labelled(const std::string& label, const std::string& text) const {
+  return text.empty() ? "" : cat("  ", paint("1", label + ":"), " ", printable(text), "\n");
+}
+
+std::string MessageStyle::line(const std::string& severity, const std::string& text) const { return heading(severity, "", text); }
+
+std::string MessageStyle::finding(const Finding& finding, const Context& context) const {
+  std::string out = heading(context.severity, finding.cause, finding.summary);
+  Strings place;
+  if (context.attempt > 0) place.push_back(cat("attempt ", context.attempt));
+  if (!finding.evidence.empty() && finding.evidence[0].line > 0) {
+    place.push_back(cat(finding.evidence[0].source, " line ", finding.evidence[0].line));
+  }
+  if (const std::string where = whereabouts(finding); !where.empty()) place.push_back(where);
+  if (!place.empty()) out += cat("  ", paint("34", "-->"), " ", printable(join(place, ", ")), "\n");
+  for (std::size_t i = 0; i < std::min(finding.evidence.size(), shown_evidence); ++i) {
+    out += cat("   ", paint("34", "|"), " ", printable(finding.evidence[i].text, shown_line_bytes), "\n");
+  }
+  if (!finding.also_ranks.empty()) out += labelled("note", spell_ranks(finding.also_ranks) + " reported the same");
+  if (!finding.victims.empty()) {
+    const bool one = finding.victims.size() == 1;
+    out += labelled("note", cat(spell_ranks(finding.victims), one ? " is a victim: it" : " are victims: they", " only failed because of this"));
+  }
+  for (const auto& note : finding.notes) out += labelled("note", note);
+  for (std::size_t i = 0; i < std::min(finding.details.size(), shown_details); ++i) {
+    out += cat("    ", printable(finding.details[i], shown_line_bytes), "\n");
+  }
+  out += labelled("action", context.action);
+  for (const auto& advice : finding.advice) out += labelled("help", advice);
+  for (const auto& offer : context.offers) out += labelled("help", offer);
+  return out;
+}
+
+std::string MessageStyle::user_error(const UserError& error) const {
+  std::string out = line("error", error.what());
+  const Origin& origin = error.origin;
+  if (!origin.name.empty()) {
+    out += cat("  ", paint("34", "-->"), " ", printable(origin.to_string()), origin.line > 0 ? cat(":", origin.column) : "", "\n");
+  }
+  const std::string source = origin.line > 0 ? printable(nth_line(origin.name, origin.line), shown_line_bytes) : "";
+  if (const auto column = static_cast<std::size_t>(std::max(origin.column, 1) - 1); column < source.size()) {
+    const std::string number = cat(" ", origin.line, " ");
+    const std::size_t width = std::min(source.find_first_of(":,]} ", column + 1), source.size()) - column;
+    out += cat(paint("34", number + "|"), " ", source, "\n", std::string(number.size(), ' '), paint("34", "|"),
+               std::string(column + 1, ' '), paint("1;31", std::string(width, '^')), "\n");
+  }
+  return out + labelled("help", error.help);
+}
+
+}  // namespace gpurun

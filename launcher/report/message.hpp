@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+
+#include "base/error.hpp"
+#include "model/finding.hpp"
+
+namespace gpurun {
+
+/// Words gpurun's messages for a person. Every text that passes through is stripped of control codes.
+class MessageStyle {
+ public:
+  /// In colour if `fd` is a terminal and NO_COLOR is not set.
+  static MessageStyle for_descriptor(int fd);
+  explicit MessageStyle(bool colour) : colour_(colour) {}
+
+  struct Context {
+    std::string severity = "error";
+    /// 0 for a saved log.
+    int attempt = 0;
+    std::string action;
+    std::vector<std::string> offers;
+  };
+
+  [[nodiscard]] std::string finding(const Finding& finding, const Context& context) const;
+  /// One line: `gpurun: warning: text`.
+  [[nodiscard]] std::string line(const std::string& severity, const std::string& text) const;
+  /// With the file's own line, where the error has one.
+  [[nodiscard]] std::string user_error(const UserError& error) const;
+
+ private:
+  [[nodiscard]] std::string paint(const char* code, const std::string& text) const;
+  [[nodiscard]] std::string labelled(const std::string& label, const std::string& text) const;
+  [[nodiscard]] std::string heading(const std::string& severity, const std::string& tag, const std::string& text) const;
+
+  bool colour_;
+};
+
+/// "rank 3", "ranks 0 and 2", "ranks 0-5, 8 and 9"; a long list is cut.
+std::string spell_ranks(const std::set<int>& ranks);
+
+}  // namespace gpurun

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <memory>
+
+#include "agent/agent_channel.hpp"
+#include "policy/decision.hpp"
+#include "process/bare_relay.hpp"
+#include "process/job_ending.hpp"
+#include "process/oom_counter.hpp"
+#include "process/scratch_folder.hpp"
+#include "run/console.hpp"
+#include "run/side_logs.hpp"
+
+namespace gpurun {
+
+/// What the attempts of one run share.
+struct RunContext {
+  const Policy& policy;
+  DetectorCatalog& catalog;
+  EventLoop& loop;
+  SignalInbox& inbox;
+  Console& console;
+  /// Takes each new finding of a running attempt.
+  std::function<void(const Finding&)> on_finding;
+
+  /// Waits for `condition` without limit or, once a stop has come, for the grace at most.
+  bool wait_out(const std::function<bool()>& condition) const;
+};
+
+struct AttemptResult {
+  AttemptRecord record;
+  /// errno if the command could not be run at all.
+  int start_error = 0;
+  /// The signal that ended the job's first process, or 0.
+  int signal = 0;
+  bool killed = false;
+  int write_error = 0;
+  bool mid_line = false;
+  FailedAttempt facts;
+};
+
+/// One start of the job, from spawning it to its diagnosis.
+class Attempt {
+ public:
+  /// Starts the job. Throws a std::system_error, with nothing started, if gpurun can't supervise it.
+  Attempt(const RunContext& context, const JobSpec& spec, int number);
+  AttemptResult run();
+
+ private:
+  void supervise();
+  void end_what_is_left(bool succeeded);
+  void start_ending(const JobEnding::Terms& terms);
+  void handle_news();
+  void on_finding(const Finding& finding);
+  void on_record(const Event& record);
+  void poll_nccl_logs();
+  void check_for_agent();
+  void note(const std::string& message);
+  [[nodiscard]] std::vector<pid_t> find_ranks() const;
+  [[nodiscard]] Diagnosis diagnose(bool failed);
+
+  const RunContext& context_;
+  const Policy& policy_;
+  int number_;
+  Launch launch_;
+  ScratchFolder scratch_;
+  OomCounter oom_counter_;
+  std::shared_ptr<Detection> detection_;
+  RankRegistry ranks_;
+  SideLogs side_logs_;
+  AgentChannel channel_;
+  JobOutput output_;
+  Job job_;
+  std::unique_ptr<CrashGuard> guard_;
+  std::optional<JobEnding> ending_;
+  /// Why gpurun ended the job.
+  std::optional<Finding> kill_reason_;
+  std::set<std::string> noted_;
+  bool wholly_gone_ = true;
+  EventLoop::Subscription start_timer_;
+  EventLoop::Subscription nccl_timer_;
+  EventLoop::Subscription agent_timer_;
+};
+
+}  // namespace gpurun

@@ -1,0 +1,45 @@
+#include "run/console.hpp"
+
+#include <mutex>
+#include <thread>
+
+#include "base/descriptor.hpp"
+
+namespace gpurun {
+
+struct Console::Queue {
+  std::mutex mutex;
+  std::string unwritten;
+  bool writing = false;
+  std::function<void()> wake;
+
+  void write_out() {
+    std::unique_lock lock(mutex);
+    while (!unwritten.empty()) {
+      const std::string text = std::exchange(unwritten, {});
+      lock.unlock();
+      write_all(STDERR_FILENO, text);
+      lock.lock();
+    }
+    writing = false;
+    wake();
+  }
+};
+
+Console::Console(std::function<void()> wake)
+    : queue_(std::make_shared<Queue>()), style_(MessageStyle::for_descriptor(STDERR_FILENO)) {
+  queue_->wake = std::move(wake);
+}
+
+void Console::say(const std::string& message, bool mid_line) {
+  const std::lock_guard lock(queue_->mutex);
+  queue_->unwritten += mid_line ? "\n" + message : message;
+  if (!std::exchange(queue_->writing, true)) std::thread([queue = queue_] { queue->write_out(); }).detach();
+}
+
+bool Console::is_idle() const {
+  const std::lock_guard lock(queue_->mutex);
+  return !queue_->writing;
+}
+
+}  // namespace gpurun

@@ -1,0 +1,175 @@
+#include "run/rank_registry.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/files.hpp"
+#include "diagnosis/exit_finding.hpp"
+#include "launchers/flags.hpp"
+#include "process/proc.hpp"
+
+namespace gpurun {
+namespace {
+
+constexpr std::size_t max_known_processes = 20'000;
+constexpr std::size_t max_dump_lines = 200;
+/// Ranks reach the same point at slightly different times, and their text and records race.
+constexpr Seconds rank_skew = 2;
+
+/// When the script's line that led to `pid` was started: the topmost ancestor that a shell started.
+std::optional<double> stage_start(pid_t pid) {
+  std::optional<double> started;
+  auto process = read_process(pid);
+  for (bool below_shell = false; process;) {
+    const auto parent = read_process(process->parent);
+    if (!parent || parent->name == "job-keeper" || parent->pid == getpid()) return started.value_or(process->started);
+    // A script run by its own name shows that name, so look at what really runs.
+    const Strings words = split(read_file(cat("/proc/", parent->pid, "/cmdline"), 256).value_or(""), '\0');
+    const bool is_script = !words.empty() && is_shell(words[0]);
+    if (is_script || !below_shell) started = process->started;
+    below_shell = below_shell || is_script;
+    process = parent;
+  }
+  return std::nullopt;
+}
+
+int signal_in_dump(std::string_view headline) {
+  if (contains(headline, "Segmentation")) return SIGSEGV;
+  if (contains(headline, "Bus error")) return SIGBUS;
+  if (contains(headline, "Illegal")) return SIGILL;
+  return contains(headline, "Floating") ? SIGFPE : SIGABRT;
+}
+
+}  // namespace
+
+RankRegistry::RankRegistry(Detection& detection, const Launch& launch)
+    : detection_(detection), launch_(launch), started_since_boot_(seconds_since_boot()) {
+  startup_.may_have_stages = launch.may_have_stages;
+}
+
+void RankRegistry::on_record(const Event& record) {
+  const pid_t pid = record.pid.value_or(0);
+  // Data loaders start new workers for every epoch.
+  if (processes_.size() >= max_known_processes) std::erase_if(processes_, [](const auto& known) { return known.second.gone; });
+  const std::string& kind = record.text;
+  const Seconds now = detection_.now();
+  if (kind == "hello") processes_[pid] = {.since = now};
+  Process& process = processes_[pid];
+  process.rank = record.rank;
+  process.host = record.host;
+
+  if (kind == "hello") on_hello(record, process);
+  if (kind == "launch") {
+    process.is_launcher = true;
+    ++launchers_;
+    nodes_ = std::max(nodes_, to_int(record.field("nodes")).value_or(1));
+    if (startup_.agent_since == process.since) startup_.agent_since.reset();
+  }
+  if (kind == "init") {
+    process.called = startup_.ranks_called = true;
+    process.world = to_int(record.field("world")).value_or(0);
+  }
+  if (kind == "met" && !startup_.ranks_met) startup_.ranks_met = now;
+  if (kind == "training") startup_.trained = true;
+  if (kind == "met" || kind == "training") last_advance_ = process.last_advance = now;
+  if (kind == "exit") process.exited_cleanly = true;
+  if (kind == "dump" && record.field("line").starts_with("Fatal Python error")) process.dump = {record.field("line")};
+  if (kind == "dump" && !process.dump.empty() && process.dump.size() < max_dump_lines) process.dump.push_back(record.field("line"));
+  if (kind == "exception") {
+    TextSource source = source_for("agent", pid);
+    source.numbered = false;
+    source.fatal = record.field("pending").empty() && (process.called || process.is_launcher);
+    detection_.add_text(source, record.field("text"));
+  }
+  if (kind == "gone") {
+    process.gone = true;
+    if (!process.dump.empty()) report_crash(pid, process);
+  }
+}
+
+void RankRegistry::on_hello(const Event& record, Process& process) {
+  if (record.field("torch").empty()) return;
+  if (!startup_.agent_since) startup_.agent_since = process.since;
+  if (const auto started = launch_.may_have_stages ? stage_start(record.pid.value_or(0)) : std::nullopt) {
+    startup_.last_stage_started = std::max(startup_.last_stage_started.value_or(0), *started - started_since_boot_);
+  }
+  for (const std::string stream : {"stdout", "stderr"}) {
+    const std::string path = record.field(stream);
+    if (path.empty() || output_files_.size() >= max_known_processes) continue;
+    const auto [known, is_new] = output_files_.try_emplace(path, OutputFile{source_for(path, record.pid), std::atol(record.field(stream + "_size").c_str())});
+    if (!is_new && known->second.source.rank != record.rank) known->second.source = {.name = path};
+  }
+}
+
+void RankRegistry::report_crash(pid_t pid, const Process& process) {
+  Finding crash = finding_for_exit(-signal_in_dump(process.dump[0]), "a rank");
+  crash.rank = process.rank;
+  crash.host = process.host;
+  crash.pid = pid;
+  crash.evidence = {{"agent", 0, process.dump[0]}};
+  // The innermost frame comes first, and a fault in a native thread has no current Python thread.
+  auto line = std::ranges::find_if(process.dump, [](const std::string& text) { return text.starts_with("Current thread"); });
+  while (line != process.dump.end() && ++line != process.dump.end() && line->starts_with("  File") && crash.frame.empty()) {
+    crash.frame = user_frame_in(*line);
+    if (!crash.frame.empty()) crash.evidence.push_back({"agent", 0, printable(trim(*line))});
+  }
+  detection_.add_finding(std::move(crash));
+}
+
+std::vector<pid_t> RankRegistry::live_ranks() const {
+  std::vector<pid_t> pids;
+  for (const auto& [pid, process] : processes_) {
+    if (process.called && !process.gone) pids.push_back(pid);
+  }
+  return pids;
+}
+
+TextSource RankRegistry::source_for(const std::string& name, std::optional<int> pid) const {
+  const auto known = processes_.find(pid.value_or(0));
+  if (known == processes_.end()) return {.name = name, .pid = pid};
+  return {.name = name, .rank = known->second.is_launcher ? std::nullopt : known->second.rank, .pid = pid, .host = known->second.host};
+}
+
+bool RankRegistry::shows_outside_ranks(pid_t first_process) const {
+  const auto first = processes_.find(first_process);
+  const bool lone_rank = first != processes_.end() && first->second.world > 1 && processes_.size() == 1;
+  return lone_rank || nodes_ > std::max(launchers_, 1);
+}
+
+void RankRegistry::annotate(std::vector<Finding>& findings) const {
+  for (Finding& finding : findings) {
+    Seconds advanced = last_advance_ - rank_skew;
+    for (const auto& [pid, process] : processes_) {
+      if (finding.pid ? finding.pid != pid : !finding.rank || finding.rank != process.rank || !process.called) continue;
+      if (!finding.rank && !process.is_launcher && !finding.captures.contains("bystander")) finding.rank = process.rank;
+      if (!process.host.empty()) finding.host = process.host;
+      if (finding.pid && finding.evidence.size() == 1 && finding.evidence[0].line == 0) advanced = std::max(advanced, process.last_advance);
+    }
+    const bool earlier_stage = finding.time + rank_skew < startup_.last_stage_started.value_or(0) && finding.time < last_advance_;
+    if (finding.urgency < Urgency::overdue && (earlier_stage || (finding.time < advanced && !finding.fatal))) {
+      finding.survival = Survival::yes;
+      finding.fatal = false;
+    }
+    const bool is_local = !launch_.may_be_remote() && (!launch_.may_have_stages || startup_.agent_since);
+    if (is_local && (finding.host.empty() || finding.host == "localhost") && !finding.captures.contains("bystander")) finding.host = host_name();
+  }
+}
+
+void RankRegistry::add_victims(Diagnosis& diagnosis) const {
+  if (!diagnosis.cause || !diagnosis.cause->rank || diagnosis.cause->role < Role::crash) return;
+  Finding& cause = *diagnosis.cause;
+  if (cause.urgency != Urgency::none || !startup_.ranks_met) {
+    cause.victims.clear();  // Before they meet, the others were only on their way to the same error.
+    if (cause.urgency != Urgency::none || cause.cause != "user.error") return;
+  }
+  for (const auto& [pid, process] : processes_) {
+    if (process.called && !process.exited_cleanly && process.rank) cause.victims.insert(*process.rank);
+  }
+  std::erase_if(cause.victims, [&](int rank) {
+    return rank == cause.rank || cause.also_ranks.contains(rank) || std::ranges::any_of(diagnosis.findings, [&](const Finding& other) {
+             return other.rank == rank && other.role >= Role::exception && other.fatal;
+           });
+  });
+}
+
+}  // namespace gpurun

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "detect/detection.hpp"
+#include "launchers/launch.hpp"
+#include "policy/startup.hpp"
+
+namespace gpurun {
+
+/// What the agents' records say about the job's processes: who is which rank, how far they got, and
+/// how they ended. Exceptions and crashes among them go on to the detection.
+class RankRegistry {
+ public:
+  /// A file that a rank's output goes to instead of gpurun, and its size when the rank started.
+  struct OutputFile {
+    TextSource source;
+    long offset = 0;
+  };
+
+  RankRegistry(Detection& detection, const Launch& launch);
+  void on_record(const Event& record);
+
+  [[nodiscard]] const StartupEvidence& startup() const { return startup_; }
+  /// The processes that are in a process group now.
+  [[nodiscard]] std::vector<pid_t> live_ranks() const;
+  [[nodiscard]] bool knows(pid_t pid) const { return processes_.contains(pid); }
+  [[nodiscard]] TextSource source_for(const std::string& name, std::optional<int> pid) const;
+  [[nodiscard]] const std::map<std::string, OutputFile>& output_files() const { return output_files_; }
+  /// Whether the records show ranks or nodes that run outside this gpurun.
+  [[nodiscard]] bool shows_outside_ranks(pid_t first_process) const;
+
+  /// Adds hosts and crash frames, and marks what the job is known to have survived.
+  void annotate(std::vector<Finding>& findings) const;
+  /// Every other rank that failed without an error of its own.
+  void add_victims(Diagnosis& diagnosis) const;
+
+ private:
+  struct Process {
+    std::optional<int> rank;
+    std::string host;
+    Seconds since = 0;
+    int world = 0;
+    bool is_launcher = false;
+    bool called = false;
+    bool gone = false;
+    bool exited_cleanly = false;
+    Seconds last_advance = -1;
+    Strings dump;
+  };
+
+  void on_hello(const Event& record, Process& process);
+  void report_crash(pid_t pid, const Process& process);
+
+  Detection& detection_;
+  Launch launch_;
+  double started_since_boot_;
+  std::map<pid_t, Process> processes_;
+  std::map<std::string, OutputFile> output_files_;
+  StartupEvidence startup_;
+  Seconds last_advance_ = -1;
+  int launchers_ = 0;
+  int nodes_ = 1;
+};
+
+}  // namespace gpurun

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "detect/detector_catalog.hpp"
+#include "policy/policy.hpp"
+
+namespace gpurun {
+
+/// Runs the command, with as many attempts as the policy grants, and returns gpurun's exit status.
+/// InheritedState must have been captured.
+int run_job(const Policy& policy, DetectorCatalog& catalog, const Strings& command);
+
+}  // namespace gpurun

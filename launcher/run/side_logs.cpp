@@ -1,0 +1,69 @@
+#include "run/side_logs.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "base/files.hpp"
+
+namespace gpurun {
+namespace {
+
+/// An error that ended a rank is at the end of its file.
+constexpr long longest_tail = 64L << 20;
+
+}  // namespace
+
+SideLogs::SideLogs(Detection& detection, const RankRegistry& ranks, std::string scratch_folder, std::string launcher_log_folder)
+    : detection_(detection), ranks_(ranks), scratch_folder_(std::move(scratch_folder)), launcher_log_folder_(std::move(launcher_log_folder)) {
+  clock_gettime(CLOCK_REALTIME_COARSE, &started_);
+}
+
+void SideLogs::read_from(const std::string& path, Tail& tail) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  struct stat status {};
+  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || tail.offset == status.st_size) return;
+  tail.offset = std::max(tail.offset > status.st_size ? 0 : tail.offset, status.st_size - longest_tail);
+  std::string block(std::size_t{64} * 1024, '\0');
+  for (ssize_t count = 0; tail.offset < status.st_size && (count = pread(file.get(), block.data(), block.size(), tail.offset)) > 0;) {
+    detection_.feed(tail.stream, {block.data(), static_cast<std::size_t>(count)});
+    tail.offset += count;
+  }
+}
+
+void SideLogs::read_nccl_logs() {
+  for (const auto& path : scratch_folder_.empty() ? Strings() : list_folder(scratch_folder_, ".log")) {
+    if (!nccl_logs_.contains(path)) {
+      const Strings parts = split(base_name(path), '.');  // nccl.HOST.PID.log
+      const auto pid = parts.size() < 2 ? std::nullopt : to_int(parts[parts.size() - 2]);
+      nccl_logs_[path] = {detection_.open_stream(ranks_.source_for("NCCL's log", pid)), 0};
+    }
+    read_from(path, nccl_logs_[path]);
+  }
+}
+
+void SideLogs::read_rank_files() {
+  namespace fs = std::filesystem;
+  auto files = ranks_.output_files();
+  std::error_code error;
+  // Without the agent: torchrun's FOLDER/RUN/attempt_N/LOCAL_RANK/stderr.log
+  for (fs::recursive_directory_iterator entry(launcher_log_folder_, error), end; !error && entry != end; entry.increment(error)) {
+    struct stat status {};
+    const std::string path = entry->path();
+    if (!(path.ends_with("/stderr.log") || path.ends_with("/stdout.log")) || stat(path.c_str(), &status) != 0) continue;
+    if (std::tie(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) < std::tie(started_.tv_sec, started_.tv_nsec)) continue;
+    std::error_code unresolved;
+    files.try_emplace(fs::canonical(path, unresolved), RankRegistry::OutputFile{source_for_file(path)});
+  }
+  for (auto& [path, file] : files) {
+    // Line numbers would count from where the reading starts.
+    std::error_code unreadable;
+    file.source.numbered = file.offset == 0 && fs::file_size(path, unreadable) <= longest_tail;
+    Tail tail{detection_.open_stream(file.source), file.offset};
+    read_from(path, tail);
+    detection_.close_stream(tail.stream);
+  }
+}
+
+}  // namespace gpurun

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <ctime>
+#include <map>
+#include <string>
+
+#include "run/rank_registry.hpp"
+
+namespace gpurun {
+
+/// Text that never passes through the relay: NCCL's warnings, and ranks' output that goes to files.
+class SideLogs {
+ public:
+  SideLogs(Detection& detection, const RankRegistry& ranks, std::string scratch_folder, std::string launcher_log_folder);
+
+  /// Reads what NCCL has added to its files.
+  void read_nccl_logs();
+  /// For a failed attempt: reads the ends of the files that ranks wrote to.
+  void read_rank_files();
+
+ private:
+  struct Tail {
+    int stream;
+    long offset;
+  };
+  void read_from(const std::string& path, Tail& tail);
+
+  Detection& detection_;
+  const RankRegistry& ranks_;
+  std::string scratch_folder_;
+  std::string launcher_log_folder_;
+  timespec started_{};
+  std::map<std::string, Tail> nccl_logs_;
+};
+
+}  // namespace gpurun

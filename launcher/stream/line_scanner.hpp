@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stream/pattern_set.hpp"
+
+namespace gpurun {
+
+/// Takes the lines that a LineScanner lets through.
+class LineSink {
+ public:
+  virtual ~LineSink() = default;
+  /// `line` is plain text, not blank, and lent for the call. `number` counts newlines, from 1.
+  virtual void on_line(std::string_view line, std::uint64_t number) = 0;
+  /// Asked before each line: true while the sink follows a traceback or the like.
+  [[nodiscard]] virtual bool wants_every_line() const = 0;
+};
+
+/// Finds the lines of one stream that may match a pattern, without splitting the rest into lines.
+/// It does no I/O, and how the stream is cut into chunks makes no difference to the sink.
+///
+/// '\r' also ends a line, because progress bars redraw with it. A line over `max_line_bytes` is
+/// passed on in overlapping pieces, so memory is bounded and nothing goes unread.
+class LineScanner {
+ public:
+  static constexpr std::size_t max_line_bytes = 8192;
+  static constexpr std::size_t overlap_bytes = 512;
+
+  struct NumberedLine {
+    std::uint64_t number;
+    std::string text;
+  };
+
+  /// Both must outlive the scanner.
+  LineScanner(const PatternSet& patterns, LineSink& sink) : patterns_(patterns), sink_(sink) {}
+
+  void feed(std::string_view bytes);
+  /// Passes on a last line that has no line end.
+  void finish();
+  /// The last lines before the one being passed on or, outside such a call, before the end.
+  [[nodiscard]] std::vector<NumberedLine> preceding_lines() const;
+
+ private:
+  void scan(std::string_view lines);
+  void find_candidates(std::string_view lines);
+  void offer_line(std::string_view line);
+  void offer_piece(std::string_view piece);
+  void extend_unfinished(std::string_view bytes);
+  void remember(std::string_view bytes);
+
+  const PatternSet& patterns_;
+  LineSink& sink_;
+  std::string unfinished_;
+  std::string history_;
+  std::string_view scanned_;  ///< The part of the current chunk before the line being offered.
+  std::uint64_t line_number_ = 1;
+  std::vector<LiteralFilter::Hit> candidates_;
+  std::vector<LiteralFilter::Hit> line_hits_;
+  std::string scratch_;
+};
+
+}  // namespace gpurun

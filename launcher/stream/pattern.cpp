@@ -1,0 +1,45 @@
+#include "stream/pattern.hpp"
+
+#include <re2/re2.h>
+
+#include <vector>
+
+namespace gpurun {
+
+const re2::RE2& Pattern::compiled() const {
+  if (!compiled_) {
+    re2::RE2::Options options;
+    options.set_log_errors(false);
+    // Bytes, not characters, so that `.` also passes over invalid UTF-8.
+    options.set_encoding(re2::RE2::Options::EncodingLatin1);
+    options.set_max_mem(1 << 19);
+    compiled_ = std::make_shared<re2::RE2>(expression_, options);
+  }
+  return *compiled_;
+}
+
+std::string Pattern::error() const { return compiled().error(); }
+
+std::optional<std::string_view> Pattern::find(std::string_view text) const {
+  re2::StringPiece match;
+  if (!compiled().Match({text.data(), text.size()}, 0, text.size(), re2::RE2::UNANCHORED, &match, 1)) {
+    return std::nullopt;
+  }
+  return std::string_view(match.data(), match.size());
+}
+
+std::map<std::string, std::string> Pattern::captures(std::string_view text) const {
+  const re2::RE2& expression = compiled();
+  std::map<std::string, std::string> named;
+  if (!expression.ok() || expression.NamedCapturingGroups().empty()) return named;
+  std::vector<re2::StringPiece> groups(static_cast<std::size_t>(expression.NumberOfCapturingGroups()) + 1);
+  const bool matched = expression.Match({text.data(), text.size()}, 0, text.size(), re2::RE2::UNANCHORED,
+                                        groups.data(), static_cast<int>(groups.size()));
+  for (const auto& [name, index] : expression.NamedCapturingGroups()) {
+    const auto& group = groups[static_cast<std::size_t>(index)];
+    named[name] = matched ? std::string(group.begin(), group.end()) : "";
+  }
+  return named;
+}
+
+}  // namespace gpurun

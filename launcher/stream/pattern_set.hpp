@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "stream/line_prefix.hpp"
+#include "stream/literal_filter.hpp"
+#include "stream/pattern.hpp"
+
+namespace gpurun {
+
+/// Many patterns behind one literal filter.
+class PatternSet {
+ public:
+  struct Match {
+    int id;
+    std::string_view text;     ///< The part that matched.
+    std::string_view subject;  ///< The line, or its body for a pattern that `^` anchors there.
+  };
+
+  /// Returns the pattern's id. Ids count from 0.
+  int add(const Pattern& pattern);
+  /// Lines that hold `literal` pass the filter, without a pattern to match.
+  void add_trigger(std::string_view literal);
+
+  /// The patterns that match, by rising id. `^` stands for the start of the line or of its body.
+  [[nodiscard]] std::vector<Match> match(std::string_view line, const LinePrefix& prefix) const;
+  [[nodiscard]] const Pattern& pattern(int id) const { return patterns_[static_cast<std::size_t>(id)]; }
+  [[nodiscard]] const LiteralFilter& filter() const { return filter_; }
+  /// Some pattern has no literal, so the filter can rule no line out.
+  [[nodiscard]] bool needs_every_line() const { return !unfiltered_.empty(); }
+
+ private:
+  std::vector<Pattern> patterns_;
+  std::vector<int> unfiltered_;
+  LiteralFilter filter_;
+};
+
+}  // namespace gpurun
