@@ -1,0 +1,85 @@
+# Mistakes in the program or its command line. Any exception that no rule knows is user.error already;
+# these are the ones that print no traceback, or that have a known fix.
+version: 1
+rules:
+  - cause: user.error
+    role: exception
+    match: ': error: (?:unrecognized arguments|the following arguments are required|argument [-\w/]+: |ambiguous option|one of the arguments )|FATAL Flags parsing error|^Error: (?:No such option|Missing (?:option|argument)|Invalid value for)|Could not override .|Could not consume arg'
+    advice: ['correct the command line; the script''s --help lists what it takes']
+    matches: ['main.py: error: unrecognized arguments: --epoch 3', 'main.py: error: the following arguments are required: --data']
+    ignores: ['usage: main.py [-h] --data DATA']
+
+  - cause: user.error
+    role: exception
+    match: ': can.t open file .|python[\d.]*(?:\.exe)?: No module named |Error while finding module specification for'
+    advice: ['check the script''s path or the module''s name, and the working directory and environment on every node']
+    matches: ['python3: can''t open file ''/job/main.py'': [Errno 2] No such file or directory', '/env/bin/python: No module named trainer']
+    ignores: ['optional dependency missing: No module named apex']
+
+  # A shell script goes on after a missing command, so only a missing launcher is taken as the failure.
+  - cause: user.error
+    role: exception
+    match: '\b(?:python[\d.]*|torchrun|deepspeed|accelerate|mpirun|mpiexec|srun|horovodrun): command not found|error: execve\(\): .*: (?:No such file|Permission denied)|: syntax error near unexpected token'
+    advice: ['check the command and PATH; a batch job has to activate its environment itself']
+    matches: ['job.sh: line 12: torchrun: command not found']
+    ignores: ['job.sh: line 3: module: command not found']
+
+  - cause: user.error
+    role: exception
+    match: 'Expected to have finished reduction in the prior iteration'
+    summary: some parameters got no gradient, so DDP never finished the last step's reduction
+    advice: ['use every parameter in the loss or freeze the unused ones (TORCH_DISTRIBUTED_DEBUG=DETAIL names them), or pass find_unused_parameters=True to DDP']
+    matches: ['RuntimeError: Expected to have finished reduction in the prior iteration before starting a new one.']
+    ignores: ['find_unused_parameters=True was specified in DDP constructor, but did not find any unused parameters']
+
+  - cause: user.error
+    role: exception
+    match: 'Expected to mark a variable ready only once'
+    summary: DDP got two gradients for one parameter in one step
+    advice: ['with activation checkpointing pass use_reentrant=False, or give DDP static_graph=True; use no parameter outside forward()']
+    matches: ['RuntimeError: Expected to mark a variable ready only once.']
+    ignores: ['Reducer buckets have been rebuilt in this iteration.']
+
+  - cause: user.error
+    role: exception
+    match: 'Default process group (?:has not been|is not) initialized'
+    summary: torch.distributed was used before init_process_group
+    advice: ['call init_process_group first and start the script with torchrun; for a single process, replace SyncBatchNorm and DistributedSampler']
+    matches: ['ValueError: Default process group has not been initialized, please make sure to call init_process_group.']
+    ignores: ['Default process group initialized']
+
+  - cause: user.error
+    role: exception
+    match: 'Expected all tensors to be on the same device'
+    advice: ['move the model and every input to this rank''s device, and load checkpoints with map_location']
+    matches: ['RuntimeError: Expected all tensors to be on the same device, but found at least two devices, cuda:1 and cpu!']
+    ignores: ['all tensors are on the same device']
+
+  - cause: user.error
+    role: exception
+    match: 'An attempt has been made to start a new process before'
+    summary: a spawned child ran the script's top level again
+    advice: ['put the code that starts processes under `if __name__ == "__main__":`']
+    matches: ['        An attempt has been made to start a new process before the']
+    ignores: ['starting a new process']
+
+  - cause: user.error
+    role: exception
+    match: '(?:Error: |\[Errno 24\] )Too many open files|received 0 items of ancdata'
+    summary: a process ran out of file descriptors
+    advice: ['raise `ulimit -n`, use fewer data loader workers, or call torch.multiprocessing.set_sharing_strategy("file_system")']
+    matches: ['OSError: [Errno 24] Too many open files', 'RuntimeError: received 0 items of ancdata']
+    ignores: ['open files (-n) 1024']
+
+  - cause: training.diverged
+    match: '(?:Error|Exception): .*(?:[Ll]oss (?:is|was|became|becomes?|=|contains|has) (?:NaN|nan|inf|infinite|not finite|non-finite)|(?:NaN|nan|Inf|[Nn]on-finite) (?:loss|gradients?|detected in|values? in (?:the )?(?:loss|grad))|found (?:NaN|Inf) in|Unexpected result (?:nan|inf))|FloatingPointError: .*(?:[Ll]oss|[Nn]a[Nn]|gradient)|[Ll]oss is (?:nan|NaN|inf), stopping training|returned nan values in its|for gradients from .parameters. is non-finite|NanLossDuringTrainingError|Model diverged with loss|Tensor had (?:NaN|Inf) values'
+    summary: the loss or a gradient is no longer finite
+    matches: ['ValueError: Loss is NaN at step 120', 'Loss is nan, stopping training', 'RuntimeError: Function ''MulBackward0'' returned nan values in its 0th output.']
+    ignores: ['eval nan_batches=0 loss is 2.31']
+
+  - cause: training.diverged
+    match: 'Current loss scale already at minimum|Minimum loss scale reached'
+    summary: fp16 gradients overflow even at the smallest loss scale
+    advice: ['train in bf16, or resume from an earlier checkpoint with a lower learning rate']
+    matches: ['Exception: Current loss scale already at minimum - cannot decrease scale anymore. Exiting run.']
+    ignores: ['OVERFLOW! Rank 0 Skipping step. Attempted loss scale: 65536, reducing to 32768']
