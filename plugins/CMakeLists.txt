@@ -23,3 +23,7 @@ function(gpurun_plugin name)
   install(TARGETS ${name}_plugin DESTINATION lib/gpurun/plugins)
 endfunction()
 
+gpurun_plugin(backend)
+gpurun_plugin(cuda)
+gpurun_plugin(hang)
+gpurun_plugin(rendezvous)

@@ -33,7 +33,7 @@ std::vector<LogPath> expand_folders(const Strings& paths) {
       std::error_code ignored;
       const bool hidden = entry->path().filename().string().starts_with('.');
       if (hidden) entry.disable_recursion_pending();
-      if (!hidden && entry->is_regular_file(ignored) && std::ranges::count(not_logs, entry->path().extension()) == 0) found.push_back(entry->path());
+      if (!hidden && entry->is_regular_file(ignored) && std::ranges::count(not_logs, entry->path().extension().string()) == 0) found.push_back(entry->path());
     }
     if (error) throw UserError(cat("cannot read ", path, ": ", error.message()));
     std::ranges::sort(found);

@@ -5,6 +5,10 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+// Boost.Process 1.81 uses these without including them.
+#include <boost/optional.hpp>
+#include <boost/type_traits.hpp>
+
 #include <boost/asio/io_context.hpp>
 #include <boost/process/v2/process.hpp>
 

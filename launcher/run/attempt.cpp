@@ -18,7 +18,9 @@ constexpr Seconds nccl_poll_interval = 2;
 
 Fields plugin_facts(const Policy& policy, const Launch& launch, int number) {
   Fields facts{{"live", "1"}, {"attempt", cat(number)}, {"launcher.nodes", cat(launch.nodes)},
-               {"launcher.endpoint", launch.endpoint}, {"policy.progress-pattern", policy.progress_pattern}};
+               {"launcher.endpoint", launch.endpoint}, {"policy.progress-pattern", policy.progress_pattern},
+               {"started", std::to_string(std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count())}};
+  if (launch.launcher == Launcher::torchrun && !launch.may_have_stages) facts["launcher.name"] = "torchrun";
   for (const auto& [key, deadline] : {std::pair{"policy.rendezvous-timeout", policy.rendezvous_timeout},
                                       std::pair{"policy.hang-timeout", policy.hang_timeout},
                                       std::pair{"policy.silence-timeout", policy.silence_timeout}}) {

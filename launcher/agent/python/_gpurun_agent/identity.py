@@ -1,0 +1,68 @@
+"""Which rank this process is, as far as its launcher says."""
+
+from __future__ import annotations
+
+import os
+
+from . import channel
+
+# Rank, world size, local rank and local size, as Open MPI, MPICH and Slurm name them.
+_LAUNCHER_VARIABLES = (
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"),
+    ("PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", "SLURM_NTASKS_PER_NODE"),
+)
+_TORCH_VARIABLES = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
+
+# The index that mp.spawn gave this process.
+spawn_index: int | None = None
+
+
+def variables_from_mpi() -> dict[str, str]:
+    """What torchrun would have set, taken from mpirun or srun; empty under neither."""
+    for names in _LAUNCHER_VARIABLES:
+        if names[0] in os.environ and names[1] in os.environ:
+            found = {ours: os.environ[theirs] for ours, theirs in zip(_TORCH_VARIABLES, names) if theirs in os.environ}
+            if os.environ.get("SLURM_STEP_NUM_NODES") == "1":
+                found.setdefault("LOCAL_WORLD_SIZE", found["WORLD_SIZE"])
+            return found
+    return {}
+
+
+def launcher_index() -> int | None:
+    """This process's number among those that its launcher started."""
+    index = os.environ.get("RANK") if "TORCHELASTIC_RUN_ID" in os.environ else variables_from_mpi().get("RANK")
+    if spawn_index is not None:
+        return spawn_index
+    return int(index) if index and index.isdigit() else None
+
+
+def _redirections() -> dict[str, object]:
+    """The files that this process's output goes to, which gpurun would never see."""
+    found: dict[str, object] = {}
+    for name, number in (("stdout", 1), ("stderr", 2)):
+        link = f"/proc/self/fd/{number}"
+        if os.path.isfile(link):
+            found[name] = os.readlink(link)
+            found[f"{name}_size"] = _size_at_start(link)
+    return found
+
+
+def _size_at_start(link: str) -> int:
+    """Zero for a file that this process began, since all in it is then its own."""
+    with open(link.replace("/fd/", "/fdinfo/"), encoding="ascii") as info:
+        flags = next(int(line.split()[1], 8) for line in info if line.startswith("flags:"))
+    return os.path.getsize(link) if flags & os.O_APPEND else 0
+
+
+def describe(uses_torch: bool) -> dict[str, object]:
+    mpi = variables_from_mpi()
+    return {
+        "host": os.uname().nodename,
+        "parent": os.getppid(),
+        "rank": os.environ.get("RANK", mpi.get("RANK")),
+        "torch": 1 if uses_torch else None,
+        "mpi_world": mpi.get("WORLD_SIZE"),
+        "mpi_local_world": mpi.get("LOCAL_WORLD_SIZE"),
+        **(channel.harmless(_redirections)() or {}),
+    }

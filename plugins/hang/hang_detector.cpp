@@ -1,0 +1,187 @@
+#include "hang_detector.hpp"
+
+#include <sys/syscall.h>
+
+#include <cmath>
+#include <gpurun/procfs.hpp>
+
+#include "ras.hpp"
+
+namespace gpurun::hang {
+namespace {
+
+constexpr double hang_note_after = 300;
+constexpr double shortest_interval = 0.2;
+constexpr double longest_interval = 5;
+constexpr int rounds_to_inspect = 5;
+/// Samples that a rank may miss before it counts as unable to answer.
+constexpr int missed_samples = 2;
+
+double deadline_in(plugin::Host& host, const std::string& key) { return plugin::number_in(host.fact(key), INFINITY); }
+
+std::string condition_of(char state) {
+  if (state == 'T') return "stopped by a signal";
+  if (state == 'D') return "in disk sleep, inside the kernel";
+  return "not answering: it holds the GIL in native code";
+}
+
+/// faulthandler's `  File "train.py", line 13 in main`
+std::optional<std::string> frame_in_dump(const std::string& line) {
+  const auto end = line.find("\", line ");
+  if (!line.starts_with("  File \"") || end == std::string::npos || line.find("_gpurun_agent") != std::string::npos) return std::nullopt;
+  return line.substr(8, end - 8) + ":" + line.substr(end + 8);
+}
+
+}  // namespace
+
+HangDetector::HangDetector(plugin::Host& host)
+    : host_(host),
+      hang_deadline_(deadline_in(host, "policy.hang-timeout")),
+      silence_deadline_(deadline_in(host, "policy.silence-timeout")),
+      interval_(std::clamp(std::min(hang_deadline_, silence_deadline_) / 20, shortest_interval, longest_interval)) {
+  if (!std::isfinite(silence_deadline_)) return;
+  const std::string pattern = host.fact("policy.progress-pattern");
+  host.watch(pattern.empty() ? "." : pattern);
+  tick_in(interval_);
+}
+
+void HangDetector::tick_in(double seconds) {
+  ticking_ = true;
+  tick_delay_ = seconds;
+  host_.wake_after(seconds);
+}
+
+void HangDetector::on_event(const plugin::Event& event) {
+  if (event.kind == GPURUN_EVENT_TICK) on_tick(event.time);
+  if (event.kind == GPURUN_EVENT_PROCESS) on_record(event);
+  if (event.kind == GPURUN_EVENT_LINE) {
+    silence_ = -interval_;  // The next lap began before this line.
+    last_progress_ = event.text;
+  }
+}
+
+void HangDetector::on_record(const plugin::Event& record) {
+  const std::string& kind = record.text;
+  if (kind == "watching") watchers_[record.pid] = record;
+  if (kind == "init") stores_[record.pid] = record.field("port") + record.field("file");
+  if (kind == "met") {
+    jobs_[job_of_pid_[record.pid] = stores_[record.pid]][record.pid] = {.rank = record.rank, .world = record.integer("world"), .host = record.host};
+  }
+  if (kind == "inspect") inspection_rounds_ = rounds_to_inspect;
+  if (kind == "inspect" || (kind == "met" && !ticking_)) {
+    if (!ticking_) stopwatch_.lap(record.time, 0);
+    if (kind == "inspect") return on_tick(record.time);
+    tick_in(interval_);
+  }
+
+  if (const auto job = job_of_pid_.find(record.pid); job != job_of_pid_.end()) {
+    Rank& rank = jobs_[job->second][record.pid];
+    if (kind == "sample") rank.take_sample(record);
+    if (kind == "dump" && record.field("line").starts_with("Thread 0x")) rank.stack.clear();  // The main thread comes last.
+    if (const auto frame = kind == "dump" ? frame_in_dump(record.field("line")) : std::nullopt) rank.stack.push_back(*frame);
+    if (kind == "left" || kind == "gone") {
+      jobs_[job->second].erase(record.pid);
+      if (jobs_[job->second].empty()) jobs_.erase(job->second);
+      job_of_pid_.erase(job);
+    }
+  } else if (kind == "sample" && inspection_rounds_ > 0 && stores_.contains(record.pid)) {
+    Rank& rank = outside_groups_[record.pid];
+    rank.take_sample(record);
+    rank.rank = record.rank;
+    rank.condition = "in no process group";
+  }
+  if (kind == "gone") {
+    watchers_.erase(record.pid);
+    stores_.erase(record.pid);
+  }
+}
+
+void HangDetector::examine_silent_ranks() {
+  for (auto& [store, ranks] : jobs_) {
+    const bool matters = inspection_rounds_ > 0 || std::ranges::any_of(ranks, [&](const auto& entry) {
+      return entry.second.waited >= std::min(hang_deadline_, hang_note_after) / 2;
+    });
+    for (auto& [pid, rank] : ranks) {
+      if (rank.unanswered++ < missed_samples) continue;
+      const char state = plugin::process_status(pid).state;
+      rank.group.reset();
+      rank.waits_if_ahead = false;
+      rank.in_debugger = state == 't';
+      // Only while its Python frames stand still, and to the agent's own thread, so no call is interrupted.
+      if (matters && rank.condition.empty() && !rank.in_debugger) {
+        rank.condition = condition_of(state);
+        const plugin::Event& watcher = watchers_[pid];
+        if (state != 'T' && watcher.integer("dump_signal") > 0) syscall(SYS_tgkill, pid, watcher.integer("thread"), watcher.integer("dump_signal"));
+      }
+    }
+  }
+}
+
+void HangDetector::count_waits(double lap) {
+  for (auto& [store, ranks] : jobs_) {
+    resolve_waits(ranks);
+    const bool debugged = std::ranges::any_of(ranks, [](const auto& entry) { return entry.second.in_debugger; });
+    double longest = 0;
+    for (auto& [pid, rank] : ranks) {
+      rank.waited = rank.group && !debugged ? rank.waited + lap : 0;
+      longest = std::max(longest, rank.waited);
+    }
+    if (debugged) silence_ = 0;
+    if (ended_) continue;
+    if (longest >= hang_deadline_) {
+      report(ranks, GPURUN_FINDING_OVERDUE);
+    } else if (longest >= hang_note_after && !std::exchange(noted_, true)) {
+      report(ranks, GPURUN_FINDING_NOTICE);
+    }
+  }
+}
+
+void HangDetector::report(const Ranks& job, unsigned kind) {
+  plugin::Finding finding = describe_hang(job);
+  finding.kind = kind;
+  ended_ = kind == GPURUN_FINDING_OVERDUE;
+  if (!ended_) {
+    finding.notes = {"this is healthy if that rank has long work of its own; gpurun keeps waiting"};
+    if (!std::isfinite(hang_deadline_)) finding.advice = {"--hang-timeout would end such a job; `gpurun stacks` shows the ranks at any time"};
+  }
+  std::vector<int> pids;
+  for (const auto& [pid, rank] : job) pids.push_back(pid);
+  add_ras_report(query_ras(host_.fact("env.NCCL_RAS_ADDR"), pids), finding);
+  host_.emit(finding);
+}
+
+void HangDetector::count_silence(double lap) {
+  silence_ += lap;
+  if (silence_ < silence_deadline_ || std::exchange(ended_, true)) return;
+  host_.emit({.kind = GPURUN_FINDING_OVERDUE, .cause = "hang.collective",
+              .summary = "the job printed no progress line for " + std::to_string(std::lround(silence_deadline_)) + "s",
+              .evidence = {last_progress_.empty() ? "it never printed one" : "the last was: " + last_progress_},
+              .details = jobs_.empty() ? plugin::Strings() : describe_stacks(jobs_.begin()->second),
+              .advice = {"silence alone does not show who waits for whom; if the job was healthy, raise --silence-timeout"}});
+}
+
+void HangDetector::answer_inspection() {
+  std::string text;
+  for (const auto& [store, ranks] : jobs_) {
+    const bool someone_waits = std::ranges::any_of(ranks, [](const auto& entry) { return entry.second.group.has_value(); });
+    text += (someone_waits ? describe_hang(ranks).summary : "no rank waits for another") + "\n";
+    for (const auto& line : describe_stacks(ranks)) text += line + "\n";
+  }
+  for (const auto& line : describe_stacks(outside_groups_)) text += line + "\n";
+  outside_groups_.clear();
+  host_.request("answer", text.empty() ? "no rank has called init_process_group yet, or the Python agent is not loaded in them\n" : text);
+}
+
+void HangDetector::on_tick(double now) {
+  const double lap = stopwatch_.lap(now, tick_delay_);
+  examine_silent_ranks();
+  count_waits(lap);
+  count_silence(lap);
+  if (inspection_rounds_ > 0 && --inspection_rounds_ == 0) answer_inspection();
+  const bool inspecting = inspection_rounds_ > 0;
+  ticking_ = false;
+  if (!jobs_.empty() || inspecting) host_.request("sample", inspecting ? "stacks" : "counts");
+  if (!jobs_.empty() || inspecting || std::isfinite(silence_deadline_)) tick_in(inspecting ? shortest_interval : interval_);
+}
+
+}  // namespace gpurun::hang

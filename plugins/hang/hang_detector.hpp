@@ -1,0 +1,46 @@
+#pragma once
+
+#include "picture.hpp"
+
+namespace gpurun::hang {
+
+/// Asks the ranks, now and then, whether they wait in a collective, and counts for how long.
+/// Without the agent, it can only time the gaps between a policy's progress lines.
+class HangDetector {
+ public:
+  explicit HangDetector(plugin::Host& host);
+  void on_event(const plugin::Event& event);
+
+ private:
+  void on_record(const plugin::Event& record);
+  void on_tick(double now);
+  void count_waits(double lap);
+  void count_silence(double lap);
+  void examine_silent_ranks();
+  void report(const Ranks& job, unsigned kind);
+  void answer_inspection();
+  void tick_in(double seconds);
+
+  plugin::Host& host_;
+  double hang_deadline_;
+  double silence_deadline_;
+  double interval_;
+  /// By store: independent jobs under one gpurun number their ranks alike.
+  std::map<std::string, Ranks> jobs_;
+  /// For `gpurun stacks`: ranks that have yet to meet, or have left.
+  Ranks outside_groups_;
+  std::map<int, std::string> job_of_pid_;
+  std::map<int, plugin::Event> watchers_;
+  std::map<int, std::string> stores_;
+  plugin::Stopwatch stopwatch_;
+  double tick_delay_ = 0;
+  double silence_ = 0;
+  std::string last_progress_;
+  /// Rounds of samples still to take before `gpurun stacks` gets its answer.
+  int inspection_rounds_ = 0;
+  bool ticking_ = false;
+  bool noted_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace gpurun::hang

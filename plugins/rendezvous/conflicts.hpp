@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+
+#include "meetings.hpp"
+
+namespace gpurun::rendezvous {
+
+/// How long a call must have waited before it is held against the job: a program may try wrong
+/// arguments on purpose, and carry on when the call fails.
+constexpr double settling_time = 0.5;
+
+std::optional<plugin::Finding> rank_outside_world(const Call& call);
+
+/// Proof that the waiting calls can never meet. `count_ranks_of` gives the number of ranks that a
+/// parent process has started with mp.spawn.
+std::optional<plugin::Finding> find_conflict(const Meetings& meetings,
+                                             const std::function<int(int parent)>& count_ranks_of);
+
+}  // namespace gpurun::rendezvous

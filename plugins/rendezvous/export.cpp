@@ -1,0 +1,6 @@
+#include "rendezvous_detector.hpp"
+
+constexpr const char* corrections[] = {"port", "interface", "rank-env", "renumber", "timeout", nullptr};
+
+extern "C" const gpurun_detector_v1 gpurun_detector_plugin =
+    gpurun::plugin::table_for<gpurun::rendezvous::RendezvousDetector>("rendezvous", nullptr, corrections);

@@ -1,0 +1,81 @@
+#include "meetings.hpp"
+
+#include <algorithm>
+
+namespace gpurun::rendezvous {
+
+std::string host_of(const std::string& endpoint) {
+  const std::string host = endpoint.substr(0, endpoint.rfind(':'));
+  return host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
+}
+
+std::string port_of(const std::string& endpoint) {
+  const auto colon = endpoint.rfind(':');
+  return colon == std::string::npos ? "" : endpoint.substr(colon + 1);
+}
+
+std::string Call::endpoint() const {
+  return record.field("method") == "file" ? record.field("file") : record.field("address") + ":" + record.field("port");
+}
+
+std::string Call::store() const {
+  const std::string method = record.field("method");
+  const std::string backend = record.field("backend");
+  if (backend == "mpi" || backend == "fake" || world() < 1) return {};
+  if (method == "file") return record.host + " " + endpoint();
+  if ((method != "env" && method != "tcp") || record.integer("port") <= 0) return {};
+  // A loopback address is another store in each network namespace.
+  const std::string address = record.field("address");
+  const bool is_loopback = address == "localhost" || address.starts_with("127.") || address == "::1";
+  return is_loopback ? record.host + record.field("network") + ":" + record.field("port") : endpoint();
+}
+
+std::string Call::spelled() const {
+  const std::string backend = record.field("backend");
+  const std::string where = record.field("where");
+  return "init_process_group(" + (backend.empty() ? "" : '"' + backend + "\", ") + "rank=" + record.field("rank") +
+         ", world_size=" + record.field("world") + ") on " + endpoint() + (where.empty() ? "" : ", at " + where);
+}
+
+bool Meetings::is_all_local(const Call& call) const {
+  return call.world() == 1 || call.record.integer("local_world") == call.world() ||
+         (mpi_rank && mpi_rank->integer("mpi_local_world") == call.world()) ||
+         (!call.record.field("spawned").empty() && call.store().starts_with(call.record.host + "net:"));
+}
+
+bool Meetings::anyone_waits() const {
+  return std::ranges::any_of(launches, [](const auto& entry) { return entry.second.waiting; }) ||
+         std::ranges::any_of(calls, [](const auto& entry) { return entry.second.state == Call::State::waiting; });
+}
+
+void Meetings::on_record(const plugin::Event& record) {
+  const std::string& kind = record.text;
+  if (kind == "hello" && record.integer("mpi_world") > 0 && (!mpi_rank || record.rank < mpi_rank->rank)) mpi_rank = record;
+  if (kind == "launch") launches[record.pid] = {record.pid, record.field("endpoint"), record.field("backend"), record.integer("nodes")};
+  if (kind == "init") calls[record.pid] = {record};
+
+  if (const auto launch = launches.find(kind == "hello" ? record.integer("parent") : record.pid); launch != launches.end()) {
+    if (kind == "hello" || kind == "gone") launch->second.waiting = false;
+    if (kind == "sample") launch->second.joined = record.integer("joined");
+  }
+  const auto known = calls.find(record.pid);
+  if (known == calls.end()) return;
+  Call& call = known->second;
+  if (kind == "met") call.state = Call::State::met;
+  if (kind == "left") call.state = Call::State::over;
+  if (kind == "init_failed") {
+    call.state = Call::State::failed;
+    call.error = record.field("error");
+    if (!first_failure) {
+      const auto early = std::ranges::count_if(calls, [&](const auto& other) {
+        return other.second.store() == call.store() && other.second.record.time < call.record.time + (record.time - call.record.time) / 2;
+      });
+      const auto arrived = std::ranges::count_if(calls, [&](const auto& other) { return other.second.store() == call.store(); });
+      ranks_were_late = early < arrived || arrived < (is_all_local(call) ? call.world() : call.record.integer("local_world"));
+      first_failure = call;
+    }
+  }
+  if (kind == "gone") calls.erase(known);
+}
+
+}  // namespace gpurun::rendezvous

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <gpurun/plugin.hpp>
+
+namespace gpurun::rendezvous {
+
+/// One process's latest call to init_process_group.
+struct Call {
+  enum class State { waiting, met, failed, over };
+
+  plugin::Event record;
+  State state = State::waiting;
+  /// Running time spent in the call.
+  double waited = 0;
+  std::string error;
+
+  [[nodiscard]] int rank() const { return record.integer("rank"); }
+  [[nodiscard]] int world() const { return record.integer("world"); }
+  /// Equal for calls to one store; empty for a call that gpurun can't follow.
+  [[nodiscard]] std::string store() const;
+  /// "host:port", or the file.
+  [[nodiscard]] std::string endpoint() const;
+  /// "init_process_group(rank=1, world_size=2) at train.py:13"
+  [[nodiscard]] std::string spelled() const;
+};
+
+/// A torchrun, which waits for the other nodes before it starts its ranks.
+struct Launch {
+  int pid = -1;
+  std::string endpoint;
+  std::string backend;
+  int nodes = 1;
+  int joined = -1;
+  bool waiting = true;
+  double waited = 0;
+};
+
+/// Who has called, and who still waits, by the agents' records.
+struct Meetings {
+  void on_record(const plugin::Event& record);
+  /// Whether the call's launcher started the whole world on this host.
+  [[nodiscard]] bool is_all_local(const Call& call) const;
+  [[nodiscard]] bool anyone_waits() const;
+
+  std::map<int, Call> calls;
+  std::map<int, Launch> launches;
+  std::optional<Call> first_failure;
+  /// Whether, at the first failure, some rank of this host had not called yet, or had called late.
+  bool ranks_were_late = false;
+  /// The `hello` of the lowest rank under mpirun or srun.
+  std::optional<plugin::Event> mpi_rank;
+};
+
+std::string host_of(const std::string& endpoint);
+std::string port_of(const std::string& endpoint);
+
+}  // namespace gpurun::rendezvous

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gpurun::rendezvous {
+
+/// A port that is free now; 0 if there is none.
+int free_port();
+
+struct PortHolder {
+  int pid = -1;  ///< -1 for another user's process.
+  std::string description;
+};
+
+/// Who listens on `port` in the network namespace of `observer`.
+std::optional<PortHolder> find_holder(int observer, int port);
+
+/// The interfaces that are up and have an address, without loopback and containers' bridges.
+std::vector<std::string> usable_interfaces();
+/// The interface by which this host reaches `host`; empty if unknown. It sends nothing.
+std::string interface_towards(const std::string& host);
+
+/// Whether `host` names this machine. It may wait for a name server.
+bool is_this_host(const std::string& host);
+/// What a connection to the endpoint meets, in words. It may wait for some seconds.
+std::string probe(const std::string& host, const std::string& port);
+
+/// The type of the file system that holds `path`, if it is one that only this host sees.
+std::optional<std::string> local_file_system(const std::string& path);
+
+}  // namespace gpurun::rendezvous

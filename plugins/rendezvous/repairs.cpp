@@ -1,0 +1,147 @@
+#include "repairs.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "conflicts.hpp"
+#include "network.hpp"
+
+namespace gpurun::rendezvous {
+namespace {
+
+using plugin::Finding;
+using Explanation = std::optional<Finding>;
+
+/// PyTorch's shortest default; a script that asks for less has chosen its own.
+constexpr double default_timeout = 600;
+
+std::string at_line(const std::optional<Call>& call) {
+  return call && !call->record.field("where").empty() ? " before " + call->record.field("where") : "";
+}
+
+Explanation explain_port(const plugin::Event& cause, const Meetings& meetings, plugin::Host& host) {
+  const auto& call = meetings.first_failure;
+  std::string store_port = port_of(host.fact("launcher.endpoint"));
+  if (!meetings.launches.empty()) store_port = port_of(meetings.launches.rbegin()->second.endpoint);
+  if (call) store_port = call->record.field("port");
+  const std::string port = cause.field("port").empty() ? store_port : cause.field("port");
+  if (plugin::number_in(port, 0) <= 0) return std::nullopt;
+
+  const auto holder = find_holder(getpid(), std::stoi(port));
+  Finding finding{.cause = "rendezvous.port-in-use", .summary = "port " + port + " is taken" + (holder ? " by " + holder->description : "")};
+  finding.notes = {holder ? "gpurun leaves that process alone" : "nothing listens on it now: its holder has left, or was one of this job's own processes"};
+  finding.advice = {call ? "choose a free port in place of " + port + " (MASTER_PORT, or the init_method)" + at_line(call)
+                         : "give torchrun a free --master-port, or --standalone, which picks one"};
+  if (const int replacement = free_port(); replacement != 0) {
+    const std::string to = std::to_string(replacement);
+    finding.corrections = {{.id = "port", .from = port, .to = to, .description = "port " + to + " in place of " + port}};
+  }
+  return finding;
+}
+
+std::string clear_choice_of_interface(const Meetings& meetings, plugin::Host& host) {
+  const auto usable = usable_interfaces();
+  const auto& call = meetings.first_failure;
+  const bool all_local = call ? meetings.is_all_local(*call) : host.fact("launcher.nodes") == "1" && host.fact("launcher.name") == "torchrun";
+  if (all_local) return "lo";
+  if (usable.size() == 1) return usable[0];
+  const std::string routed = interface_towards(call ? call->record.field("address") : host_of(host.fact("launcher.endpoint")));
+  return routed == "lo" && !usable.empty() ? "" : routed;
+}
+
+Explanation explain_interface(const plugin::Event& cause, const Meetings& meetings, plugin::Host& host) {
+  const auto& call = meetings.first_failure;
+  const std::string asked = call ? call->record.field("interface") : host.fact("env.GLOO_SOCKET_IFNAME");
+  const std::string name = cause.field("name");
+  if (name.empty() || cause.text.find("find address") == std::string::npos) return std::nullopt;
+  Finding finding{.cause = "rendezvous.bad-address"};
+  if (!asked.empty()) finding.summary = "GLOO_SOCKET_IFNAME names " + name + ", but this host has no such interface with an address";
+  std::string usable = "lo";
+  for (const auto& interface : usable_interfaces()) usable += ", " + interface;
+  finding.notes = {"usable interfaces here: " + usable};
+  const std::string choice = clear_choice_of_interface(meetings, host);
+  if (choice.empty()) {
+    finding.advice = {"set GLOO_SOCKET_IFNAME to the interface that reaches the other nodes; gpurun can't tell which that is"};
+    return finding;
+  }
+  finding.advice = {"set GLOO_SOCKET_IFNAME=" + choice + (choice == "lo" ? " for a job on one host" : "") + (asked.empty() ? "" : ", or unset it")};
+  finding.corrections = {{.id = "interface", .from = asked, .to = choice, .env = {{"GLOO_SOCKET_IFNAME", choice}}}};
+  return finding;
+}
+
+Explanation explain_missing_variable(const plugin::Event& cause, const Meetings& meetings, plugin::Host& host) {
+  if (cause.text.find("unrecognized") != std::string::npos || !meetings.launches.empty()) return std::nullopt;
+  const auto& mpi = meetings.mpi_rank;
+  const auto& call = meetings.first_failure;
+  const bool lacks_only_master = call && !call->record.field("spawned").empty() && call->rank() >= 0 && call->world() > 0;
+  if (!mpi && !lacks_only_master) return std::nullopt;
+
+  Finding finding{.cause = "rendezvous.missing-env"};
+  plugin::Correction correction{.id = "rank-env", .to = mpi ? "mpi" : "localhost"};
+  if (mpi) {
+    finding.summary = "the script needs torchrun's variables, which mpirun and srun do not set";
+    finding.advice = {"start the script with torchrun, or set RANK, WORLD_SIZE and LOCAL_RANK from the launcher's own variables, and MASTER_ADDR and MASTER_PORT," + at_line(call)};
+    if (!call) finding.advice[0].pop_back();
+    correction.description = "RANK, WORLD_SIZE and LOCAL_RANK taken from MPI or Slurm";
+  } else {
+    finding.advice = {"set MASTER_ADDR and MASTER_PORT" + at_line(call)};
+  }
+  const bool all_local = !mpi || mpi->integer("mpi_local_world") == mpi->integer("mpi_world");
+  if (host.fact("env.MASTER_ADDR").empty()) {
+    if (!all_local && mpi->rank != 0) return finding;  // Rank 0's host is not known.
+    correction.env["MASTER_ADDR"] = all_local ? "127.0.0.1" : mpi->host;
+  }
+  if (host.fact("env.MASTER_PORT").empty()) correction.env["MASTER_PORT"] = std::to_string(free_port());
+  finding.corrections = {correction};
+  return finding;
+}
+
+Explanation explain_short_timeout(const Call& call, const Meetings& meetings) {
+  const double timeout = call.record.number("timeout");
+  if (timeout < 0 || timeout >= default_timeout || call.waited < timeout / 2 - 1) return std::nullopt;
+  const auto spell = [](double seconds) { return std::to_string(std::lround(std::ceil(seconds))) + "s"; };
+  Finding finding{.cause = "rendezvous.timeout", .summary = "the script's own timeout of " + spell(timeout) + " ran out before all ranks had met"};
+  if (!meetings.ranks_were_late) return finding;
+  finding.notes = {"other ranks were still on their way"};
+  finding.advice = {"raise `timeout` in init_process_group at " + call.record.field("where")};
+  finding.corrections = {{.id = "timeout", .from = spell(timeout), .to = spell(default_timeout), .description = "a timeout of 10m in place of " + spell(timeout)}};
+  return finding;
+}
+
+bool says_timeout(const std::string& error) {
+  return std::ranges::any_of(std::array{"imeout", "imed out"}, [&](const char* word) { return error.find(word) != std::string::npos; });
+}
+
+}  // namespace
+
+Explanation stale_store_file(const Call& call, double job_start) {
+  // On a shared file system, a node that started earlier may have made it.
+  const double changed = call.record.number("file_changed");
+  const double margin = local_file_system(call.endpoint()) ? 0.2 : default_timeout;
+  if (changed < 0 || changed > job_start - margin) return std::nullopt;
+  return Finding{.cause = "rendezvous.unshared-file",
+                 .summary = "the store file " + call.endpoint() + " is stale: it is left from an earlier run",
+                 .advice = {"delete " + call.endpoint() + " before each run, or give each run a new path"}};
+}
+
+Explanation explain_failure(const plugin::Event& cause, const Meetings& meetings, plugin::Host& host) {
+  const std::string id = cause.field("cause");
+  const auto& call = meetings.first_failure;
+  if (id == "rendezvous.port-in-use") return explain_port(cause, meetings, host);
+  if (id == "rendezvous.missing-env") return explain_missing_variable(cause, meetings, host);
+  if (id == "rendezvous.bad-address") {
+    if (auto interface = explain_interface(cause, meetings, host)) return interface;
+  }
+  // What follows is known from the call, whatever words this release has for it.
+  constexpr std::size_t compared = 30;
+  const bool raised_by_call = call && cause.text.find(call->error.substr(std::min(call->error.find(": ") + 2, call->error.size()), compared)) != std::string::npos;
+  const bool is_waiting_error = id.starts_with("rendezvous.") || id == "network.connection-lost" || id == "hang.collective";
+  if (!call || id.starts_with("backend.") || (!raised_by_call && !is_waiting_error)) return std::nullopt;
+  if (auto outside = rank_outside_world(*call)) return outside;
+  if (auto stale = stale_store_file(*call, plugin::number_in(host.fact("started"), 0))) return stale;
+  return says_timeout(call->error) ? explain_short_timeout(*call, meetings) : std::nullopt;
+}
+
+}  // namespace gpurun::rendezvous
