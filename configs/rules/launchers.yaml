@@ -60,7 +60,7 @@ rules:
 
   - cause: process.crashed
     role: crash
-    match: 'exits with return code = -9\b|died with <Signals\.SIGKILL|is killed by signal: Killed|(?:: line \d+|^\[\d+\]\+?):? +\d* *Killed  |^Killed\s*$|terminated with code -9\b|died, exit code: -9\b|Signal 9 \(SIGKILL\) received|EXIT STRING: Killed|KILLED BY SIGNAL: 9'
+    match: 'exits with return code = -9\b|died with <Signals\.SIGKILL|is killed by signal: Killed|(?:: line \d+|^\[\d+\]\+?):? +\d* *Killed  |terminated with code -9\b|died, exit code: -9\b|Signal 9 \(SIGKILL\) received|EXIT STRING: Killed|KILLED BY SIGNAL: 9'
     summary: a process was ended by SIGKILL, and the log does not say by whom
     advice: ['see `dmesg` and the scheduler''s accounting (sacct) for who sent SIGKILL']
     matches: ['run.sh: line 9:  4242 Killed                  python main.py', 'RuntimeError: DataLoader worker (pid 311) is killed by signal: Killed.']
@@ -113,7 +113,7 @@ rules:
   - cause: scheduler.stopped
     role: stop
     bystander: true
-    match: 'SignalException: Process \d+ got signal: (?:[2-9]|1\d)|^KeyboardInterrupt:?\s*$|exits with return code = -(?:15|2|1)\b|died with <Signals\.SIG(?:TERM|INT|HUP)|terminated with signal SIG(?:TERM|INT|HUP)|exited on signal (?:15|2|1) |: line \d+: +\d+ (?:Terminated|Hangup) |^Terminated\s*$|SIGTERMException|SIGTERM received at|is killed by signal: Terminated|forrtl: error \((?:78|69)\): process (?:killed|interrupted)'
+    match: 'SignalException: Process \d+ got signal: (?:[2-9]|1\d)|^KeyboardInterrupt:?\s*$|exits with return code = -(?:15|2|1)\b|died with <Signals\.SIG(?:TERM|INT|HUP)|terminated with signal SIG(?:TERM|INT|HUP)|exited on signal (?:15|2|1) |: line \d+: +\d+ (?:Terminated   |Hangup       )|^Terminated\s*$|SIGTERMException|SIGTERM received at|is killed by signal: Terminated|forrtl: error \((?:78|69)\): process (?:killed|interrupted)'
     summary: the job was stopped by a signal from outside
     matches: ['torch.distributed.elastic.multiprocessing.api.SignalException: Process 4242 got signal: 15', 'KeyboardInterrupt']
     ignores: ['except KeyboardInterrupt:']

@@ -21,7 +21,7 @@ rules:
     bystander: true
     match: 'Watchdog caught collective operation timeout: WorkNCCL\((?:SeqNum=\d+, )?OpType=(?P<operation>\w+).*Timeout\(ms\)=(?P<milliseconds>\d+)'
     summary: ranks waited {milliseconds} ms in {operation} for one that never joined it
-    explains: [network.connection-lost, 'hang.collective?']
+    explains: [network.connection-lost, 'hang.collective?', 'rendezvous.port-in-use?']
     matches: ['[Rank 3] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=77, OpType=BROADCAST, NumelIn=4, NumelOut=4, Timeout(ms)=600000) ran for 600013 milliseconds before timing out.']
     ignores: ['ProcessGroupNCCL options: TIMEOUT(ms): 600000']
 

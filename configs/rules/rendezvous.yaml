@@ -22,11 +22,19 @@ rules:
     ignores: ['OSError: [Errno 98] Address already in use']
 
   # With the c10d rendezvous every launcher on a host tries to bind, and all but one carry on as clients.
+  # So the logged form counts only when the job neither goes on nor shows another error.
+  - cause: rendezvous.port-in-use
+    role: consequence
+    match: '\[c10d\] The server socket has failed to listen on any local network address'
+    summary: the store could not listen on its port
+    matches: ['[E socket.cpp:462] [c10d] The server socket has failed to listen on any local network address.']
+    ignores: ['[I socket.cpp:462] [c10d] The server socket has started to listen on [::]:23456.']
+
   - cause: rendezvous.port-in-use
     role: hint
     match: '\[c10d\] The server socket has failed to (?:bind to|listen on) \S*:(?P<port>\d+) \((?:errno|system error): (?:98|48|10048)'
     summary: another process already listens on port {port}
-    explains: [rendezvous.port-in-use, unknown]
+    explains: ['rendezvous.port-in-use?']
     matches: ['[W socket.cpp:426] [c10d] The server socket has failed to bind to 0.0.0.0:23456 (errno: 98 - Address already in use).']
     ignores: ['[W socket.cpp:426] [c10d] The server socket cannot be initialized on [::]:23456 (errno: 97 - Address family not supported by protocol).']
 

@@ -1,0 +1,49 @@
+# torch.compile: Dynamo, Inductor and the compilers that they call.
+version: 1
+rules:
+  - cause: compile.unsupported
+    match: '^torch\._dynamo\.exc\.(?:Unsupported|UserError|InternalTorchDynamoError|UncapturedHigherOrderOpError|ArgsMismatchError|FailOnRecompileLimitHit|RecompileError|(?:Recompile|Cache)LimitExceeded|Observed\w+)\b|GuardOnDataDependentSymNode: |ConstraintViolationError: '
+    summary: torch.compile can't trace the code
+    correction: &compile-off {id: compile-off, class: slower, env: {TORCHDYNAMO_DISABLE: '1'}, description: run without torch.compile}
+    matches: ['torch._dynamo.exc.Unsupported: call_function BuiltinVariable(print)']
+    ignores: ['torch._dynamo hit config.cache_size_limit (8)']
+
+  # These wrap the real error, which may be a full GPU or disk.
+  - cause: compile.unsupported
+    role: vague
+    match: 'BackendCompilerFailed(?::|$)|^backend=.\w+. raised:|InductorError: |LoweringException: |CppCompileError: |triton\.compiler\.errors\.\w+: |PassManager::run failed|torch\._dynamo\.exc\.InvalidBackend'
+    summary: torch.compile's backend could not build the code
+    advice: ['upgrade PyTorch with the Triton that it asks for, or keep the failing function out with @torch.compiler.disable']
+    correction: *compile-off
+    matches: ['torch._dynamo.exc.BackendCompilerFailed: backend=''inductor'' raised:']
+    ignores: ['compiling with backend=''inductor''']
+
+  # The user's own shape error surfaces here too, and then recurs without the compiler.
+  - cause: compile.unsupported
+    role: vague
+    match: 'torch\._dynamo\.exc\.TorchRuntimeError'
+    summary: an operation failed while torch.compile traced it
+    advice: ['run once with TORCHDYNAMO_DISABLE=1: if it still fails, the error is the model''s own']
+    correction: *compile-off
+    matches: ['torch._dynamo.exc.TorchRuntimeError: Failed running call_function']
+    ignores: ['RuntimeError: shapes cannot be multiplied']
+
+  - cause: compile.unsupported
+    match: 'Cannot find a working triton installation|TritonMissing: |No working C\+\+ compiler found|InvalidCxxCompiler: |Failed to find C compiler|Compiler: cl is not found|fatal error: Python\.h: No such file|Dynamo is not supported on Python|not yet supported for torch\.compile|torch\.compile is not supported on'
+    summary: torch.compile lacks Triton, a compiler or support for this platform
+    advice: ['install the Triton that this PyTorch asks for, a C++ compiler and Python''s headers on every node']
+    correction: *compile-off
+    matches: ['RuntimeError: Failed to find C compiler. Please specify via CC environment variable.']
+    ignores: ['Triton 3.1.0 found']
+
+  # The deprecation warning alone is harmless, and says nothing about another compile error.
+  - cause: compile.unsupported
+    role: clue
+    scope: anywhere
+    match: '\bsdp_kernel\b'
+    unless: 'Warning: '
+    summary: torch.compile can't trace the sdp_kernel context manager under fullgraph=True
+    advice: ['use torch.nn.attention.sdpa_kernel, or move the context manager out of the compiled code']
+    explains: [compile.unsupported]
+    matches: ['    with torch.backends.cuda.sdp_kernel(enable_flash=True):']
+    ignores: ['FutureWarning: `torch.backends.cuda.sdp_kernel()` is deprecated.', '    with sdpa_kernel(SDPBackend.MATH):']

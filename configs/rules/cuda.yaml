@@ -1,0 +1,109 @@
+# Faults in kernels, contexts and the hardware.
+version: 1
+rules:
+  - cause: cuda.illegal-access
+    match: 'an illegal (?:memory access|instruction) was encountered|(?i:cuda|hip|triton).*misaligned address|unspecified launch failure|cudaError(?:IllegalAddress|IllegalInstruction|MisalignedAddress|LaunchFailure)|CUDA_ERROR_(?:ILLEGAL_ADDRESS|ILLEGAL_INSTRUCTION|MISALIGNED_ADDRESS|LAUNCH_FAILED)|operation not supported on global/shared address space|invalid program counter|hardware stack error|Memory access fault by GPU|Invalid __(?:global|shared)__ (?:read|write) of size|CUDA error:? an illegal memory access'
+    summary: a kernel faulted on the GPU
+    advice:
+      - check that the current device is the tensor's (torch.cuda.set_device), since custom kernels run on the current one
+      - then run with CUDA_LAUNCH_BLOCKING=1 to find the kernel
+    matches: ['RuntimeError: CUDA error: an illegal memory access was encountered', 'RuntimeError: CUDA error: misaligned address']
+    ignores: ['For debugging consider passing CUDA_LAUNCH_BLOCKING=1']
+
+  - cause: cuda.device-assert
+    match: 'device-side assert triggered|cudaErrorAssert\b|CUDA_ERROR_ASSERT\b'
+    summary: an assertion failed in a kernel
+    matches: ['RuntimeError: CUDA error: device-side assert triggered']
+    ignores: ['Compile with `TORCH_USE_CUDA_DSA` to enable device-side assertions.']
+
+  # Only a kernel prints this, so it counts whatever level a log collector gives the line.
+  - cause: cuda.device-assert
+    scope: warnings
+    match: '\], thread: \[[\d,]+\] Assertion `(?P<condition>.*)` failed'
+    summary: the assertion `{condition}` failed in a kernel
+    explains: [cuda.device-assert, cuda.illegal-access]
+    matches: ['Loss.cu:250: nll_loss_forward: block: [0,0,0], thread: [3,0,0] Assertion `t >= 0 && t < n_classes` failed.']
+    ignores: ['main.cpp:12: Assertion `n > 0` failed.']
+
+  - cause: cuda.context
+    match: 'Cannot re-initialize CUDA in forked subprocess|CUDA error(?: \(3\))?: initialization error|cuda runtime error \(3\) : initialization error|cudaErrorInitializationError|CUDA initialized before forking|can.t create new processes if CUDA is already initialized'
+    summary: a forked process used CUDA, which its parent had already started
+    advice: ['start processes with "spawn" (multiprocessing.set_start_method, or the DataLoader''s multiprocessing_context), or use no CUDA before the fork']
+    matches: ['RuntimeError: Cannot re-initialize CUDA in forked subprocess.']
+    ignores: ['The current process just got forked, after parallelism has already been used.']
+
+  - cause: cuda.context
+    match: 'CUDNN_STATUS_MAPPING_ERROR|CUDNN_STATUS_BAD_PARAM_STREAM_MISMATCH|invalid device context|context is destroyed|CUDA_ERROR_(?:INVALID_CONTEXT|CONTEXT_IS_DESTROYED)|cudaErrorContextIsDestroyed|incompatible driver context|invalid resource handle|cudaErrorInvalidResourceHandle|The context stack was not empty upon module cleanup'
+    summary: a CUDA call ran in another context than the one that owns its data
+    advice: &primary ['use the primary context, as PyTorch does: in place of pycuda.autoinit or make_context, call pycuda.driver.Device(n).retain_primary_context().push()']
+    matches: ['RuntimeError: cuDNN error: CUDNN_STATUS_MAPPING_ERROR']
+    ignores: ['there was no current CUDA context! Attempting to set the primary context...']
+
+  - cause: cuda.context
+    role: clue
+    scope: anywhere
+    match: 'pycuda[./\\]autoinit|from pycuda import autoinit|PyCUDA WARNING: a clean-up operation failed'
+    summary: pycuda made a second CUDA context beside PyTorch's, and a kernel used memory of the other
+    advice: *primary
+    explains: [cuda.illegal-access]
+    matches: ['    import pycuda.autoinit']
+    ignores: ['    import pycuda.autoprimaryctx']
+
+  # These follow an earlier fault, a full GPU or a wrong library alike, so alone they prove none of them.
+  - cause: unknown
+    role: vague
+    match: 'CU(?:BLAS|DNN|SOLVER|SPARSE)_STATUS_(?:NOT_INITIALIZED|INTERNAL_ERROR|EXECUTION_FAILED)|Unable to find a valid cuDNN algorithm|was unable to find an engine to execute|Failed to get convolution algorithm|DNN library initialization failed'
+    summary: cuBLAS or cuDNN failed without saying why
+    advice: ['see whether the GPU is nearly full, then run with CUDA_LAUNCH_BLOCKING=1 to find an earlier fault, and take other CUDA versions out of LD_LIBRARY_PATH']
+    matches: ['RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm(handle)`']
+    ignores: ['cudnnFinalize Descriptor Failed cudnn_status: CUDNN_STATUS_NOT_SUPPORTED']
+
+  - cause: unknown
+    role: vague
+    match: 'CUDA error: unknown error|the launch timed out and was terminated|CUDA_ERROR_LAUNCH_TIMEOUT'
+    summary: the driver ended the process's work on the GPU
+    advice: ['look for an Xid in `dmesg`; a GPU that drives a display ends kernels that run for seconds']
+    matches: ['RuntimeError: CUDA error: unknown error']
+    ignores: ['unknown error code']
+
+  - cause: hardware.gpu
+    match: 'uncorrectable ECC error encountered|cudaErrorECCUncorrectable|CUDA_ERROR_ECC_UNCORRECTABLE|uncorrectable double bit error'
+    summary: a GPU's memory has an uncorrectable ECC error
+    matches: ['RuntimeError: CUDA error: uncorrectable ECC error encountered']
+    ignores: ['ECC: no uncorrected volatile errors across 8 ranks']
+
+  - cause: hardware.gpu
+    match: 'uncorrectable NVLink error|cudaErrorNvlinkUncorrectable|CUDA_ERROR_NVLINK_UNCORRECTABLE|Invalid access of peer GPU memory over nvlink or a hardware error|SXid \(PCI:.*, Fatal'
+    summary: an NVLink failed
+    matches: ['RuntimeError: CUDA error: uncorrectable NVLink error detected during the execution']
+    ignores: ['NVLink error counters: 0']
+
+  - cause: hardware.gpu
+    match: 'GPU is lost|NVMLError_(?:GpuIsLost|ResetRequired)|has fallen off the bus|Unable to determine the device handle for GPU|GPU requires reset|RmInitAdapter failed|HW Exception by GPU'
+    summary: a GPU no longer answers its driver
+    advice: ['run on another node (sbatch --exclude), and ask the admins to reboot this one and check its power and cooling']
+    explains: &faults [cuda.illegal-access, devices.none-visible, devices.busy, nccl.transport, unknown]
+    matches: ['Unable to determine the device handle for GPU 0000:07:00.0: GPU is lost.']
+    ignores: ['GPU is idle']
+
+  - cause: hardware.gpu
+    scope: warnings
+    match: 'NVRM: Xid \((?:PCI:)?(?P<device>[^)]*)\): (?:45, .*caused by previous Xid )?(?P<xid>48|6[124]|74|79|95|109|119|120|140|14[3-9]|150|154)\b'
+    summary: the GPU at {device} reported the hardware fault Xid {xid}
+    advice: ['run on another node (sbatch --exclude), and ask the admins to reset this GPU; Xid 79 needs a reboot']
+    explains: *faults
+    matches: ['NVRM: Xid (PCI:0000:07:00): 119, pid=4242, Timeout waiting for RPC from GSP']
+    ignores: ['NVRM: Xid (PCI:0000:07:00): 43, pid=4242, Ch 00000008', 'NVRM: Xid (PCI:0000:07:00): 63, pid=4242, Row Remapper']
+
+  - cause: cuda.illegal-access
+    match: 'NVRM: Xid \([^)]*\): (?P<xid>13|31),'
+    summary: a kernel faulted on the GPU (Xid {xid})
+    matches: ['NVRM: Xid (PCI:0000:07:00): 31, pid=4242, MMU Fault']
+    ignores: ['NVRM: Xid (PCI:0000:07:00): 131, pid=4242']
+
+  - cause: hardware.gpu
+    match: 'NVRM: Xid \((?:PCI:)?(?P<device>[^)]*)\): 94,'
+    summary: the GPU at {device} had a memory error that ended this job only (Xid 94)
+    advice: ['start the job again; if it recurs on this GPU, tell the admins']
+    matches: ['NVRM: Xid (PCI:0000:07:00): 94, pid=4242, Contained: SM (0x1). RST: No']
+    ignores: ['NVRM: Xid (PCI:0000:07:00): 92, pid=4242, High single-bit ECC error rate']

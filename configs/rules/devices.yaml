@@ -1,0 +1,110 @@
+# Which GPUs a process sees, and may use.
+version: 1
+rules:
+  - cause: devices.invalid-ordinal
+    match: 'invalid device ordinal|cudaErrorInvalidDevice\b|CUDA_ERROR_INVALID_DEVICE\b|hipErrorInvalidDevice\b|(?:Error|Exception): Invalid device id|device >= 0 && device < num_gpus|Invalid device argument \d+: did you call init|.visible_device_list. listed an invalid|Invalid CUDA device ordinal|Device ordinal \S+ is out of range|DP adjusted local rank \d+ is out of bounds'
+    summary: a rank asked for a GPU that it does not see
+    matches: ['RuntimeError: CUDA error: invalid device ordinal', 'AssertionError: Invalid device id']
+    ignores: ['cudaErrorInvalidDeviceFunction']
+
+  - cause: devices.invalid-ordinal
+    match: 'Attempting to deserialize object on CUDA device (?P<device>\d+) but torch\.cuda\.device_count\(\) is (?P<count>[1-9]\d*)'
+    summary: the checkpoint was saved from GPU {device}, but the job sees {count}
+    advice: ['pass map_location="cpu" to torch.load']
+    matches: ['RuntimeError: Attempting to deserialize object on CUDA device 5 but torch.cuda.device_count() is 2.']
+    ignores: ['RuntimeError: Attempting to deserialize object on a CUDA device but torch.cuda.is_available() is False.']
+
+  - cause: devices.invalid-ordinal
+    match: 'But your machine only has: \[\d|number of required GPUs exceeds the total number of available|is larger than the number of available GPUs|No slot .\d+. specified on host|requested \d+ GPUs, but only \d+|[Ii]nsufficient (?:CUDA )?devices for'
+    summary: the job asks for more GPUs than it sees
+    advice: ['ask for no more GPUs than are visible, numbered from 0 inside CUDA_VISIBLE_DEVICES']
+    explains: ['devices.invalid-ordinal?']
+    matches: [' But your machine only has: [0, 1]']
+    ignores: [' But your machine only has: []']
+
+  # Lightning lists the GPUs that it found on the next line.
+  - cause: devices.invalid-ordinal
+    role: vague
+    match: 'MisconfigurationException: You requested (?:gpu|GPUs): \['
+    summary: the job asks for GPUs that it does not see
+    matches: ['MisconfigurationException: You requested gpu: [0, 1, 2]']
+    ignores: ['You requested 4 workers']
+
+  - cause: devices.bad-list
+    match: '(?:Invalid|invalid|[Dd]uplicate|[Mm]alformed)[^:]{0,40} CUDA_VISIBLE_DEVICES|CUDA_VISIBLE_DEVICES (?:contains (?:duplicate|an invalid)|is (?:invalid|malformed))'
+    summary: CUDA_VISIBLE_DEVICES is not a list of distinct devices
+    explains: [devices.none-visible, devices.invalid-ordinal]
+    matches: ['ValueError: Invalid value in CUDA_VISIBLE_DEVICES: [0,1]']
+    ignores: ['CUDA_VISIBLE_DEVICES=0,1']
+
+  - cause: devices.duplicate
+    match: 'Duplicate GPU detected ?: rank (?P<first>\d+) and rank (?P<second>\d+) both on CUDA device'
+    summary: ranks {first} and {second} use the same GPU
+    matches: ['NCCL WARN Duplicate GPU detected : rank 1 and rank 0 both on CUDA device 7000']
+    ignores: ['NCCL INFO rank 1 and rank 0 are connected']
+
+  - cause: devices.duplicate
+    match: 'Duplicate GPU detected|Multiple [Rr]anks are using the same GPU'
+    summary: two ranks use the same GPU
+    matches: ['NCCL WARN Multiple Ranks are using the same GPU/Partition.']
+    ignores: ['Rank 1 is using GPU 1']
+
+  - cause: devices.none-visible
+    match: 'Torch not compiled with CUDA enabled|PyTorch is not linked with support for cuda|Cannot initialize CUDA without ATen_cuda|has no attribute ._cuda_(?:setDevice|getDevice\w*).|with arguments from the .CUDA. backend.*only available for these backends: \[CPU, (?:Meta|Mkldnn|Quantized)'
+    summary: the script uses CUDA, but this PyTorch is a CPU build
+    advice: ['install a CUDA build of PyTorch (torch.version.cuda must not be None), or keep the model and its data on the CPU']
+    matches: ['AssertionError: Torch not compiled with CUDA enabled', 'AttributeError: module ''torch._C'' has no attribute ''_cuda_setDevice''']
+    ignores: ['PyTorch compiled with CUDA 12.4']
+
+  - cause: devices.none-visible
+    match: 'Found no NVIDIA driver on your system|NVIDIA-SMI has failed because it couldn.t communicate|NVML_?Error_?(?:DriverNotLoaded|LibraryNotFound)|Failed to initialize NVML: Driver Not Loaded|could not select device driver .* with capabilities|nvml error: driver not loaded'
+    summary: no NVIDIA driver is loaded, or the container does not have it
+    advice: ['run on a node with a GPU and its driver; start a container with `docker run --gpus all` or `apptainer --nv`']
+    matches: ['RuntimeError: Found no NVIDIA driver on your system.']
+    ignores: ['Found NVIDIA driver 550.54']
+
+  - cause: devices.none-visible
+    match: 'Failed to initialize NVML: (?:Unknown Error|Insufficient Permissions|GPU access blocked)'
+    summary: the process has no access to the GPU's device files
+    advice: ['restart the container: a systemd reload on the host can take its GPUs away; otherwise check the permissions of /dev/nvidia*']
+    matches: ['Failed to initialize NVML: Unknown Error']
+    ignores: ['Failed to initialize NVML: Driver/library version mismatch']
+
+  # TensorFlow and JAX log a failed cuInit on import and go on.
+  - cause: devices.none-visible
+    match: 'No (?:CUDA|HIP) GPUs are available|no (?:CUDA|ROCm)-capable device is detected|cudaErrorNoDevice|CUDA_ERROR_NO_DEVICE|But your machine only has: \[\]|No supported gpu backend found|Accelerator`? can not run on your system|GPUs? requested,? but none are available|on a CUDA device but torch\.cuda\.is_available\(\) is False|torch\.cuda\.device_count\(\) is 0|No visible GPU devices|no platforms that are instances of gpu|Failed to infer device type|^No devices were found|(?:Error|Exception): .*(?i:CUDA is not available|CUDA (?:is )?unavailable|no GPU (?:found|available|detected|is available)|no GPUs (?:found|available|detected|were found)|no CUDA devices? (?:found|available|detected)|no supported device|no GPU resources available|requires a CUDA (?:device|GPU))'
+    unless: '[Ff]ailed call to cuInit|ProcessGroupNCCL|ggml_cuda_init'
+    summary: the job sees no GPU
+    matches: ['RuntimeError: No CUDA GPUs are available', 'AssertionError: CUDA is not available', 'MisconfigurationException: No supported gpu backend found!']
+    ignores: ['E cuda_driver.cc:271] failed call to cuInit: CUDA_ERROR_NO_DEVICE: no CUDA-capable device is detected', 'CUDA is not available, using the CPU']
+
+  - cause: devices.none-visible
+    role: vague
+    match: 'CUDA unknown error - this may be due to an incorrectly set up environment|CUDA driver initialization failed|Unable to initialize backend .(?:cuda|gpu)|Unexpected error from cudaGetDeviceCount'
+    summary: CUDA could not start
+    advice: ['check nvidia-smi inside the job, and set CUDA_VISIBLE_DEVICES before the program starts; after a suspend, reload the nvidia_uvm module']
+    matches: ['RuntimeError: CUDA unknown error - this may be due to an incorrectly set up environment']
+    ignores: ['Unable to initialize backend ''tpu''']
+
+  - cause: devices.none-visible
+    role: clue
+    scope: anywhere
+    match: '(?i)jetpack|jetson |jetson-|jetson_|@jetson|/jetson|-gnu/tegra|-tegra |nv_tegra|l4t-pytorch|NvRmMem|NvRmGpu'
+    summary: PyTorch finds no GPU on this Jetson
+    advice: ['the PyTorch build must match the JetPack release: install NVIDIA''s wheel for the release in /etc/nv_tegra_release']
+    explains: [devices.none-visible]
+    matches: ['Device: NVIDIA Jetson AGX Orin', '/usr/lib/aarch64-linux-gnu/tegra/libcuda.so.1']
+    ignores: ['running the integration tests']
+
+  - cause: devices.busy
+    match: 'CUDA-capable devices?(?:\(s\))? (?:is/)?are busy or unavailable|cudaErrorDevicesUnavailable|CUDA_ERROR_DEVICE_UNAVAILABLE|exclusive-thread device already in use|CUDA_ERROR_CONTEXT_ALREADY_IN_USE'
+    summary: a rank was refused its GPU, which another process holds
+    matches: ['RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable']
+    ignores: ['4 CUDA-capable devices are available']
+
+  - cause: devices.busy
+    match: 'MPS client failed to connect to|MPS server is not ready to accept|required to create MPS client have been exhausted|between the MPS server and the MPS client failed|device doesn.t have valid Grid license'
+    summary: the GPU's MPS server or licence refused the process
+    advice: ['check that nvidia-cuda-mps-control runs for this user and has room for another client; on a virtual GPU, check the licence with `nvidia-smi -q`']
+    matches: ['Error 805: MPS client failed to connect to the MPS control daemon or the MPS server']
+    ignores: ['MPS available: False']

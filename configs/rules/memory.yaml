@@ -1,0 +1,105 @@
+# GPU memory, RAM, /dev/shm and disks.
+version: 1
+rules:
+  # The allocator setting helps only where much is reserved but unusable.
+  - cause: memory.gpu-oom
+    match: 'CUDA out of memory\. Tried to allocate (?P<size>[\d.]+ \w+).* (?P<idle>[\d.]+ GiB) is reserved by PyTorch but unallocated'
+    summary: a rank ran out of GPU memory asking for {size}, with {idle} reserved but fragmented
+    advice:
+      - set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True
+      - if that is not enough, lower the batch size or sequence length, or use activation checkpointing or sharding
+    correction: {id: allocator, class: neutral, append: {PYTORCH_CUDA_ALLOC_CONF: 'expandable_segments:True'}, description: let PyTorch's allocator grow its segments}
+    matches: ['torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. Of the allocated memory 30.10 GiB is allocated by PyTorch, and 7.52 GiB is reserved by PyTorch but unallocated.']
+    ignores: ['torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. Of the allocated memory 37.10 GiB is allocated by PyTorch, and 52.10 MiB is reserved by PyTorch but unallocated.']
+
+  - cause: memory.gpu-oom
+    match: '(?:CUDA|HIP|XPU|NPU) out of memory\. Tried to allocate (?P<size>[\d.]+ \w+)'
+    summary: a rank ran out of GPU memory asking for {size}
+    matches: ['RuntimeError: CUDA out of memory. Tried to allocate 512.00 MiB (GPU 0; 15.78 GiB total capacity)']
+    ignores: ['CUDA memory: allocated 61.2 GiB, num_ooms 0']
+
+  # TensorFlow and XLA log failed allocations while they probe for the largest that fits.
+  - cause: memory.gpu-oom
+    match: '(?:CUDA|HIP|MPS backend) out of memory|(?i:cuda|hip|cublas).{0,60}[:''"(] ?out of memory|cudaErrorMemoryAllocation|CUDA_ERROR_OUT_OF_MEMORY|hipErrorOutOfMemory|_STATUS_ALLOC_FAILED|_DEVICE_ALLOCATION_FAILED|CUFFT_ALLOC_FAILED|Failed to CUDA [cm]alloc|OutOfMemoryError: (?:Out of memory allocating|Allocation on device)|(?:RESOURCE_EXHAUSTED|Resource exhausted): .*(?:Out of memory|[Ff]ailed to allocate)|OOM when allocating tensor|ResourceExhaustedError: +(?:Graph execution|.*failed to allocate)|std::bad_alloc: out_of_memory|Out of memory error on GPU'
+    unless: 'cuda_(?:driver|executor)\.cc:\d+\] [Ff]ailed to alloc|cudaHost(?:Alloc|Register)|cudaGetDeviceCount'
+    summary: a rank ran out of GPU memory
+    matches: ['RuntimeError: CUDA error: out of memory', 'NCCL WARN Cuda failure 2 ''out of memory''', 'RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`']
+    ignores: ['E cuda_driver.cc:828] failed to allocate 8.00G from device: CUDA_ERROR_OUT_OF_MEMORY: out of memory']
+
+  - cause: memory.gpu-oom
+    match: 'No available memory for the cache blocks|larger than the maximum number of tokens that can be stored in KV cache|larger than the available KV cache memory|is less than desired GPU memory utilization|Not enough memory\. Please try to increase --mem-fraction'
+    summary: the model leaves too little GPU memory for its KV cache
+    advice: ['lower max_model_len, fit gpu_memory_utilization to what nvidia-smi shows as free, or spread the model over more GPUs']
+    matches: ['ValueError: No available memory for the cache blocks.']
+    ignores: ['Available KV cache memory: 41.2 GiB']
+
+  - cause: memory.host-oom
+    match: 'Detected \d+ oom[-_]kill event|srun: error: .*: Out Of Memory|Exceeded (?:job|step) memory limit|exceeded memory limit \(\d+ > \d+\)|[Oo]ut of memory: Kill(?:ed)? process \d+|invoked oom-killer|(?:Reason|reason|[Ss]tatus)"?: +"?OOMKilled|State: OUT_OF_MEMORY|TERM_MEMLIMIT|job killed: v?mem \S+ exceeded limit'
+    unless: 'at some point'
+    bystander: true
+    summary: the job passed its memory limit, and a process was killed for it
+    explains: &killed ['process.crashed', 'scheduler.stopped', network.connection-lost]
+    matches: ['slurmstepd: error: Detected 2 oom_kill events in StepId=77.0.', 'Memory cgroup out of memory: Killed process 4242 (python)']
+    ignores: ['oom_kill 0', 'slurmstepd: Exceeded step memory limit at some point.']
+
+  - cause: memory.host-oom
+    match: 'killed due to (?:memory pressure \(OOM\)|the node running low on memory)|exceeds the memory usage threshold|RayOutOfMemoryError: '
+    unless: ' 0 Workers \(tasks'
+    bystander: true
+    summary: Ray killed a worker because the node ran low on RAM
+    advice: ['give the node more memory, or run fewer tasks on it at once (raise their num_cpus)']
+    explains: *killed
+    matches: ['ray.exceptions.OutOfMemoryError: Task was killed due to the node running low on memory.']
+    ignores: ['memory_usage_threshold=0.95']
+
+  - cause: memory.host-oom
+    match: 'DefaultCPUAllocator: (?:can.t allocate|not enough) memory|^(?:[\w.]+\._Array)?MemoryError(?::|\s*$)|(?:\[Errno 12\]|RuntimeError:|unable to mmap .*:|fork:|mmap failed:) Cannot allocate memory|(?:what\(\): +|Error: |instance of .)std::bad_alloc|^memory allocation of \d+ bytes failed|ArrowMemoryError: |The paging file is too small'
+    unless: 'out_of_memory|</torch_|CUDA'
+    summary: a process could not allocate RAM
+    matches: ['OSError: [Errno 12] Cannot allocate memory', 'MemoryError', 'numpy.core._exceptions._ArrayMemoryError: Unable to allocate 74.5 GiB']
+    ignores: ['torch.OutOfMemoryError: CUDA out of memory.']
+
+  - cause: memory.shm
+    match: 'failed to extend (?:/dev/shm/|nccl-)|Error while creating shared memory segment|NCCL WARN Call to posix_fallocate failed'
+    summary: NCCL found no room in /dev/shm
+    advice: ['give the container more shared memory (--shm-size or --ipc=host); NCCL_SHM_DISABLE=1 avoids it']
+    correction: {id: nccl-no-shm, class: slower, env: {NCCL_SHM_DISABLE: '1'}, description: run NCCL without shared memory}
+    matches: ['NCCL WARN Error: failed to extend /dev/shm/nccl-a1 to 9637892 bytes']
+    ignores: ['NCCL INFO Channel 00 : 0[0] -> 1[1] via SHM/direct/direct']
+
+  - cause: memory.shm
+    match: 'Unexpected bus error encountered in worker|is killed by signal: Bus error|workers are out of shared memory|unable to (?:write to|resize) file </torch_.*|unable to (?:allocate shared memory|mmap \d+ bytes from file </torch_).*|/dev/shm.*No space left on device|No space left on device: .?/dev/shm'
+    summary: /dev/shm has no room for the data that the processes share
+    explains: [process.crashed]
+    matches: ['RuntimeError: unable to write to file </torch_311_42_0>: No space left on device (28)', 'RuntimeError: DataLoader worker (pid 311) is killed by signal: Bus error.']
+    ignores: ['RuntimeError: unable to write to file </data/model.pt>: No space left on device (28)']
+
+  # Semaphores live in /dev/shm.
+  - cause: memory.shm
+    role: clue
+    scope: anywhere
+    match: '_multiprocessing\.SemLock\(|No space left on device\. +joblib will operate in serial mode'
+    summary: /dev/shm has no room for multiprocessing's locks
+    explains: [storage.full]
+    matches: ['    sl = self._semlock = _multiprocessing.SemLock(']
+    ignores: ['    lock = multiprocessing.Lock()']
+
+  - cause: storage.full
+    match: 'No space left on device|Not enough (?:free )?disk space|There is not enough space on the disk|database or disk is full|low on resource: ephemeral-storage'
+    unless: 'inotify'
+    summary: a disk is full
+    matches: ['OSError: [Errno 28] No space left on device']
+    ignores: ['OSError: [Errno 28] inotify watch limit reached: No space left on device']
+
+  - cause: storage.full
+    match: '[Dd]isk quota exceeded|Quota exceeded \(os error'
+    summary: the disk quota is used up
+    advice: ['see `quota -s` for bytes and files; delete old checkpoints, or move them, HF_HOME and TMPDIR to another file system']
+    matches: ['OSError: [Errno 122] Disk quota exceeded: ''ckpt/last.pt''']
+    ignores: ['API quota exceeded']
+
+  - cause: storage.full
+    match: 'PytorchStreamWriter failed writing file|inline_container\.cc:\d+\] \. unexpected pos \d+ vs \d+'
+    summary: torch.save could not write its file, as when the disk or the quota is full
+    matches: ['RuntimeError: [enforce fail at inline_container.cc:424] . unexpected pos 4096 vs 3990']
+    ignores: ['RuntimeError: PytorchStreamReader failed reading zip archive']

@@ -1,0 +1,159 @@
+# NCCL's own failures. It also warns of transports that it then does without, so only warnings that
+# end a call are errors here; the others are hints that explain a later "unhandled system error".
+version: 1
+rules:
+  - cause: nccl.transport
+    role: vague
+    match: 'NCCL [Ee]rror.*(?:unhandled system error|internal error)|ncclSystemError: |ncclInternalError: |nccl\w+(?:\(.*\))? failed: (?:unhandled system|internal) error|NCCL_ERROR_(?:SYSTEM|INTERNAL)_ERROR|(?:NCCL failure|Failed, NCCL error) .*.(?:unhandled system|internal) error'
+    summary: NCCL could not set up or use a connection between the GPUs
+    matches: ['RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:911, unhandled system error, NCCL version 2.10.3']
+    ignores: ['NCCL INFO NET/IB : No device found.']
+
+  - cause: nccl.transport
+    role: vague
+    match: '(?:NCCL|nccl).*unhandled cuda error|ncclUnhandledCudaError: |NCCL_ERROR_UNHANDLED_CUDA_ERROR'
+    summary: a CUDA call failed inside NCCL
+    advice: ['run with NCCL_DEBUG=WARN: its `Cuda failure` line names the error, most often a full GPU, an old driver or broken P2P']
+    matches: ['RuntimeError: NCCL Error 1: unhandled cuda error']
+    ignores: ['NCCL INFO cudaDriverVersion 12040']
+
+  - cause: unknown
+    role: vague
+    match: 'NCCL [Ee]rror.*(?:invalid usage|invalid argument)|ncclInvalid(?:Usage|Argument): '
+    summary: NCCL rejected a call, and the log does not say why
+    advice: ['run with NCCL_DEBUG=WARN; the usual reason is two ranks on one GPU, so check that each calls torch.cuda.set_device with its LOCAL_RANK']
+    matches: ['RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:911, invalid usage, NCCL version 2.10.3']
+    ignores: ['invalid usage of --nccl']
+
+  - cause: nccl.transport
+    role: clue
+    match: 'NCCL version (?P<version>\d+\.\d+\.\d+(?:\+cuda[\d.]*\d)?)'
+    note: NCCL {version}
+    explains: [nccl.transport, arch.mismatch, driver.mismatch]
+    matches: ['NCCL version 2.18.1+cuda12.1']
+    ignores: ['NCCL version unknown']
+
+  - cause: nccl.transport
+    match: 'no socket interface found|NET/Socket : no interface found|No usable listening interface found'
+    summary: NCCL found no network interface to use
+    advice: ['set NCCL_SOCKET_IFNAME to an interface that `ip -br addr` lists with an address on every node (lo on a single node), or unset it']
+    matches: ['NCCL WARN Bootstrap : no socket interface found']
+    ignores: ['NCCL INFO Bootstrap : Using eth0:10.1.0.2<0>']
+
+  - cause: nccl.transport
+    match: '(?:socketStartConnect: Connect to |socketPollConnect: connect to |Net : Connect to )(?P<address>[\w.:%-]+)<\d+> (?:failed|returned)'
+    unless: 'retrying'
+    summary: NCCL could not connect to {address}
+    advice: ['set NCCL_SOCKET_IFNAME to the interface that all nodes share, and allow connections between them on all ports']
+    matches: ['socketStartConnect: Connect to 172.17.0.1<40001> failed : Software caused connection abort']
+    ignores: ['NCCL INFO socketPollConnect: connect to 10.1.0.2<40001> returned Connection refused, retrying (1/34) after sleep for 100 msec']
+
+  - cause: nccl.transport
+    match: 'socketPollConnect: [Cc]onnect returned|socketStartConnect: exceeded|socketPollConnect poll\(\) returned|NCCL WARN Call to (?:connect|bind|listen) (?:failed|timeout)|ncclSocketInit: connecting to address'
+    unless: 'retrying'
+    summary: NCCL could not open a socket between the nodes
+    advice: ['set NCCL_SOCKET_IFNAME to the interface that all nodes share, and allow connections between them on all ports']
+    matches: ['socketPollConnect: Connect returned 113(No route to host) errno 115(Operation now in progress)']
+    ignores: ['NCCL INFO Call to connect returned Connection refused, retrying']
+
+  - cause: nccl.transport
+    match: 'Got completion (?:from peer \S+ )?with (?:error |status=)(?:12\b|IBV_WC_RETRY_EXC_ERR)'
+    summary: an InfiniBand or RoCE peer did not answer (completion error 12)
+    advice: ['raise NCCL_IB_TIMEOUT; if it happens at once, check the link with ib_write_bw, and NCCL_IB_HCA']
+    correction:
+      - {id: nccl-ib-timeout, class: neutral, env: {NCCL_IB_TIMEOUT: '22'}, description: wait longer for InfiniBand peers}
+      - &no-ib {id: nccl-no-ib, class: slower, env: {NCCL_IB_DISABLE: '1'}, description: use sockets in place of InfiniBand}
+    matches: ['NCCL WARN NET/IB : Got completion from peer 10.1.0.2<4711> with error 12, opcode 0, len 0, vendor err 129']
+    ignores: ['NCCL WARN NET/IB : Got completion with error 4, opcode 0, len 0, vendor err 81']
+
+  - cause: nccl.transport
+    match: 'NET/IB ?: .*Got completion |communicator encountered a fatal error|NET/IB ?: .*async fatal event'
+    summary: an InfiniBand or RoCE transfer failed
+    advice: ['check the links with ibstat and ib_write_bw; error 4 often means that PCI ACS is on, which breaks GPU Direct RDMA']
+    correction: *no-ib
+    matches: ['NCCL WARN NET/IB : Got completion with error 4, opcode 0, len 0, vendor err 81']
+    ignores: ['NCCL WARN NET/IB : Got async event : client reregistration']
+
+  - cause: nccl.transport
+    match: 'Call to (?P<call>ibv_(?:reg_mr\w*|create_qp|create_cq|alloc_pd)) failed'
+    summary: InfiniBand could not pin memory ({call})
+    advice: ['raise the memlock limit: `ulimit -l unlimited`, or `docker run --ulimit memlock=-1`']
+    correction: *no-ib
+    matches: ['NCCL WARN Call to ibv_reg_mr failed with error Cannot allocate memory']
+    ignores: ['NCCL WARN Call to ibv_open_device failed']
+
+  - cause: nccl.transport
+    match: 'Call to ibv_modify_qp failed with (?:error |22 )Invalid argument'
+    summary: InfiniBand rejected the connection's address (ibv_modify_qp)
+    advice: ['unset NCCL_IB_GID_INDEX, since NCCL 2.21 and later choose it; with an older NCCL, take the RoCE v2 index from show_gids']
+    correction:
+      - {id: nccl-gid-index, class: neutral, env: {NCCL_IB_GID_INDEX: null}, description: let NCCL choose the GID index}
+      - *no-ib
+    matches: ['NCCL WARN Call to ibv_modify_qp failed with error Invalid argument']
+    ignores: ['NCCL WARN Call to ibv_modify_qp failed with error Connection timed out']
+
+  - cause: nccl.transport
+    match: 'Call to ibv_modify_qp failed'
+    summary: InfiniBand could not connect two adapters (ibv_modify_qp)
+    advice: ['set NCCL_IB_HCA to adapters that reach each other, and check NCCL_IB_GID_INDEX against show_gids']
+    correction: *no-ib
+    matches: ['NCCL WARN Call to ibv_modify_qp failed with error No such device']
+    ignores: ['NCCL INFO Call to ibv_query_ece not supported']
+
+  - cause: nccl.transport
+    match: 'NET/OFI (?:Unable to register memory|Request \S+ completed with error|Unable to (?:post|read|insert)|Couldn.t (?:open|enable))|Error: network \S+ not found|Failed to initialize any NET plugin|Detected mixed local Net device counts.*Set NCCL'
+    summary: NCCL's network plugin failed
+    advice: ['check the plugin (`fi_info -p efa` for EFA), NCCL_NET and the memlock limit on every node; NCCL_NET=Socket avoids the plugin']
+    correction: {id: nccl-sockets, class: slower, env: {NCCL_NET: Socket}, description: use sockets in place of the network plugin}
+    matches: ['NCCL WARN Error: network IB not found.']
+    ignores: ['NCCL WARN NET/OFI Only EFA provider is supported']
+
+  - cause: nccl.transport
+    match: 'failed to open CUDA IPC handle|peer access is not supported between these two devices|peer mapping resources exhausted|NCCL WARN .*failed to peer with device|transport/p2p\.cc:\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid argument|invalid device context|mapping of buffer|operation not|invalid resource)'
+    summary: the GPUs could not map each other's memory (P2P)
+    advice: ['let every rank see all of the node''s GPUs, share the IPC namespace between containers, and turn off PCI ACS; NCCL_P2P_DISABLE=1 avoids P2P']
+    correction: {id: nccl-no-p2p, class: slower, env: {NCCL_P2P_DISABLE: '1'}, description: run NCCL without P2P}
+    matches: ['NCCL WARN Cuda failure 217 ''peer access is not supported between these two devices''']
+    ignores: ['NCCL INFO P2P is disabled between connected GPUs 1 and 0.']
+
+  - cause: nccl.transport
+    match: 'Failed to bind NVLink SHARP|transport/nvls\.cc:\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid arg|the operation cannot|operation not|system not|unknown error)'
+    summary: NCCL could not set up NVLink SHARP
+    advice: ['have the admins restart Fabric Manager; NCCL_NVLS_ENABLE=0 avoids it']
+    correction: {id: nccl-no-nvls, class: slower, env: {NCCL_NVLS_ENABLE: '0'}, description: run NCCL without NVLink SHARP}
+    matches: ['NCCL WARN Failed to bind NVLink SHARP (NVLS) Multicast memory of size 2097152 : CUDA error 1']
+    ignores: ['NCCL INFO NVLS multicast support is not available on dev 0']
+
+  - cause: nccl.transport
+    match: 'MNNVL \(cliqueSize \d+\) is available but not (?:working|supported)'
+    summary: multi-node NVLink is present but does not work
+    advice: ['have the admins check the IMEX service (nvidia-imex-ctl -N); NCCL_MNNVL_ENABLE=0 avoids it']
+    correction: {id: nccl-no-mnnvl, class: slower, env: {NCCL_MNNVL_ENABLE: '0'}, description: run NCCL without multi-node NVLink}
+    matches: ['NCCL WARN MNNVL (cliqueSize 8) is available but not working on this system.']
+    ignores: ['NCCL INFO MNNVL busId 0x7000 fabric UUID 0.0 cliqueId 0x0 state 3']
+
+  # Before 2.26.5 NCCL does not fall back when cuMem host allocations fail, as they do without NUMA support.
+  - cause: nccl.transport
+    match: '(?:include/alloc\.h|transport/shm\.cc):\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid argument|operation not (?:supported|permitted))'
+    summary: NCCL could not allocate host memory through cuMem
+    advice: ['set NCCL_CUMEM_HOST_ENABLE=0, upgrade NCCL to 2.26.5 or later, or give the container --cap-add SYS_NICE']
+    correction: {id: nccl-no-cumem-host, class: neutral, env: {NCCL_CUMEM_HOST_ENABLE: '0'}, description: let NCCL use /dev/shm for host buffers}
+    matches: ['node1:7:9 [0] include/alloc.h:60 NCCL WARN Cuda failure 1 ''invalid argument''']
+    ignores: ['node1:7:9 [0] include/alloc.h:60 NCCL WARN Cuda failure 2 ''out of memory''']
+
+  - cause: nccl.transport
+    role: hint
+    match: 'NCCL WARN (?:Could not find real path of|Attribute \w+ of node \w+ not found|Could not find (?:NET with id|any local path)|Error : ring \d+ does not|No transport found for rank)'
+    summary: NCCL could not work out how the node's GPUs and adapters are connected
+    advice: ['mount the real /sys in the container, and check NCCL_TOPO_FILE if it is set']
+    explains: ['nccl.transport?']
+    matches: ['NCCL WARN Could not find real path of /sys/class/pci_bus/0000:07']
+    ignores: ['NCCL INFO Could not find a path for pattern 4, falling back to simple order']
+
+  - cause: nccl.transport
+    match: 'doesn.t support faster communication (?:broad)?band via P2P or IB'
+    summary: Accelerate refuses P2P and InfiniBand on these GPUs
+    advice: ['set NCCL_P2P_DISABLE=1 and NCCL_IB_DISABLE=1, or start the script with `accelerate launch`']
+    correction: {id: nccl-no-p2p, class: slower, env: {NCCL_P2P_DISABLE: '1', NCCL_IB_DISABLE: '1'}, description: run NCCL without P2P and InfiniBand}
+    matches: ['NotImplementedError: Using RTX 4000 series doesn''t support faster communication broadband via P2P or IB.']
+    ignores: ['NCCL INFO Channel 00 : 0[0] -> 1[1] via P2P/IPC']
