@@ -45,11 +45,18 @@ rules:
     ignores: ['AttributeError: module ''torch.distributed'' has no attribute ''init_proces''']
 
   - cause: backend.unavailable
-    match: 'Horovod has not been built with|(?:MPI|Gloo|NCCL) support has not been built|Neither MPI nor Gloo support has been built|NCCL is not (?:available|enabled|supported)|cannot import name .ProcessGroupNCCL|has no attribute .ProcessGroupNCCL'
+    match: 'Horovod has not been built with|(?:MPI|Gloo|NCCL) support has not been built|Neither MPI nor Gloo support has been built|Error: .*NCCL is not (?:available|enabled|supported)|cannot import name .ProcessGroupNCCL|has no attribute .ProcessGroupNCCL'
     summary: the framework was built without the backend that the job asks for
     advice: ['choose a backend that this build has, or reinstall the framework with that backend enabled']
     matches: ['ValueError: MPI support has not been built.', 'ImportError: cannot import name ''ProcessGroupNCCL'' from ''torch.distributed''']
     ignores: ['NCCL is available']
+
+  - cause: backend.unavailable
+    role: vague
+    match: '(?:Error|Exception): .*(?i:(?:nccl|gloo|mpi|ucc|distributed).{0,20}(?:backend is not (?:available|supported|compiled)|backend not available|backend is unavailable)|distributed module initialization failed|distributed package is not available)'
+    summary: the backend that the script asks for is not available here
+    matches: ['RuntimeError: The NCCL backend is not available on this platform']
+    ignores: ['RuntimeError: the audio backend is not available']
 
   - cause: backend.unavailable
     role: clue

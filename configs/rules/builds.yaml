@@ -50,11 +50,19 @@ rules:
     ignores: ['PyTorch version unknown']
 
   - cause: arch.mismatch
-    match: 'only supported on GPUs with compute capability|only supports? (?:Ampere|Turing|Hopper)[\w ,]* GPUs|FlashAttention.* (?:only support|does not support).*(?:sm|Turing|compute capability)|Expected is_sm\d+.* to be true|(?:Error|Exception): .*(?:requires? (?:a |an |GPUs? with |CUDA |minimum )*compute capability|only supported on (?:CUDA )?devices with compute capability|need Ampere\+? GPU|Device does not support bfloat16|doesn.t support bf16/gpu|not supported on CUDA arch|too old to be supported by the [Tt]riton)|is not supported for the current GPU\. Minimum capability|requires \.target sm_\d+ or higher|not supported in this architecture|Arch conditional MMA instruction used without'
+    match: 'only supported on GPUs with compute capability|only supports? (?:Ampere|Turing|Hopper)[\w ,]* GPUs|FlashAttention.* (?:only support|does not support).*(?:sm|Turing|compute capability)|Expected is_sm\d+.* to be true|(?:Error|Exception): .*(?:requires? (?:a |an |GPUs? with |CUDA |minimum )*compute capability|only supported on (?:CUDA )?devices with compute capability|need Ampere\+? GPU|Device does not support bfloat16|doesn.t support bf16/gpu|not supported on CUDA arch)|too old to be supported by the [Tt]riton|is not supported for the current GPU\. Minimum capability|requires \.target sm_\d+ or higher|not supported in this architecture|Arch conditional MMA instruction used without'
+    unless: '(?i)using .* instead|disabl(?:ed|ing)'
     summary: the code needs a feature that this GPU's architecture lacks
     advice: ['turn the feature off (fp16 in place of bf16 or fp8, SDPA in place of FlashAttention), or run on a newer GPU']
     matches: ['RuntimeError: FlashAttention only supports Ampere GPUs or newer.', 'ptxas k.ptx, line 9; error   : Feature ''.bf16'' requires .target sm_80 or higher']
     ignores: ['GPU 0 has compute capability 8.0']
+
+  - cause: arch.mismatch
+    role: vague
+    match: '(?:Error|Exception)\b.*(?i:compute capabilit|cuda capabilit|min capability|minimum capability|gpu architecture|cuda architecture|ampere or newer|ampere gpu|hopper gpu)|^\s*requires (?:a GPU with compute capability|device with capability)'
+    summary: the code does not support this GPU's architecture
+    matches: ['ImportError: GPU with CUDA capability 6 1 is not supported', '    requires device with capability > (8, 0) but your GPU has capability (7, 0) (too old)']
+    ignores: ['Device 0: compute capability 8.0']
 
   - cause: arch.mismatch
     match: 'Unsupported gpu architecture .(?:compute|sm)_\w+|Value .sm_\w+. is not defined for option|Unknown CUDA arch \(|invalid value for --gpu-architecture|ptxas (?:too old|does not support CC)|computeCapability not supported'
@@ -74,7 +82,7 @@ rules:
 
   # These are often warnings, after which PyTorch reports that it has no GPU.
   - cause: driver.mismatch
-    match: 'CUDA driver version is insufficient|cudaErrorInsufficientDriver|NVIDIA driver on your system is too old|API call is not supported in the installed CUDA driver|cudaErrorCallRequiresNewerDriver|unsatisfied condition: cuda>=|PTX was compiled with an unsupported toolchain|CUDA_ERROR_UNSUPPORTED_PTX_VERSION|cudaErrorUnsupportedPtxVersion|Unsupported \.version [\d.]+; current version'
+    match: 'CUDA driver version is insufficient|cudaErrorInsufficientDriver|and compatibility mode is UNAVAILABLE|NVIDIA driver on your system is too old|API call is not supported in the installed CUDA driver|cudaErrorCallRequiresNewerDriver|unsatisfied condition: cuda>=|PTX was compiled with an unsupported toolchain|CUDA_ERROR_UNSUPPORTED_PTX_VERSION|cudaErrorUnsupportedPtxVersion|Unsupported \.version [\d.]+; current version'
     summary: the NVIDIA driver is older than this CUDA build needs
     advice: ['install a build for the CUDA version that nvidia-smi shows, or have the driver upgraded']
     explains: &no-gpu [devices.none-visible, backend.unavailable, 'nccl.transport?']
@@ -96,6 +104,17 @@ rules:
     explains: *no-gpu
     matches: ['RuntimeError: Unexpected error from cudaGetDeviceCount(). Error 802: system not yet initialized']
     ignores: ['the logging system is initialized']
+
+  # PyTorch only warns and is then without a GPU, which counts unless the job goes on or shows another error.
+  - cause: driver.mismatch
+    role: consequence
+    scope: warnings
+    match: 'Warning: CUDA initialization: .*(?P<reason>driver on your system is too old|Error 80[234]: [\w /]*\w)'
+    summary: 'CUDA could not start: {reason}'
+    advice: ['install a build for the CUDA version that nvidia-smi shows; reboot the node if its driver was upgraded; error 802 means that nvidia-fabricmanager is not running']
+    explains: *no-gpu
+    matches: ['UserWarning: CUDA initialization: The NVIDIA driver on your system is too old (found version 11040).']
+    ignores: ['UserWarning: CUDA initialization: CUDA unknown error']
 
   - cause: driver.mismatch
     match: 'CUDA driver is a stub library|CUDA_ERROR_STUB_LIBRARY|cudaErrorStubLibrary'
@@ -145,12 +164,39 @@ rules:
     ignores: ['Loaded cuDNN version 8902']
 
   - cause: library.mismatch
-    match: 'The detected CUDA version \([\d.]+\) mismatches|Installed CUDA version [\d.]+ does not match the version torch was compiled with|were compiled with different CUDA (?:major )?versions|Cuda extensions are being compiled with a version of Cuda that does not match|PyTorch version mismatch! DeepSpeed ops|operator torchvision::\w+ does not exist|Couldn.t load custom C\+\+ ops|Mismatched NCCL version detected|NCCL library is not backwards compatible|numpy\.dtype size changed|numpy\.core\.multiarray failed to import|CUDA Setup failed despite|(?:RuntimeError|OSError): .*(?:Library \S+ is not found or cannot be loaded|not found in the system path)|DLL load failed|WinError 12[67]\].*Error loading|Library not loaded: |ImportError: .*Symbol not found|libcuda\.so cannot found|Outdated \w+ installation found'
+    match: 'The detected CUDA version \([\d.]+\) mismatches|Installed CUDA version [\d.]+ does not match the version torch was compiled with|were compiled with different CUDA (?:major )?versions|Cuda extensions are being compiled with a version of Cuda that does not match|PyTorch version mismatch! DeepSpeed ops|operator torchvision::\w+ does not exist|Couldn.t load custom C\+\+ ops|Mismatched NCCL version detected|NCCL library is not backwards compatible|numpy\.dtype size changed|numpy\.core\.multiarray failed to import|CUDA Setup failed despite|(?:Runtime|OS|Value)Error: .*(?:Library \S+ is not found or cannot be loaded|not found in the system path)|DLL load failed|WinError 12[67]\].*Error loading|Library not loaded: |ImportError: .*Symbol not found|libcuda\.so cannot found|Outdated \w+ installation found|Error: Unable to load cu\w+\. Is it installed|jaxlib/cuda/versions_helpers\.cc:\d+: operation|Error: .*, but JAX was built against version'
     unless: 'APIs are compatible|Failed to load image Python extension'
     summary: two packages were built for different versions of PyTorch, CUDA or another library
     advice: ['reinstall the named package for this PyTorch and its CUDA version (torch.version.cuda); to build extensions, point CUDA_HOME at a toolkit of that version']
     matches: ['RuntimeError: operator torchvision::nms does not exist', 'The detected CUDA version (12.4) mismatches the version that was used to compile']
     ignores: ['Installed CUDA version 12.2 does not match the version torch was compiled with 12.1 but since the APIs are compatible, accepting this combination']
+
+  - cause: library.mismatch
+    role: hint
+    match: 'Found (?P<library>\w+) version \d+, but JAX was built against version'
+    summary: the installed {library} is older than the one that JAX was built with
+    advice: ['upgrade {library}, and take other CUDA versions out of LD_LIBRARY_PATH']
+    explains: [devices.none-visible]
+    matches: ['CUDA backend failed to initialize: Found cuDNN version 8700, but JAX was built against version 8900, which is newer.']
+    ignores: ['Found cuDNN version 8900']
+
+  # Importers repeat the loader's message on a line of its own, below an exception that says less.
+  - cause: library.mismatch
+    role: hint
+    match: '^\S*?(?P<library>[\w.+-]+\.so[\d.]*): (?:undefined symbol: |cannot open shared object file)'
+    unless: 'libbitsandbytes_cpu'
+    summary: '{library} could not be loaded'
+    explains: [user.error]
+    matches: ['/env/lib/fused_ops.so: undefined symbol: _ZN3c105ErrorC2Ev']
+    ignores: ['/env/lib/libbitsandbytes_cpu.so: undefined symbol: cadam32bit_grad_fp32']
+
+  - cause: library.mismatch
+    role: vague
+    match: '(?:Error|Exception): .*(?i:(?:cuda|cudnn|nccl|cublas|torch) version mismatch|(?:was compiled against|was compiled with|were compiled with) .*(?:cuda|cudnn|torch)|(?:failed to load|unable to load|failed to open|failed to dlopen) .{0,30}(?:libcu|libnv|libnccl|cudnn|cublas|nvrtc)|cannot load library|could not find module .*\.dll)'
+    unless: *optional
+    summary: a CUDA library is missing, or is not the version that its user was built with
+    matches: ['RuntimeError: CuPy failed to load libnvrtc.so.12']
+    ignores: ['RuntimeError: failed to load the checkpoint']
 
   - cause: library.mismatch
     role: vague

@@ -1,10 +1,11 @@
-# torch.compile: Dynamo, Inductor and the compilers that they call.
+# torch.compile: Dynamo, Inductor and the compilers that they call. With suppress_errors they are only logged.
 version: 1
 rules:
   - cause: compile.unsupported
-    match: '^torch\._dynamo\.exc\.(?:Unsupported|UserError|InternalTorchDynamoError|UncapturedHigherOrderOpError|ArgsMismatchError|FailOnRecompileLimitHit|RecompileError|(?:Recompile|Cache)LimitExceeded|Observed\w+)\b|GuardOnDataDependentSymNode: |ConstraintViolationError: '
+    match: 'torch\._dynamo\.exc\.(?:Unsupported|UserError|InternalTorchDynamoError|UncapturedHigherOrderOpError|ArgsMismatchError|FailOnRecompileLimitHit|RecompileError|(?:Recompile|Cache)LimitExceeded|Observed\w+)(?::|$)|^Unsupported: (?:call_|torch\.|Graph break|Dynamic|data dependent)|GuardOnDataDependentSymNode: |ConstraintViolationError: '
+    unless: &suppressed '\[(?:WARNING|INFO|DEBUG)\]|__graph_breaks'
     summary: torch.compile can't trace the code
-    correction: &compile-off {id: compile-off, class: slower, env: {TORCHDYNAMO_DISABLE: '1'}, description: run without torch.compile}
+    correction: &compile-off {id: compile-off, class: slower, env: {TORCHDYNAMO_DISABLE: '1'}}
     matches: ['torch._dynamo.exc.Unsupported: call_function BuiltinVariable(print)']
     ignores: ['torch._dynamo hit config.cache_size_limit (8)']
 
@@ -12,6 +13,7 @@ rules:
   - cause: compile.unsupported
     role: vague
     match: 'BackendCompilerFailed(?::|$)|^backend=.\w+. raised:|InductorError: |LoweringException: |CppCompileError: |triton\.compiler\.errors\.\w+: |PassManager::run failed|torch\._dynamo\.exc\.InvalidBackend'
+    unless: *suppressed
     summary: torch.compile's backend could not build the code
     advice: ['upgrade PyTorch with the Triton that it asks for, or keep the failing function out with @torch.compiler.disable']
     correction: *compile-off
@@ -22,6 +24,7 @@ rules:
   - cause: compile.unsupported
     role: vague
     match: 'torch\._dynamo\.exc\.TorchRuntimeError'
+    unless: *suppressed
     summary: an operation failed while torch.compile traced it
     advice: ['run once with TORCHDYNAMO_DISABLE=1: if it still fails, the error is the model''s own']
     correction: *compile-off
@@ -30,11 +33,23 @@ rules:
 
   - cause: compile.unsupported
     match: 'Cannot find a working triton installation|TritonMissing: |No working C\+\+ compiler found|InvalidCxxCompiler: |Failed to find C compiler|Compiler: cl is not found|fatal error: Python\.h: No such file|Dynamo is not supported on Python|not yet supported for torch\.compile|torch\.compile is not supported on'
+    unless: *suppressed
     summary: torch.compile lacks Triton, a compiler or support for this platform
     advice: ['install the Triton that this PyTorch asks for, a C++ compiler and Python''s headers on every node']
     correction: *compile-off
     matches: ['RuntimeError: Failed to find C compiler. Please specify via CC environment variable.']
     ignores: ['Triton 3.1.0 found']
+
+  # Dynamo appends this to whatever went wrong while it compiled.
+  - cause: compile.unsupported
+    role: clue
+    match: '^(?:Set TORCH_LOGS=.\+dynamo. and TORCHDYNAMO_VERBOSE=1|Set TORCHDYNAMO_VERBOSE=1 for|Set torch\._dynamo\.config\.verbose=True for)'
+    unless: 'convert_frame'
+    summary: torch.compile failed on this code
+    correction: *compile-off
+    explains: [user.error]
+    matches: ['Set TORCH_LOGS="+dynamo" and TORCHDYNAMO_VERBOSE=1 for more information']
+    ignores: ['W0102 03:04:05.6 42 torch/_dynamo/convert_frame.py:1233] Set TORCHDYNAMO_VERBOSE=1 for the internal stack trace']
 
   # The deprecation warning alone is harmless, and says nothing about another compile error.
   - cause: compile.unsupported

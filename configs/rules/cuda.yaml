@@ -2,7 +2,7 @@
 version: 1
 rules:
   - cause: cuda.illegal-access
-    match: 'an illegal (?:memory access|instruction) was encountered|(?i:cuda|hip|triton).*misaligned address|unspecified launch failure|cudaError(?:IllegalAddress|IllegalInstruction|MisalignedAddress|LaunchFailure)|CUDA_ERROR_(?:ILLEGAL_ADDRESS|ILLEGAL_INSTRUCTION|MISALIGNED_ADDRESS|LAUNCH_FAILED)|operation not supported on global/shared address space|invalid program counter|hardware stack error|Memory access fault by GPU|Invalid __(?:global|shared)__ (?:read|write) of size|CUDA error:? an illegal memory access'
+    match: 'an illegal (?:memory access|instruction) was encountered|(?i:cuda|hip|triton).*misaligned address|unspecified launch failure|cudaError(?:IllegalAddress|IllegalInstruction|MisalignedAddress|LaunchFailure)|CUDA_ERROR_(?:ILLEGAL_ADDRESS|ILLEGAL_INSTRUCTION|MISALIGNED_ADDRESS|LAUNCH_FAILED)|operation not supported on global/shared address space|invalid program counter|hardware stack error|Memory access fault by GPU|Invalid __(?:global|shared)__ (?:read|write) of size|CUDA Exception: (?:Warp|Lane|Device) (?:Illegal|Misaligned|Out)'
     summary: a kernel faulted on the GPU
     advice:
       - check that the current device is the tensor's (torch.cuda.set_device), since custom kernels run on the current one
@@ -26,7 +26,8 @@ rules:
     ignores: ['main.cpp:12: Assertion `n > 0` failed.']
 
   - cause: cuda.context
-    match: 'Cannot re-initialize CUDA in forked subprocess|CUDA error(?: \(3\))?: initialization error|cuda runtime error \(3\) : initialization error|cudaErrorInitializationError|CUDA initialized before forking|can.t create new processes if CUDA is already initialized'
+    match: 'Cannot re-initialize CUDA in forked subprocess|(?:CUDA|[Cc]uda|\bcu[A-Z]\w+ failed).{0,40}[:(''] ?initialization error|cudaErrorInitializationError|CUDA initialized before forking|can.t create new processes if CUDA is already initialized'
+    unless: '[Ff]ailed call to cuInit|could not retrieve CUDA device count'
     summary: a forked process used CUDA, which its parent had already started
     advice: ['start processes with "spawn" (multiprocessing.set_start_method, or the DataLoader''s multiprocessing_context), or use no CUDA before the fork']
     matches: ['RuntimeError: Cannot re-initialize CUDA in forked subprocess.']
@@ -89,6 +90,7 @@ rules:
   - cause: hardware.gpu
     scope: warnings
     match: 'NVRM: Xid \((?:PCI:)?(?P<device>[^)]*)\): (?:45, .*caused by previous Xid )?(?P<xid>48|6[124]|74|79|95|109|119|120|140|14[3-9]|150|154)\b'
+    unless: 'Nonfatal'
     summary: the GPU at {device} reported the hardware fault Xid {xid}
     advice: ['run on another node (sbatch --exclude), and ask the admins to reset this GPU; Xid 79 needs a reboot']
     explains: *faults

@@ -15,7 +15,7 @@ rules:
     ignores: ['RuntimeError: Attempting to deserialize object on a CUDA device but torch.cuda.is_available() is False.']
 
   - cause: devices.invalid-ordinal
-    match: 'But your machine only has: \[\d|number of required GPUs exceeds the total number of available|is larger than the number of available GPUs|No slot .\d+. specified on host|requested \d+ GPUs, but only \d+|[Ii]nsufficient (?:CUDA )?devices for'
+    match: 'But your machine only has: \[\d|number of required GPUs exceeds the total number of available|is larger than the number of available GPUs|No slot .\d+. specified on host'
     summary: the job asks for more GPUs than it sees
     advice: ['ask for no more GPUs than are visible, numbered from 0 inside CUDA_VISIBLE_DEVICES']
     explains: ['devices.invalid-ordinal?']
@@ -29,6 +29,13 @@ rules:
     summary: the job asks for GPUs that it does not see
     matches: ['MisconfigurationException: You requested gpu: [0, 1, 2]']
     ignores: ['You requested 4 workers']
+
+  - cause: devices.invalid-ordinal
+    role: vague
+    match: '(?:Error|Exception)\b.*(?i:invalid cuda .--device|invalid gpu (?:id|index|device)|invalid device (?:index|id)|(?:gpu|device) (?:id|index).{0,12} out of range|but only \d+ (?:gpus are|gpus available|devices are)|not enough gpus)'
+    summary: the job asks for a GPU that it does not see
+    matches: ['ValueError: Invalid GPU id 4']
+    ignores: ['GPU id 4']
 
   - cause: devices.bad-list
     match: '(?:Invalid|invalid|[Dd]uplicate|[Mm]alformed)[^:]{0,40} CUDA_VISIBLE_DEVICES|CUDA_VISIBLE_DEVICES (?:contains (?:duplicate|an invalid)|is (?:invalid|malformed))'
@@ -72,15 +79,24 @@ rules:
 
   # TensorFlow and JAX log a failed cuInit on import and go on.
   - cause: devices.none-visible
-    match: 'No (?:CUDA|HIP) GPUs are available|no (?:CUDA|ROCm)-capable device is detected|cudaErrorNoDevice|CUDA_ERROR_NO_DEVICE|But your machine only has: \[\]|No supported gpu backend found|Accelerator`? can not run on your system|GPUs? requested,? but none are available|on a CUDA device but torch\.cuda\.is_available\(\) is False|torch\.cuda\.device_count\(\) is 0|No visible GPU devices|no platforms that are instances of gpu|Failed to infer device type|^No devices were found|(?:Error|Exception): .*(?i:CUDA is not available|CUDA (?:is )?unavailable|no GPU (?:found|available|detected|is available)|no GPUs (?:found|available|detected|were found)|no CUDA devices? (?:found|available|detected)|no supported device|no GPU resources available|requires a CUDA (?:device|GPU))'
+    match: 'No (?:CUDA|HIP) GPUs are available|no (?:CUDA|ROCm)-capable device is detected|cudaErrorNoDevice|CUDA_ERROR_NO_DEVICE|But your machine only has: \[\]|No supported gpu backend found|Accelerator`? can not run on your system|GPUs? requested,? but none are available|on a CUDA device but torch\.cuda\.is_available\(\) is False|torch\.cuda\.device_count\(\) is 0|No visible GPU devices|no platforms that are instances of gpu|Failed to infer device type|^No devices were found'
     unless: '[Ff]ailed call to cuInit|ProcessGroupNCCL|ggml_cuda_init'
     summary: the job sees no GPU
-    matches: ['RuntimeError: No CUDA GPUs are available', 'AssertionError: CUDA is not available', 'MisconfigurationException: No supported gpu backend found!']
-    ignores: ['E cuda_driver.cc:271] failed call to cuInit: CUDA_ERROR_NO_DEVICE: no CUDA-capable device is detected', 'CUDA is not available, using the CPU']
+    matches: ['RuntimeError: No CUDA GPUs are available', 'MisconfigurationException: No supported gpu backend found!']
+    ignores: ['E cuda_driver.cc:271] failed call to cuInit: CUDA_ERROR_NO_DEVICE: no CUDA-capable device is detected']
+
+  # Programs say this in their own words, and also when they go on with the CPU, so the line must be an error's.
+  - cause: devices.none-visible
+    role: vague
+    match: '(?:Error\b|Exception\b|ERROR|FATAL|^[EF]\d{4} ).*(?i:cuda is not available|cuda not available|cuda is unavailable|cuda unavailable|gpu is not available|gpu not available|gpu not found|no gpu (?:found|available|detected|is available|device|resources)|no gpus (?:found|available|detected|were found)|no cuda (?:device|gpu)|no supported (?:device|gpu)|no nvidia gpu|no available gpu|requires a cuda (?:device|gpu)|not able to use gpu|cannot find any (?:torch accelerator|gpu)|is_available\(\) should be true|gpu device not found)'
+    unless: '(?i)ProcessGroupNCCL|(?:use|using|on|to) (?:the )?cpu|\bwarning\b'
+    summary: the job sees no GPU
+    matches: ['AssertionError: CUDA is not available', 'ERROR: No supported GPU(s) detected to run this container']
+    ignores: ['CUDA is not available', 'ERROR: no GPU found, using the CPU']
 
   - cause: devices.none-visible
     role: vague
-    match: 'CUDA unknown error - this may be due to an incorrectly set up environment|CUDA driver initialization failed|Unable to initialize backend .(?:cuda|gpu)|Unexpected error from cudaGetDeviceCount'
+    match: 'CUDA unknown error - this may be due to an incorrectly set up environment|CUDA driver initialization failed|Error: Unable to initialize backend .(?:cuda|gpu)|Unexpected error from cudaGetDeviceCount'
     summary: CUDA could not start
     advice: ['check nvidia-smi inside the job, and set CUDA_VISIBLE_DEVICES before the program starts; after a suspend, reload the nvidia_uvm module']
     matches: ['RuntimeError: CUDA unknown error - this may be due to an incorrectly set up environment']

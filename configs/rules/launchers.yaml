@@ -38,11 +38,20 @@ rules:
   - cause: process.crashed
     role: consequence
     bystander: true
-    match: 'RayActorError: The actor died|ActorDiedError: The actor died|WorkerCrashedError: |A worker died or was killed while executing|BrokenProcessPool: |DataLoader worker \(pid\(s\) [\d, ]+\) exited unexpectedly|One of the subprocesses has abruptly died'
+    match: 'A worker died or was killed while executing|BrokenProcessPool: |DataLoader worker \(pid\(s\) [\d, ]+\) exited unexpectedly|One of the subprocesses has abruptly died'
     summary: a worker process died without an error of its own
     advice: ['see `dmesg` for a kill or a fault; running the work in the main process (num_workers=0) shows its error']
     matches: ['RuntimeError: DataLoader worker (pid(s) 311, 312) exited unexpectedly']
     ignores: ['DataLoader worker 3 started']
+
+  - cause: process.crashed
+    role: crash
+    bystander: true
+    match: 'The actor died unexpectedly before finishing|ActorUnavailableError: The actor|The worker died unexpectedly while executing'
+    summary: a Ray worker died without an error of its own
+    advice: ['see the worker''s log in Ray''s log folder, and `dmesg` on its node for a kill or a fault']
+    matches: ['ray.exceptions.ActorDiedError: The actor died unexpectedly before finishing this task.']
+    ignores: ['ray.exceptions.ActorDiedError: The actor died because of an error raised in its creation task']
 
   - cause: process.crashed
     role: crash
@@ -60,7 +69,7 @@ rules:
 
   - cause: process.crashed
     role: crash
-    match: 'exits with return code = -9\b|died with <Signals\.SIGKILL|is killed by signal: Killed|(?:: line \d+|^\[\d+\]\+?):? +\d* *Killed  |terminated with code -9\b|died, exit code: -9\b|Signal 9 \(SIGKILL\) received|EXIT STRING: Killed|KILLED BY SIGNAL: 9'
+    match: 'exits with return code = -9\b|died with <Signals\.SIGKILL|is killed by signal: Killed|(?:: line \d+: +\d+|^\[\d+\]\+? +\d*) Killed |(?:it/s|s/it)[^\]]*\]Killed|terminated with code -9\b|died, exit code: -9\b|Signal 9 \(SIGKILL\) received|EXIT STRING: Killed|KILLED BY SIGNAL: 9'
     summary: a process was ended by SIGKILL, and the log does not say by whom
     advice: ['see `dmesg` and the scheduler''s accounting (sacct) for who sent SIGKILL']
     matches: ['run.sh: line 9:  4242 Killed                  python main.py', 'RuntimeError: DataLoader worker (pid 311) is killed by signal: Killed.']
@@ -93,18 +102,18 @@ rules:
   - cause: scheduler.stopped
     role: stop
     bystander: true
+    scope: warnings
     match: 'Received (?P<signal>[\w.]+) death signal'
+    unless: 'Received (?:1|Signals\.SIGHUP) death'
     summary: the launcher was stopped from outside by signal {signal}
     matches: ['Received 15 death signal, shutting down workers']
-    scope: warnings
-    unless: 'Received (?:1|Signals\.SIGHUP) death'
     ignores: ['Received 15 samples']
 
   - cause: scheduler.stopped
     role: stop
     bystander: true
     scope: warnings
-    match: 'Received (?:1|Signals\.SIGHUP) death signal|SignalException: Process \d+ got signal: 1\b'
+    match: 'Received (?:1|Signals\.SIGHUP) death signal|closing signal SIGHUP|SignalException: Process \d+ got signal: 1\b'
     summary: the launcher got SIGHUP, as when its terminal or ssh session closes
     advice: ['run the job under tmux, setsid or a scheduler; nohup is not enough, since torchrun installs its own handler for SIGHUP']
     matches: ['Received 1 death signal, shutting down workers']
@@ -118,9 +127,19 @@ rules:
     matches: ['torch.distributed.elastic.multiprocessing.api.SignalException: Process 4242 got signal: 15', 'KeyboardInterrupt']
     ignores: ['except KeyboardInterrupt:']
 
+  # A launcher ends its ranks with SIGTERM after a failure, but passes on SIGINT only when it got one.
+  - cause: scheduler.stopped
+    role: stop
+    bystander: true
+    scope: warnings
+    match: 'closing signal SIGINT|Detected KeyboardInterrupt, attempting graceful|exiting program after receiving SIGTERM'
+    summary: the job was stopped by a signal from outside
+    matches: ['Sending process 4242 closing signal SIGINT']
+    ignores: ['Sending process 4242 closing signal SIGTERM']
+
   - cause: user.error
     role: exception
-    match: 'Unsupported nproc_per_node value|nnodes=.* is not in .MIN:MAX. format|Hostfile (?:contains a bad entry|is empty or not formatted)'
+    match: 'Unsupported nproc_per_node value|nnodes=.*MIN:MAX. format|Hostfile (?:contains a bad entry|is empty or not formatted)'
     advice: ['correct the launcher''s arguments']
     matches: ['ValueError: Unsupported nproc_per_node value: ']
     ignores: ['nproc_per_node   : 8']

@@ -8,7 +8,7 @@ rules:
     advice:
       - set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True
       - if that is not enough, lower the batch size or sequence length, or use activation checkpointing or sharding
-    correction: {id: allocator, class: neutral, append: {PYTORCH_CUDA_ALLOC_CONF: 'expandable_segments:True'}, description: let PyTorch's allocator grow its segments}
+    correction: {id: allocator, class: neutral, append: {PYTORCH_CUDA_ALLOC_CONF: 'expandable_segments:True'}}
     matches: ['torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. Of the allocated memory 30.10 GiB is allocated by PyTorch, and 7.52 GiB is reserved by PyTorch but unallocated.']
     ignores: ['torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. Of the allocated memory 37.10 GiB is allocated by PyTorch, and 52.10 MiB is reserved by PyTorch but unallocated.']
 
@@ -20,11 +20,19 @@ rules:
 
   # TensorFlow and XLA log failed allocations while they probe for the largest that fits.
   - cause: memory.gpu-oom
-    match: '(?:CUDA|HIP|MPS backend) out of memory|(?i:cuda|hip|cublas).{0,60}[:''"(] ?out of memory|cudaErrorMemoryAllocation|CUDA_ERROR_OUT_OF_MEMORY|hipErrorOutOfMemory|_STATUS_ALLOC_FAILED|_DEVICE_ALLOCATION_FAILED|CUFFT_ALLOC_FAILED|Failed to CUDA [cm]alloc|OutOfMemoryError: (?:Out of memory allocating|Allocation on device)|(?:RESOURCE_EXHAUSTED|Resource exhausted): .*(?:Out of memory|[Ff]ailed to allocate)|OOM when allocating tensor|ResourceExhaustedError: +(?:Graph execution|.*failed to allocate)|std::bad_alloc: out_of_memory|Out of memory error on GPU'
-    unless: 'cuda_(?:driver|executor)\.cc:\d+\] [Ff]ailed to alloc|cudaHost(?:Alloc|Register)|cudaGetDeviceCount'
+    match: '(?:CUDA|HIP|MPS backend) out of memory|(?i:cuda|\bhip|cublas).{0,120}(?:[:''"()] {0,2}out of memory|: OutOfMemory)|cudaErrorMemoryAllocation|CUDA_ERROR_OUT_OF_MEMORY|hipErrorOutOfMemory|_STATUS_ALLOC_FAILED|_DEVICE_ALLOCATION_FAILED|CUFFT_ALLOC_FAILED|Failed to CUDA [cm]alloc|OutOfMemoryError: (?:Out of memory allocating|Allocation on device)|(?:RESOURCE_EXHAUSTED|Resource exhausted): .*(?:Out of memory|[Ff]ailed to allocate)|OOM when allocating tensor|ResourceExhaustedError: +(?:Graph execution|.*failed to allocate)|std::bad_alloc: out_of_memory|Out of memory error on GPU|GPU memory allocation failed|Failed to allocate memory for requested buffer of size|No executable batch size found|(?:Error|Exception): .*(?i:gpu out of memory|out of gpu memory|not enough gpu memory|insufficient (?:gpu|device) memory)'
+    unless: 'cuda_(?:driver|executor)\.cc:\d+\] [Ff]ailed to alloc|cudaHost(?:Alloc|Register)|(?i:if you|in case|to avoid|to prevent).*out of memory'
     summary: a rank ran out of GPU memory
     matches: ['RuntimeError: CUDA error: out of memory', 'NCCL WARN Cuda failure 2 ''out of memory''', 'RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`']
     ignores: ['E cuda_driver.cc:828] failed to allocate 8.00G from device: CUDA_ERROR_OUT_OF_MEMORY: out of memory']
+
+  # When it runs out, the allocator asks NVML who holds the memory, which fails on MIG and in some containers.
+  - cause: memory.gpu-oom
+    role: vague
+    match: 'NVML_SUCCESS == r INTERNAL ASSERT FAILED at .*CUDACachingAllocator'
+    summary: a rank ran out of GPU memory, and PyTorch then failed to query NVML
+    matches: ['RuntimeError: NVML_SUCCESS == r INTERNAL ASSERT FAILED at "c10/cuda/CUDACachingAllocator.cpp":995']
+    ignores: ['INTERNAL ASSERT FAILED at "c10/cuda/CUDAStream.cpp":20']
 
   - cause: memory.gpu-oom
     match: 'No available memory for the cache blocks|larger than the maximum number of tokens that can be stored in KV cache|larger than the available KV cache memory|is less than desired GPU memory utilization|Not enough memory\. Please try to increase --mem-fraction'
@@ -53,17 +61,17 @@ rules:
     ignores: ['memory_usage_threshold=0.95']
 
   - cause: memory.host-oom
-    match: 'DefaultCPUAllocator: (?:can.t allocate|not enough) memory|^(?:[\w.]+\._Array)?MemoryError(?::|\s*$)|(?:\[Errno 12\]|RuntimeError:|unable to mmap .*:|fork:|mmap failed:) Cannot allocate memory|(?:what\(\): +|Error: |instance of .)std::bad_alloc|^memory allocation of \d+ bytes failed|ArrowMemoryError: |The paging file is too small'
+    match: 'DefaultCPUAllocator: (?:can.t allocate|not enough) memory|^(?:[\w.]+\._Array)?MemoryError(?::|\s*$)|(?:\[Errno 12\]|RuntimeError:|unable to mmap .*:|fork:|mmap failed:) Cannot allocate memory|(?:what\(\): +|Error: |instance of .)std::bad_alloc|^memory allocation of \d+ bytes failed|ArrowMemoryError: |Unable to allocate [\d.]+ \w+ for an array with shape|The paging file is too small'
     unless: 'out_of_memory|</torch_|CUDA'
     summary: a process could not allocate RAM
     matches: ['OSError: [Errno 12] Cannot allocate memory', 'MemoryError', 'numpy.core._exceptions._ArrayMemoryError: Unable to allocate 74.5 GiB']
     ignores: ['torch.OutOfMemoryError: CUDA out of memory.']
 
   - cause: memory.shm
-    match: 'failed to extend (?:/dev/shm/|nccl-)|Error while creating shared memory segment|NCCL WARN Call to posix_fallocate failed'
-    summary: NCCL found no room in /dev/shm
+    match: 'failed to extend (?:/dev/shm/|nccl-)|Error while (?:creating|attaching to) shared memory segment|NCCL WARN Call to posix_fallocate failed'
+    summary: NCCL could not create or attach its buffers in /dev/shm
     advice: ['give the container more shared memory (--shm-size or --ipc=host); NCCL_SHM_DISABLE=1 avoids it']
-    correction: {id: nccl-no-shm, class: slower, env: {NCCL_SHM_DISABLE: '1'}, description: run NCCL without shared memory}
+    correction: {id: nccl-no-shm, class: slower, env: {NCCL_SHM_DISABLE: '1'}}
     matches: ['NCCL WARN Error: failed to extend /dev/shm/nccl-a1 to 9637892 bytes']
     ignores: ['NCCL INFO Channel 00 : 0[0] -> 1[1] via SHM/direct/direct']
 
@@ -86,7 +94,7 @@ rules:
 
   - cause: storage.full
     match: 'No space left on device|Not enough (?:free )?disk space|There is not enough space on the disk|database or disk is full|low on resource: ephemeral-storage'
-    unless: 'inotify'
+    unless: 'inotify|[Ii]f you (?:see|get)'
     summary: a disk is full
     matches: ['OSError: [Errno 28] No space left on device']
     ignores: ['OSError: [Errno 28] inotify watch limit reached: No space left on device']

@@ -25,6 +25,25 @@ rules:
     matches: ['RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:911, invalid usage, NCCL version 2.10.3']
     ignores: ['invalid usage of --nccl']
 
+  # The trace of a failed call ends this way; what NCCL recovers from never gets this far.
+  - cause: nccl.transport
+    role: consequence
+    scope: warnings
+    match: 'NCCL INFO \S+ -> [123] \[Async thread\]'
+    summary: NCCL could not set up its communicator
+    matches: ['node1:7:9 [0] NCCL INFO group.cc:64 -> 2 [Async thread]']
+    ignores: ['node1:7:9 [0] NCCL INFO misc/socket.cc:47 -> 3']
+
+  - cause: nccl.transport
+    role: hint
+    match: 'NCCL WARN Cuda failure (?:\d+ )?[''"](?P<reason>\w[\w ]*)'
+    unless: 'driver shutting down'
+    summary: 'a CUDA call failed inside NCCL: {reason}'
+    advice: ['check that the driver is new enough for this NCCL; NCCL_P2P_DISABLE=1, NCCL_SHM_DISABLE=1 or NCCL_CUMEM_ENABLE=0 shows which transport is at fault']
+    explains: ['nccl.transport?']
+    matches: ['NCCL WARN Cuda failure 999 ''unknown error''']
+    ignores: ['NCCL WARN Cuda failure ''driver shutting down''']
+
   - cause: nccl.transport
     role: clue
     match: 'NCCL version (?P<version>\d+\.\d+\.\d+(?:\+cuda[\d.]*\d)?)'
@@ -49,7 +68,7 @@ rules:
     ignores: ['NCCL INFO socketPollConnect: connect to 10.1.0.2<40001> returned Connection refused, retrying (1/34) after sleep for 100 msec']
 
   - cause: nccl.transport
-    match: 'socketPollConnect: [Cc]onnect returned|socketStartConnect: exceeded|socketPollConnect poll\(\) returned|NCCL WARN Call to (?:connect|bind|listen) (?:failed|timeout)|ncclSocketInit: connecting to address'
+    match: 'socketPollConnect: [Cc]onnect returned|socketStartConnect: exceeded|socketPollConnect poll\(\) returned|NCCL WARN Call to (?:connect|bind|listen) (?:failed|timeout)|ncclSocketInit: connecting to address|WARN (?:Net : )?Socket creation failed'
     unless: 'retrying'
     summary: NCCL could not open a socket between the nodes
     advice: ['set NCCL_SOCKET_IFNAME to the interface that all nodes share, and allow connections between them on all ports']
@@ -61,8 +80,8 @@ rules:
     summary: an InfiniBand or RoCE peer did not answer (completion error 12)
     advice: ['raise NCCL_IB_TIMEOUT; if it happens at once, check the link with ib_write_bw, and NCCL_IB_HCA']
     correction:
-      - {id: nccl-ib-timeout, class: neutral, env: {NCCL_IB_TIMEOUT: '22'}, description: wait longer for InfiniBand peers}
-      - &no-ib {id: nccl-no-ib, class: slower, env: {NCCL_IB_DISABLE: '1'}, description: use sockets in place of InfiniBand}
+      - {id: nccl-ib-timeout, class: neutral, env: {NCCL_IB_TIMEOUT: '22'}}
+      - &no-ib {id: nccl-no-ib, class: slower, env: {NCCL_IB_DISABLE: '1'}}
     matches: ['NCCL WARN NET/IB : Got completion from peer 10.1.0.2<4711> with error 12, opcode 0, len 0, vendor err 129']
     ignores: ['NCCL WARN NET/IB : Got completion with error 4, opcode 0, len 0, vendor err 81']
 
@@ -87,7 +106,7 @@ rules:
     summary: InfiniBand rejected the connection's address (ibv_modify_qp)
     advice: ['unset NCCL_IB_GID_INDEX, since NCCL 2.21 and later choose it; with an older NCCL, take the RoCE v2 index from show_gids']
     correction:
-      - {id: nccl-gid-index, class: neutral, env: {NCCL_IB_GID_INDEX: null}, description: let NCCL choose the GID index}
+      - {id: nccl-gid-index, class: neutral, env: {NCCL_IB_GID_INDEX: null}}
       - *no-ib
     matches: ['NCCL WARN Call to ibv_modify_qp failed with error Invalid argument']
     ignores: ['NCCL WARN Call to ibv_modify_qp failed with error Connection timed out']
@@ -101,10 +120,10 @@ rules:
     ignores: ['NCCL INFO Call to ibv_query_ece not supported']
 
   - cause: nccl.transport
-    match: 'NET/OFI (?:Unable to register memory|Request \S+ completed with error|Unable to (?:post|read|insert)|Couldn.t (?:open|enable))|Error: network \S+ not found|Failed to initialize any NET plugin|Detected mixed local Net device counts.*Set NCCL'
+    match: 'NET/OFI Unable to (?:register memory|post|read|insert)|NET/OFI Request \S+ completed with error|Error: network \S+ not found|Failed to initialize any NET plugin|Detected mixed local Net device counts.*Set NCCL'
     summary: NCCL's network plugin failed
     advice: ['check the plugin (`fi_info -p efa` for EFA), NCCL_NET and the memlock limit on every node; NCCL_NET=Socket avoids the plugin']
-    correction: {id: nccl-sockets, class: slower, env: {NCCL_NET: Socket}, description: use sockets in place of the network plugin}
+    correction: {id: nccl-sockets, class: slower, env: {NCCL_NET: Socket}}
     matches: ['NCCL WARN Error: network IB not found.']
     ignores: ['NCCL WARN NET/OFI Only EFA provider is supported']
 
@@ -112,7 +131,7 @@ rules:
     match: 'failed to open CUDA IPC handle|peer access is not supported between these two devices|peer mapping resources exhausted|NCCL WARN .*failed to peer with device|transport/p2p\.cc:\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid argument|invalid device context|mapping of buffer|operation not|invalid resource)'
     summary: the GPUs could not map each other's memory (P2P)
     advice: ['let every rank see all of the node''s GPUs, share the IPC namespace between containers, and turn off PCI ACS; NCCL_P2P_DISABLE=1 avoids P2P']
-    correction: {id: nccl-no-p2p, class: slower, env: {NCCL_P2P_DISABLE: '1'}, description: run NCCL without P2P}
+    correction: {id: nccl-no-p2p, class: slower, env: {NCCL_P2P_DISABLE: '1'}}
     matches: ['NCCL WARN Cuda failure 217 ''peer access is not supported between these two devices''']
     ignores: ['NCCL INFO P2P is disabled between connected GPUs 1 and 0.']
 
@@ -120,7 +139,7 @@ rules:
     match: 'Failed to bind NVLink SHARP|transport/nvls\.cc:\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid arg|the operation cannot|operation not|system not|unknown error)'
     summary: NCCL could not set up NVLink SHARP
     advice: ['have the admins restart Fabric Manager; NCCL_NVLS_ENABLE=0 avoids it']
-    correction: {id: nccl-no-nvls, class: slower, env: {NCCL_NVLS_ENABLE: '0'}, description: run NCCL without NVLink SHARP}
+    correction: {id: nccl-no-nvls, class: slower, env: {NCCL_NVLS_ENABLE: '0'}}
     matches: ['NCCL WARN Failed to bind NVLink SHARP (NVLS) Multicast memory of size 2097152 : CUDA error 1']
     ignores: ['NCCL INFO NVLS multicast support is not available on dev 0']
 
@@ -128,7 +147,7 @@ rules:
     match: 'MNNVL \(cliqueSize \d+\) is available but not (?:working|supported)'
     summary: multi-node NVLink is present but does not work
     advice: ['have the admins check the IMEX service (nvidia-imex-ctl -N); NCCL_MNNVL_ENABLE=0 avoids it']
-    correction: {id: nccl-no-mnnvl, class: slower, env: {NCCL_MNNVL_ENABLE: '0'}, description: run NCCL without multi-node NVLink}
+    correction: {id: nccl-no-mnnvl, class: slower, env: {NCCL_MNNVL_ENABLE: '0'}}
     matches: ['NCCL WARN MNNVL (cliqueSize 8) is available but not working on this system.']
     ignores: ['NCCL INFO MNNVL busId 0x7000 fabric UUID 0.0 cliqueId 0x0 state 3']
 
@@ -137,13 +156,13 @@ rules:
     match: '(?:include/alloc\.h|transport/shm\.cc):\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid argument|operation not (?:supported|permitted))'
     summary: NCCL could not allocate host memory through cuMem
     advice: ['set NCCL_CUMEM_HOST_ENABLE=0, upgrade NCCL to 2.26.5 or later, or give the container --cap-add SYS_NICE']
-    correction: {id: nccl-no-cumem-host, class: neutral, env: {NCCL_CUMEM_HOST_ENABLE: '0'}, description: let NCCL use /dev/shm for host buffers}
+    correction: {id: nccl-no-cumem-host, class: neutral, env: {NCCL_CUMEM_HOST_ENABLE: '0'}}
     matches: ['node1:7:9 [0] include/alloc.h:60 NCCL WARN Cuda failure 1 ''invalid argument''']
     ignores: ['node1:7:9 [0] include/alloc.h:60 NCCL WARN Cuda failure 2 ''out of memory''']
 
   - cause: nccl.transport
     role: hint
-    match: 'NCCL WARN (?:Could not find real path of|Attribute \w+ of node \w+ not found|Could not find (?:NET with id|any local path)|Error : ring \d+ does not|No transport found for rank)'
+    match: 'WARN Could not find (?:real path of|NET with id|any local path)|NCCL WARN Attribute \w+ of node \w+ not found|WARN Error : ring \d+ does not|No transport found for rank'
     summary: NCCL could not work out how the node's GPUs and adapters are connected
     advice: ['mount the real /sys in the container, and check NCCL_TOPO_FILE if it is set']
     explains: ['nccl.transport?']
@@ -154,6 +173,6 @@ rules:
     match: 'doesn.t support faster communication (?:broad)?band via P2P or IB'
     summary: Accelerate refuses P2P and InfiniBand on these GPUs
     advice: ['set NCCL_P2P_DISABLE=1 and NCCL_IB_DISABLE=1, or start the script with `accelerate launch`']
-    correction: {id: nccl-no-p2p, class: slower, env: {NCCL_P2P_DISABLE: '1', NCCL_IB_DISABLE: '1'}, description: run NCCL without P2P and InfiniBand}
+    correction: {id: nccl-no-p2p, class: slower, env: {NCCL_P2P_DISABLE: '1', NCCL_IB_DISABLE: '1'}}
     matches: ['NotImplementedError: Using RTX 4000 series doesn''t support faster communication broadband via P2P or IB.']
     ignores: ['NCCL INFO Channel 00 : 0[0] -> 1[1] via P2P/IPC']

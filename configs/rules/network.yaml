@@ -3,7 +3,7 @@ version: 1
 rules:
   - cause: network.connection-lost
     role: consequence
-    match: 'Connection (?:closed|reset) by (?:remote )?peer|ConnectionResetError: |Read error \[[^\]]*\]:\d+|(?:RuntimeError|DistNetworkError|DistStoreError|got error): (?:Broken pipe|Connection (?:reset|refused|timed out))|[Ff]ailed to recv, got 0 bytes|Connection was likely closed|gloo/transport/.*(?:Socket (?:unexpectedly )?closed|writev? .*: Broken pipe)|An existing connection was forcibly closed'
+    match: 'Connection (?:closed|reset) by (?:remote )?peer|ConnectionResetError: |Read error \[[^\]]*\]:\d+|(?:RuntimeError|DistNetworkError|DistStoreError|got error): (?:Broken pipe|Connection (?:reset|refused|timed out))|[Ff]ailed to recv, got 0 bytes|Connection was likely closed|gloo/transport/.*(?:Socket (?:unexpectedly )?closed|writev? .*: Broken pipe)|An existing connection was forcibly closed|retrieving ncclUniqueId from'
     unless: 'urllib3|requests\.exceptions|wandb|Connection aborted'
     summary: a rank lost its connection to another process
     matches: ['ConnectionResetError: [Errno 104] Connection reset by peer', 'RuntimeError: [pair.cc:534] Connection closed by peer [10.1.0.2]:4711', 'RuntimeError: [pair.cc:525] Read error [10.1.0.2]:4711: Connection timed out']
@@ -28,7 +28,7 @@ rules:
   - cause: hang.collective
     role: consequence
     bystander: true
-    match: 'Watchdog caught collective operation timeout|Timed out waiting \d+ms for (?:recv|send) operation|NCCL operations have failed or timed out|Timeout at NCCL work|watchdog got stuck for|Heartbeat monitor timed out|(?:Received|Observed) (?:a )?(?:flight recorder |global )?dump signal|NCCL communicator was aborted|Work WorkNCCL.* timed out in blocking wait|Application timeout caused pair closure|monitoredBarrier.* timed out|Operation timed out!|failure detected by watchdog at work sequence'
+    match: 'Watchdog caught collective operation timeout|Timed out waiting \d+ms for (?:recv|send) operation|NCCL operations have failed or timed out|Timeout at NCCL work|watchdog got stuck for|Heartbeat monitor timed out|(?:Received|Observed) (?:a )?(?:flight recorder |global )?dump signal|NCCL communicator was aborted|Work WorkNCCL.* timed out in blocking wait|Application timeout caused pair closure|monitoredBarrier.* timed out|Operation timed out!|failure detected by watchdog at work sequence|TimeoutError: RPC call to \w+ timed out|Watchdog timeout \(self\.watchdog_timeout|has inconsistent 0 params|Termination timeout for .* exceeded'
     summary: ranks timed out in a collective that another never joined
     explains: [network.connection-lost]
     matches: ['RuntimeError: [unbound_buffer.cc:81] Timed out waiting 20000ms for recv operation to complete']

@@ -117,7 +117,7 @@ rules:
 
   - cause: rendezvous.bad-address
     role: vague
-    match: 'Gloo connectFullMesh failed|gloo/transport/.*\] connect \[[^\]]+\]:\d+: |ss1\.ss_family == ss2\.ss_family|Unable to find interface for|makeDeviceFor(?:Hostname|Interface)\(\): unsupported gloo device'
+    match: 'Gloo connectFullMesh failed|gloo/transport/.*\] connect \[[^\]]+\]:\d+: |ss1\.ss_family == ss2\.ss_family|Unable to find interface for|unsupported gloo device|interface or hostname can.t be empty|Unable to find a set of common task-to-task'
     unless: 'Connection (?:closed|reset) by peer'
     summary: the ranks met, but Gloo could not connect them at the addresses that they offered
     advice: ['set GLOO_SOCKET_IFNAME on every node to the interface that the nodes share, and allow connections between them on all ports']
@@ -140,6 +140,17 @@ rules:
     advice: ['set MASTER_ADDR or --rdzv-endpoint to a name or an IP address that every node reaches (127.0.0.1 on a single node)']
     matches: ['ValueError: host not found: Name or service not known', 'RuntimeError: No route to host']
     ignores: ['requests.exceptions.ConnectionError: [Errno -2] Name or service not known']
+
+  # A download fails with the same exception, so only a frame of the launcher's makes it the store's.
+  - cause: rendezvous.bad-address
+    role: clue
+    scope: anywhere
+    match: 'in _matches_machine_hostname|in _get_fq_hostname'
+    summary: the launcher could not resolve its own host name or the store's
+    advice: ['add the name to /etc/hosts, or give --rdzv-endpoint and --local-addr as IP addresses']
+    explains: [user.error]
+    matches: ['  File "/env/torch/distributed/elastic/rendezvous/utils.py", line 160, in _matches_machine_hostname']
+    ignores: ['  File "/env/urllib3/util/connection.py", line 60, in create_connection']
 
   - cause: rendezvous.bad-address
     match: 'of the rendezvous endpoint .* must be|No rendezvous handler for \w*://|Error initializing torch\.distributed using \w+:// rendezvous: (?:port number|path) missing|port must have value from 0 to 65535'
@@ -166,12 +177,12 @@ rules:
     match: 'unrecognized arguments:.* (?P<flag>--local[-_]rank)|(?:not used by the HfArgumentParser|[Nn]o such option|Unknown command line flag).*local[-_]rank'
     summary: the launcher passes the local rank as a flag that the script does not take
     advice: ['start the script with torchrun and read LOCAL_RANK from the environment, or accept both spellings: add_argument("--local-rank", "--local_rank", type=int)']
-    correction: {id: local-rank-flag, class: neutral, description: pass the local rank in the form that the script takes}
+    correction: {id: local-rank-flag, class: neutral, description: the local rank in the form that the script takes}
     matches: ['main.py: error: unrecognized arguments: --local-rank=3', 'main.py: error: unrecognized arguments: --local_rank=3']
     ignores: ['main.py: error: unrecognized arguments: --lora-rank=3']
 
   - cause: rendezvous.missing-env
-    match: 'rendezvous: (?:rank|world size) parameter missing|LOCAL_RANK.* (?:is not set|not found in) .*environ'
+    match: 'rendezvous: (?:rank|world size) parameter missing|Error: .*(?:LOCAL_RANK is not set|LOCAL_RANK not found|LOCAL_RANK environment variable)'
     summary: the process was not told its rank or the world size
     advice: ['pass rank= and world_size= to init_process_group, or use env:// under torchrun']
     matches: ['ValueError: Error initializing torch.distributed using tcp:// rendezvous: rank parameter missing']
@@ -181,13 +192,12 @@ rules:
     match: 'use_libuv was requested but PyTorch was buil[dt] without libuv'
     summary: this PyTorch was built without libuv, which its store uses by default
     advice: ['set USE_LIBUV=0']
-    correction: {id: libuv, class: neutral, env: {USE_LIBUV: '0'}, description: use the store without libuv}
+    correction: {id: libuv, class: neutral, env: {USE_LIBUV: '0'}}
     matches: ['DistStoreError: use_libuv was requested but PyTorch was built without libuv support, run with USE_LIBUV=0 to disable it.']
     ignores: ['[c10d - debug] The server socket will use libuv']
 
   - cause: rendezvous.bad-rank
-    match: 'rank < size|rank >= 0\. |Invalid rank requested|rank must be (?:less than|in the range)|[Ii]nvalid rank -?\d+, rank should be in the interval|size_ > rank_|rank should be less than world'
-    unless: '^\s*(?:if|assert|while) '
+    match: '\] rank < size|\] rank >= 0\. |Invalid rank requested|rank must be (?:less than|in the range)|[Ii]nvalid rank -?\d+, rank should be in the interval|new group.s (?:rank should be within|world size should be less or equal)'
     summary: a process was given a rank outside the world
     matches: ['RuntimeError: [enforce fail at context.cc:27] rank < size. 4 vs 2', 'NCCL WARN Invalid rank requested : 4/2']
     ignores: ['rank 3 of world size 4']
@@ -197,3 +207,10 @@ rules:
     summary: the processes disagree on the world size, or two of them claim one rank
     matches: ['NCCL WARN Bootstrap Root : rank 1 of 4 ranks has already checked in', 'NCCL WARN Bootstrap Root : mismatch in rank count from procs 4 : 8']
     ignores: ['NCCL INFO comm 0x1 rank 1 nranks 4']
+
+  - cause: rendezvous.unshared-file
+    match: '(?:RuntimeError|DistStoreError): flock: (?:Function not implemented|No locks available)'
+    summary: the store's file is on a file system without locks
+    advice: ['use a tcp:// address, or a path on a shared file system that supports flock']
+    matches: ['RuntimeError: flock: Function not implemented']
+    ignores: ['filelock: lock acquired']
