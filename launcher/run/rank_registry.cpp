@@ -107,11 +107,9 @@ void RankRegistry::report_crash(pid_t pid, const Process& process) {
   crash.host = process.host;
   crash.pid = pid;
   crash.evidence = {{"agent", 0, process.dump[0]}};
-  // The innermost frame comes first, and a fault in a native thread has no current Python thread.
-  auto line = std::ranges::find_if(process.dump, [](const std::string& text) { return text.starts_with("Current thread"); });
-  while (line != process.dump.end() && ++line != process.dump.end() && line->starts_with("  File") && crash.frame.empty()) {
-    crash.frame = user_frame_in(*line);
-    if (!crash.frame.empty()) crash.evidence.push_back({"agent", 0, printable(trim(*line))});
+  // The innermost frame comes first. A fault in a native thread has no Python frames.
+  for (const auto& line : process.dump) {
+    if (crash.frame.empty()) crash.frame = user_frame_in(line);
   }
   detection_.add_finding(std::move(crash));
 }
@@ -158,10 +156,8 @@ void RankRegistry::annotate(std::vector<Finding>& findings) const {
 void RankRegistry::add_victims(Diagnosis& diagnosis) const {
   if (!diagnosis.cause || !diagnosis.cause->rank || diagnosis.cause->role < Role::crash) return;
   Finding& cause = *diagnosis.cause;
-  if (cause.urgency != Urgency::none || !startup_.ranks_met) {
-    cause.victims.clear();  // Before they meet, the others were only on their way to the same error.
-    if (cause.urgency != Urgency::none || cause.cause != "user.error") return;
-  }
+  // Before they meet, or when gpurun ends them, the others may have been on their way to the same error.
+  if (cause.urgency != Urgency::none || !startup_.ranks_met) return cause.victims.clear();
   for (const auto& [pid, process] : processes_) {
     if (process.called && !process.exited_cleanly && process.rank) cause.victims.insert(*process.rank);
   }

@@ -1,0 +1,91 @@
+# shellcheck shell=bash
+# Shared by the scripts in this folder, which run from the repository's root.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/gpurun
+
+say() { echo "${0##*/}: $*" >&2; }
+
+die() {
+    say "$@"
+    exit 1
+}
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+    local package missing=() as_root=()
+    if ! command -v dpkg-query >/dev/null; then
+        say "this is not Debian or Ubuntu; assuming that these are installed: $*"
+        return
+    fi
+    for package in "$@"; do
+        [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "ask an admin for these packages: ${missing[*]}"
+        as_root=(sudo)
+    fi
+    say "installing ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Boost.Process v2 needs 1.81, which is not Debian 12's default.
+boost_package() {
+    if grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then echo libboost1.81-dev; else echo libboost-dev; fi
+}
+
+has_torchrun() { [[ -x $1/torchrun ]] && "$1/python" -c 'import torch.distributed' 2>/dev/null; }
+
+# install_torch NAME CONDA_PACKAGES PIP_PACKAGES; prints the new environment's bin folder.
+install_torch() {
+    local folder=$cache/$1 conda_packages pip_packages conda
+    read -ra conda_packages <<<"$2"
+    read -ra pip_packages <<<"$3"
+    if ! has_torchrun "$folder/bin"; then
+        say "installing PyTorch in $folder"
+        rm -rf "$folder"
+        mkdir -p "$cache"
+        if conda=$(type -P micromamba mamba conda | head -n 1) && [[ -n $conda ]]; then
+            "$conda" create -y -q -p "$folder" -c conda-forge "${conda_packages[@]}" >&2
+        else
+            install_packages python3-venv
+            python3 -m venv "$folder" && "$folder/bin/pip" install -q "${pip_packages[@]}" >&2
+        fi
+        has_torchrun "$folder/bin" || die "could not install PyTorch ($3); micromamba on PATH would help"
+    fi
+    echo "$folder/bin"
+}
+
+# Prints the bin folder of the PyTorch that is on PATH, or of one installed for the purpose.
+torch_bin() {
+    local torchrun
+    if torchrun=$(command -v torchrun) && has_torchrun "${torchrun%/*}"; then
+        echo "${torchrun%/*}"
+    else
+        install_torch torch-new 'python=3.12 pytorch-cpu numpy' 'torch numpy'
+    fi
+}
+
+old_torch_bin() {
+    install_torch torch-1.13 'python=3.10 pytorch-cpu=1.13 numpy<2 setuptools<70' 'torch==1.13.1 numpy<2'
+}
+
+# Prints the bin folder of the Python test runner and linters.
+tools_bin() {
+    local folder=$cache/tools
+    if ! cmp -s scripts/requirements.txt "$folder/requirements.txt"; then
+        install_packages python3-venv
+        python3 -m venv --clear "$folder" && "$folder/bin/pip" install -q -r scripts/requirements.txt >&2 &&
+            cp scripts/requirements.txt "$folder/" || die "could not install scripts/requirements.txt"
+    fi
+    echo "$folder/bin"
+}
+
+# build [CMAKE_OPTION...]
+build() {
+    cmake --preset release "$@" >/dev/null
+    cmake --build --preset release
+}

@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_executable(unit_tests)
+gpurun_add_sources(unit_tests unit)
+target_link_libraries(unit_tests PRIVATE gpurun_run hang_logic rendezvous_logic backend_logic cuda_logic GTest::gtest_main)
+target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/plugins)
+target_compile_definitions(unit_tests PRIVATE RULES_FOLDER="${PROJECT_SOURCE_DIR}/configs/rules")
+target_compile_options(unit_tests PRIVATE -O0)
+gtest_discover_tests(unit_tests)
+
+function(gpurun_test_plugin name source)
+  add_library(${name} MODULE ${source})
+  target_link_libraries(${name} PRIVATE gpurun_plugin_api)
+  set_target_properties(${name} PROPERTIES PREFIX "")
+endfunction()
+
+gpurun_test_plugin(licence ${PROJECT_SOURCE_DIR}/examples/licence_plugin.c)
+foreach(fault crash_at_start crash_on_line hang_at_start hang_on_line wrong_version refusal error_on_line)
+  gpurun_test_plugin(${fault} faulty_plugins/faulty.c)
+  target_compile_definitions(${fault} PRIVATE FAULT=${fault})
+endforeach()

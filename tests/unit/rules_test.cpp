@@ -1,0 +1,47 @@
+#include <gtest/gtest.h>
+
+#include "model/causes.hpp"
+#include "shipped_rules.hpp"
+#include "stream/plain_text.hpp"
+#include "stream/required_literals.hpp"
+
+namespace gpurun {
+
+TEST(ShippedRules, EachMatchesItsLinesThroughTheFilterAndIgnoresItsNearMisses) {
+  const TextAnalysis analysis(shipped_rules(), 0, {});
+  for (const Rule& rule : shipped_rules()) {
+    SCOPED_TRACE(rule.origin.to_string());
+    EXPECT_NO_THROW(check_rule(rule));
+    EXPECT_FALSE(rule.matches.empty() || rule.ignores.empty());
+    EXPECT_NE(find_cause(rule.cause), nullptr);
+    for (const auto& sample : rule.matches) {
+      std::string scratch;
+      const std::string_view line = plain_text(sample, scratch);
+      EXPECT_EQ(std::ranges::count(analysis.patterns.match(line, parse_prefix(line)), &rule - shipped_rules().data(), &PatternSet::Match::id), 1) << sample;
+    }
+  }
+}
+
+TEST(ShippedRules, AllStayOnTheFastPath) {
+  for (const Rule& rule : shipped_rules()) {
+    const Strings literals = required_literals(rule.match.expression());
+    EXPECT_FALSE(literals.empty()) << rule.origin.to_string();
+    for (const auto& literal : literals) EXPECT_GE(literal.size(), 7U) << rule.origin.to_string() << ": " << literal;
+  }
+}
+
+TEST(ShippedRules, CoverEveryCauseThatShowsInText) {
+  for (const CauseInfo& cause : known_causes()) {
+    EXPECT_GT(std::ranges::count(shipped_rules(), cause.id, &Rule::cause), 0) << cause.id;
+  }
+}
+
+TEST(Rule, AppendsToAVariableWithoutLosingOrOverridingTheUsersEntries) {
+  const auto rules = parse_rule_pack(YamlValue::parse("rules: [{cause: memory.shm, match: x, correction: {id: a, class: neutral, append: {V: 'k:1'}}}]", "pack"));
+  const auto value_from = [&](const std::string& current) { return rules[0].to_finding("x", {{"V", current}}).corrections[0].to; };
+  EXPECT_EQ(value_from(""), "k:1");
+  EXPECT_EQ(value_from("j:2"), "j:2,k:1");
+  EXPECT_EQ(value_from("k:0"), "k:0");
+}
+
+}  // namespace gpurun
