@@ -54,29 +54,45 @@ def start_up() -> None:
 
 def agent_start() -> None:
     loop = f"for i in $(seq 20); do {shlex.quote(sys.executable)} -c pass; done"
-    with_agent, without = median_milliseconds([[GPURUN, "sh", "-c", loop], [GPURUN, "--no-agent", "sh", "-c", loop]], 15)
+    with_agent, without = median_milliseconds(
+        [[GPURUN, "sh", "-c", loop], [GPURUN, "--no-agent", "sh", "-c", loop]], 15
+    )
     print(f"agent, per interpreter start: {(with_agent - without) / 20:.2f} ms")
 
 
 def agent_steps(folder: Path) -> None:
     for flags in ([], ["--hang-timeout", "1s"]):
         job = ["torchrun", "--standalone", str(ROOT / "benchmarks/step_time.py")]
-        subprocess.run([GPURUN, *flags, "--", *job], check=True, env={**os.environ, "RESULT_FILE": str(folder / "share")})
-        print(f"agent, share of step time {' '.join(flags)}: {100 * float((folder / 'share').read_text()):.3f}%")
+        subprocess.run(
+            [GPURUN, *flags, "--", *job], check=True, env={**os.environ, "RESULT_FILE": str(folder / "share")}
+        )
+        print(
+            f"agent, share of step time {' '.join(flags)}: {100 * float((folder / 'share').read_text()):.3f}%"
+        )
 
 
 def throughput(folder: Path) -> None:
     log = folder / "healthy.log"
     with log.open("wb") as file:
-        subprocess.run([sys.executable, str(ROOT / "tests/tools/make_log.py"), str(LOG_MEGABYTES)], stdout=file, check=True)
+        subprocess.run(
+            [sys.executable, str(ROOT / "tests/tools/make_log.py"), str(LOG_MEGABYTES)],
+            stdout=file,
+            check=True,
+        )
     source = "cat " + " ".join([str(log)] * LOG_COPIES)
     megabytes = LOG_MEGABYTES * LOG_COPIES
     ours, plain = cpu_seconds(f"{GPURUN} -- {source} | cat"), cpu_seconds(f"{source} | cat | cat")
     print(f"relay and scan, CPU: {ours / plain:.2f}x cat ({ours:.2f} s for {megabytes} MB)")
-    print(f"diagnose: {megabytes / cpu_seconds(source.replace('cat', GPURUN + ' diagnose', 1)):.0f} MB per CPU second")
+    print(
+        f"diagnose: {megabytes / cpu_seconds(source.replace('cat', GPURUN + ' diagnose', 1)):.0f} MB per CPU second"
+    )
     flood = folder / "flood.log"
-    flood.write_text("[rank3]: RuntimeError: CUDA error: an illegal memory access was encountered\n" * 300_000)
-    print(f"error flood: {flood.stat().st_size / 1e6 / cpu_seconds(f'{GPURUN} diagnose {flood}'):.0f} MB per CPU second")
+    flood.write_text(
+        "[rank3]: RuntimeError: CUDA error: an illegal memory access was encountered\n" * 300_000
+    )
+    print(
+        f"error flood: {flood.stat().st_size / 1e6 / cpu_seconds(f'{GPURUN} diagnose {flood}'):.0f} MB per CPU second"
+    )
 
 
 def reaction(folder: Path) -> None:
@@ -88,14 +104,20 @@ def reaction(folder: Path) -> None:
         "print(1000 * (time.monotonic() - started))"
     )
     command = [GPURUN, "--policy", str(policy), sys.executable, "-c", job]
-    times = [float(subprocess.run(command, capture_output=True, check=False).stdout.split()[-1]) for _ in range(5)]
+    times = [
+        float(subprocess.run(command, capture_output=True, check=False).stdout.split()[-1]) for _ in range(5)
+    ]
     print(f"from a matching line to a kill rule's SIGTERM: {statistics.median(times):.1f} ms")
 
 
 def memory() -> None:
-    with subprocess.Popen([GPURUN, "sh", "-c", "echo started; read line"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as job:
+    with subprocess.Popen(
+        [GPURUN, "sh", "-c", "echo started; read line"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+    ) as job:
         time.sleep(1)
-        helpers = subprocess.run(["pgrep", "-P", str(job.pid)], capture_output=True, text=True, check=True).stdout.split()
+        helpers = subprocess.run(
+            ["pgrep", "-P", str(job.pid)], capture_output=True, text=True, check=True
+        ).stdout.split()
         rollups = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in [job.pid, *helpers]]
         job.communicate(b"\n")
     kilobytes = sum(int(rollup.split("Pss:")[1].split()[0]) for rollup in rollups)

@@ -15,13 +15,16 @@ Descriptor open_socket(const std::string& path, int flags, int (*attach)(int, co
   sockaddr_un address{.sun_family = AF_UNIX};
   path.copy(address.sun_path, sizeof address.sun_path - 1);
   Descriptor endpoint(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
-  if (endpoint && attach(endpoint.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return {};
+  if (endpoint && attach(endpoint.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    return {};
   return endpoint;
 }
 
 }  // namespace
 
-Descriptor connect_to_channel(const std::string& scratch_folder) { return open_socket(AgentChannel::path_in(scratch_folder), 0, connect); }
+Descriptor connect_to_channel(const std::string& scratch_folder) {
+  return open_socket(AgentChannel::path_in(scratch_folder), 0, connect);
+}
 
 AgentChannel::AgentChannel(EventLoop& loop, const std::string& scratch_folder, Handler on_record)
     : loop_(loop), on_record_(std::move(on_record)) {
@@ -46,7 +49,8 @@ void AgentChannel::accept_peers() {
   }
   // With no descriptors left the listener stays readable; try again later instead of spinning.
   if (errno != EMFILE && errno != ENFILE) return;
-  accepting_ = loop_.after(1, [this] { accepting_ = loop_.watch(listener_.get(), [this] { accept_peers(); }); });
+  accepting_ =
+      loop_.after(1, [this] { accepting_ = loop_.watch(listener_.get(), [this] { accept_peers(); }); });
 }
 
 void AgentChannel::read_peer(int fd) {
@@ -77,7 +81,8 @@ void AgentChannel::handle_line(Peer& peer, const std::string& line) {
     }
   }
   if (fields.contains("host")) peer.identity.host = fields["host"];
-  if (const auto rank = fields.contains("rank") ? to_int(fields["rank"]) : std::nullopt; rank >= 0) peer.identity.rank = rank;
+  if (const auto rank = fields.contains("rank") ? to_int(fields["rank"]) : std::nullopt; rank >= 0)
+    peer.identity.rank = rank;
   Event event = peer.identity;
   event.text = fields["kind"];
   event.fields = std::move(fields);

@@ -12,14 +12,16 @@ bool user_chose_nccl_logging(const JobSpec& job) {
   if (job.env.contains("NCCL_DEBUG") || job.env.contains("NCCL_DEBUG_FILE")) return true;
   // The environment would beat NCCL's own configuration files.
   const Strings files{job.variable("NCCL_CONF_FILE"), job.variable("HOME") + "/.nccl.conf", "/etc/nccl.conf"};
-  return std::ranges::any_of(files, [](const std::string& file) { return contains(read_file(file).value_or(""), "NCCL_DEBUG"); });
+  return std::ranges::any_of(
+      files, [](const std::string& file) { return contains(read_file(file).value_or(""), "NCCL_DEBUG"); });
 }
 
 std::string spell_corrections(const std::vector<Correction>& corrections) {
   auto all = nlohmann::json::array();
   for (const auto& correction : corrections) {
     auto env = nlohmann::json::object();
-    for (const auto& [name, value] : correction.env) env[name] = value ? nlohmann::json(*value) : nlohmann::json();
+    for (const auto& [name, value] : correction.env)
+      env[name] = value ? nlohmann::json(*value) : nlohmann::json();
     all.push_back({{"id", correction.id}, {"from", correction.from}, {"to", correction.to}, {"env", env}});
   }
   return all.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
@@ -35,7 +37,8 @@ std::map<std::string, std::string> job_environment(const JobSpec& job, const Add
     env["NCCL_DEBUG_FILE"] = additions.nccl_log_folder + "/nccl.%h.%p.log";
   }
   const std::string folder = agent_folder();
-  if (additions.agent_socket.empty() || contains(folder, ":") || !path_exists(folder + "/sitecustomize.py")) return env;
+  if (additions.agent_socket.empty() || contains(folder, ":") || !path_exists(folder + "/sitecustomize.py"))
+    return env;
   const std::string path = job.variable("PYTHONPATH");
   env["PYTHONPATH"] = path.empty() ? folder : cat(folder, ":", path);
   env["GPURUN_AGENT_SOCKET"] = additions.agent_socket;

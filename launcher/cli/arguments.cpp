@@ -30,12 +30,14 @@ void parse_arguments(const Strings& words, const Strings& switches, bool stop_at
       Strings known = option_names();
       known.insert(known.end(), switches.begin(), switches.end());
       throw UserError(cat("unknown option `", word->substr(0, word->find('=')), "`"),
-                      cat("the closest option is `--", nearest_word(name, known), "`; the job's own flags go after `--` and its command"));
+                      cat("the closest option is `--", nearest_word(name, known),
+                          "`; the job's own flags go after `--` and its command"));
     }
     const auto equals = word->find('=');
     std::string value = equals == std::string::npos ? "true" : word->substr(equals + 1);
     if (equals == std::string::npos && !option->value_name.empty()) {
-      if (++word == words.end() || word->starts_with("--")) throw UserError(cat("`--", name, "` needs a value: ", option->value_name));
+      if (++word == words.end() || word->starts_with("--"))
+        throw UserError(cat("`--", name, "` needs a value: ", option->value_name));
       value = *word;
     }
     for (const auto& item : name == "allow" ? split(value, ',') : Strings{value}) {

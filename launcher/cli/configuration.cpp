@@ -4,11 +4,15 @@
 
 namespace gpurun {
 
-Configuration::Configuration(const PolicySources& sources) : policy(load_policy(sources)), catalog(policy.rules, policy.plugins) {
-  check_names(policy, [&] { return collect_vocabulary(catalog).causes; }, [&] { return collect_vocabulary(catalog).corrections; });
+Configuration::Configuration(const PolicySources& sources)
+    : policy(load_policy(sources)), catalog(policy.rules, policy.plugins) {
+  check_names(
+      policy, [&] { return collect_vocabulary(catalog).causes; },
+      [&] { return collect_vocabulary(catalog).corrections; });
   if (policy.progress_pattern.empty()) return;
   if (const std::string error = Pattern(policy.progress_pattern).error(); !error.empty()) {
-    throw UserError(cat("invalid pattern: ", error), "patterns use RE2's syntax", policy.origins["progress-pattern"]);
+    throw UserError(cat("invalid pattern: ", error), "patterns use RE2's syntax",
+                    policy.origins["progress-pattern"]);
   }
 }
 

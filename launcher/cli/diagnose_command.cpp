@@ -27,13 +27,17 @@ std::vector<LogPath> expand_folders(const Strings& paths) {
       continue;
     }
     Strings found;
-    for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
+    for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end;
+         entry.increment(error)) {
       // Code quotes errors that never happened, and run folders often keep a copy of it.
-      static const Strings not_logs{".py", ".sh", ".yaml", ".yml", ".md", ".ipynb", ".sbatch", ".cpp", ".cu", ".pt", ".safetensors", ".ckpt"};
+      static const Strings not_logs{".py",     ".sh",  ".yaml", ".yml", ".md",          ".ipynb",
+                                    ".sbatch", ".cpp", ".cu",   ".pt",  ".safetensors", ".ckpt"};
       std::error_code ignored;
       const bool hidden = entry->path().filename().string().starts_with('.');
       if (hidden) entry.disable_recursion_pending();
-      if (!hidden && entry->is_regular_file(ignored) && std::ranges::count(not_logs, entry->path().extension().string()) == 0) found.push_back(entry->path());
+      if (!hidden && entry->is_regular_file(ignored) &&
+          std::ranges::count(not_logs, entry->path().extension().string()) == 0)
+        found.push_back(entry->path());
     }
     if (error) throw UserError(cat("cannot read ", path, ": ", error.message()));
     std::ranges::sort(found);
@@ -42,13 +46,16 @@ std::vector<LogPath> expand_folders(const Strings& paths) {
   return logs;
 }
 
-void warn(const std::string& text) { write_all(STDERR_FILENO, MessageStyle::for_descriptor(STDERR_FILENO).line("warning", text)); }
+void warn(const std::string& text) {
+  write_all(STDERR_FILENO, MessageStyle::for_descriptor(STDERR_FILENO).line("warning", text));
+}
 
 /// Returns what is wrong with the file, if it holds no text.
 std::string read_into(Detection& detection, const LogPath& log) {
   const std::string name = log.path == "-" ? "standard input" : log.path;
   const int stream = detection.open_stream(source_for_file(log.path == "-" ? "stdin" : log.path));
-  const LogReading reading = read_log(log.path, [&](std::string_view bytes) { detection.feed(stream, bytes); });
+  const LogReading reading =
+      read_log(log.path, [&](std::string_view bytes) { detection.feed(stream, bytes); });
   detection.close_stream(stream);
   if (!reading.damage.empty()) warn(cat(name, " was read only in part: ", reading.damage));
   if (reading.content == LogContent::text) return {};
@@ -58,7 +65,8 @@ std::string read_into(Detection& detection, const LogPath& log) {
 }  // namespace
 
 int diagnose_command(const Arguments& arguments) {
-  if (arguments.words.empty()) throw UserError("no log to read", "name files or folders, or `-` for standard input");
+  if (arguments.words.empty())
+    throw UserError("no log to read", "name files or folders, or `-` for standard input");
   Configuration configuration = Configuration::from(arguments);
   Detection detection(configuration.catalog, {});
   Strings complaints;
@@ -68,7 +76,10 @@ int diagnose_command(const Arguments& arguments) {
     has_text = has_text || complaint.empty();
     if (!complaint.empty() && log.named) complaints.push_back(complaint);
   }
-  if (!has_text) throw UserError(complaints.empty() ? cat(join(arguments.words, ", "), " holds no log: it is empty, or has only binary files") : join(complaints, "; "));
+  if (!has_text)
+    throw UserError(complaints.empty() ? cat(join(arguments.words, ", "),
+                                             " holds no log: it is empty, or has only binary files")
+                                       : join(complaints, "; "));
   for (const auto& complaint : complaints) warn(complaint);
 
   detection.settle();
@@ -80,7 +91,8 @@ int diagnose_command(const Arguments& arguments) {
   } else if (diagnosis.cause) {
     Strings offers;
     for (const auto& correction : diagnosis.cause->corrections) {
-      const std::string flag = correction.risk == CorrectionClass::neutral ? "" : cat(" --allow ", name_of(correction.risk));
+      const std::string flag =
+          correction.risk == CorrectionClass::neutral ? "" : cat(" --allow ", name_of(correction.risk));
       offers.push_back(cat("`gpurun", flag, " -- COMMAND` can retry with ", describe(correction)));
     }
     print(style.finding(*diagnosis.cause, {.offers = offers}));

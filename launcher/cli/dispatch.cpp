@@ -20,7 +20,8 @@ struct Command {
 };
 
 constexpr Command command_table[] = {
-    {"diagnose", "[--json] PATH...", "name the root cause in the saved logs of one job", diagnose_command, "json"},
+    {"diagnose", "[--json] PATH...", "name the root cause in the saved logs of one job", diagnose_command,
+     "json"},
     {"stacks", "[PID]", "show where each rank of a running job is", stacks_command, ""},
     {"explain", "[CAUSE]", "symptom, cause, fix and false alarms", explain_command, "markdown"},
     {"policy", "show | check FILE", "show the policy in force; validate a file", policy_command, ""},
@@ -37,10 +38,13 @@ void print_help() {
   };
   std::string text =
       "Runs a distributed GPU job, names the cause if it fails, and repairs what is safe to repair.\n\n"
-      "Usage:\n" + row("gpurun [OPTION...] -- COMMAND...", "run and supervise a job");
-  for (const auto& command : command_table) text += row(cat("gpurun ", command.name, " ", command.usage), command.help);
+      "Usage:\n" +
+      row("gpurun [OPTION...] -- COMMAND...", "run and supervise a job");
+  for (const auto& command : command_table)
+    text += row(cat("gpurun ", command.name, " ", command.usage), command.help);
   text += "\nOptions (--foo-bar is also the variable GPURUN_FOO_BAR and the policy key foo-bar):\n";
-  for (const Option& option : all_options()) text += row(cat("--", option.name, " ", option.value_name), option.help);
+  for (const Option& option : all_options())
+    text += row(cat("--", option.name, " ", option.value_name), option.help);
   print(text + row("-h, --help", "show this help") + row("-V, --version", "show the version") +
         "\nA DURATION is 500ms, 40s, 10m, 2h, or a number of seconds.\n"
         "The exit status is the job's own, or 124: gpurun ended the job, 125: gpurun's own error,\n"
@@ -61,7 +65,8 @@ int choose_and_run(const Strings& words) {
   if (arguments.has("version")) print("gpurun " GPURUN_VERSION "\n");
   if (arguments.has("help") || arguments.has("version")) return 0;
   if (std::ranges::count(reserved_words, first) > 0) {
-    throw UserError(cat("this release has no `gpurun ", first, "`"), cat("to run a program of that name, write `gpurun -- ", first, "`"));
+    throw UserError(cat("this release has no `gpurun ", first, "`"),
+                    cat("to run a program of that name, write `gpurun -- ", first, "`"));
   }
   if (command == std::end(command_table)) return run_command(arguments);
   InheritedState::get().unblock_signals();
@@ -72,12 +77,14 @@ int choose_and_run(const Strings& words) {
 
 void print(const std::string& text) {
   const int error = write_all(STDOUT_FILENO, text);
-  if (error != 0 && error != EPIPE) throw UserError(cat("cannot write to standard output: ", errno_text(error)));
+  if (error != 0 && error != EPIPE)
+    throw UserError(cat("cannot write to standard output: ", errno_text(error)));
 }
 
 int dispatch(const Strings& words) {
   try {
-    if (!words.empty() && words[0] == bare_relay_flag) return run_bare_relay({words.begin() + 1, words.end()});
+    if (!words.empty() && words[0] == bare_relay_flag)
+      return run_bare_relay({words.begin() + 1, words.end()});
     if (words.size() == 2 && words[0] == plugin_host_flag) return run_plugin_host(words[1]);
     InheritedState::capture();
     return choose_and_run(words);

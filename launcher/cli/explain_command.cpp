@@ -5,7 +5,8 @@ namespace gpurun {
 namespace {
 
 std::string page_for(const CauseInfo& cause, bool markdown) {
-  std::string page = markdown ? cat("\n## ", cause.id, "\n\nMeans: ", cause.meaning, ".\n\n") : cat(cause.id, ": ", cause.meaning, "\n\n");
+  std::string page = markdown ? cat("\n## ", cause.id, "\n\nMeans: ", cause.meaning, ".\n\n")
+                              : cat(cause.id, ": ", cause.meaning, "\n\n");
   const auto section = [&](const char* title, const std::string& text) {
     page += markdown ? cat("- **", title, ".** ", text, "\n") : cat("  ", title, ": ", text, "\n");
   };
@@ -13,7 +14,9 @@ std::string page_for(const CauseInfo& cause, bool markdown) {
   section("Cause", cat(cause.reason));
   section("Fix", cat(to_upper(cause.fix.substr(0, 1)), cause.fix.substr(1), "."));
   section("False alarms", cat(cause.false_alarms));
-  section("Retry", cause.persistence == Persistence::may_pass ? "It may pass, so `--restartable` starts the job again." : "Starting again unchanged will not help.");
+  section("Retry", cause.persistence == Persistence::may_pass
+                       ? "It may pass, so `--restartable` starts the job again."
+                       : "Starting again unchanged will not help.");
   return page;
 }
 
@@ -27,7 +30,8 @@ int explain_command(const Arguments& arguments) {
   }
   if (arguments.words.empty()) {
     constexpr std::size_t column = 26;
-    for (const auto& cause : known_causes()) print(cat(cause.id, std::string(column - cause.id.size(), ' '), cause.meaning, "\n"));
+    for (const auto& cause : known_causes())
+      print(cat(cause.id, std::string(column - cause.id.size(), ' '), cause.meaning, "\n"));
   }
   Strings pages;
   for (const auto& word : arguments.words) {

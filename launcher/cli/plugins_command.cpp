@@ -4,11 +4,15 @@
 namespace gpurun {
 
 int plugins_command(const Arguments& arguments) {
-  if (!arguments.words.empty()) throw UserError(cat("unexpected argument `", arguments.words[0], "`"), "to add a plugin, write --plugin FILE");
+  if (!arguments.words.empty())
+    throw UserError(cat("unexpected argument `", arguments.words[0], "`"),
+                    "to add a plugin, write --plugin FILE");
   Configuration configuration = Configuration::from(arguments);
   const auto row = [](const std::string& kind, const std::string& name, const std::string& rest) {
     constexpr std::size_t column = 14;
-    print(printable(cat(kind, "  ", name, std::string(column - std::min(name.size(), column - 1), ' '), rest)) + "\n");
+    print(
+        printable(cat(kind, "  ", name, std::string(column - std::min(name.size(), column - 1), ' '), rest)) +
+        "\n");
   };
   for (const auto& path : configuration.catalog.plugins()) {
     try {
@@ -20,7 +24,8 @@ int plugins_command(const Arguments& arguments) {
   for (const auto& warning : configuration.catalog.load_shipped_packs()) row("rules ", "(dropped)", warning);
   for (const auto& pack : configuration.catalog.packs()) {
     const std::string_view file = base_name(pack.path);
-    row("rules ", cat(file.substr(0, file.rfind('.'))), cat(pack.path, " (", pack.rule_count, pack.rule_count == 1 ? " rule)" : " rules)"));
+    row("rules ", cat(file.substr(0, file.rfind('.'))),
+        cat(pack.path, " (", pack.rule_count, pack.rule_count == 1 ? " rule)" : " rules)"));
   }
   return 0;
 }

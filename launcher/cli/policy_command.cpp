@@ -26,7 +26,9 @@ int policy_command(const Arguments& arguments) {
   const std::string usage = "write `gpurun policy show` or `gpurun policy check FILE`";
   if (words.empty()) throw UserError("`gpurun policy` needs a subcommand", usage);
   const bool shows = YamlValue::word(words[0], "").choice("subcommand", {"show", "check"}) == "show";
-  if (words.size() != (shows ? 1 : 2)) throw UserError(cat("`gpurun policy ", words[0], shows ? "` takes no argument" : "` takes one file"), usage);
+  if (words.size() != (shows ? 1 : 2))
+    throw UserError(cat("`gpurun policy ", words[0], shows ? "` takes no argument" : "` takes one file"),
+                    usage);
   if (shows) {
     show(Configuration::from(arguments).policy);
     return 0;

@@ -13,15 +13,17 @@ void check_report_path(const Policy& policy) {
   const std::filesystem::path folder = std::filesystem::path(policy.report).parent_path();
   const bool is_folder = std::filesystem::is_directory(policy.report, unknown);
   if (is_folder || (!folder.empty() && !std::filesystem::is_directory(folder, unknown))) {
-    throw UserError(cat("cannot write the report to ", policy.report, is_folder ? ": it is a folder" : ": its folder does not exist"), {},
-                    policy.origins.at("report"));
+    throw UserError(cat("cannot write the report to ", policy.report,
+                        is_folder ? ": it is a folder" : ": its folder does not exist"),
+                    {}, policy.origins.at("report"));
   }
 }
 
 }  // namespace
 
 int run_command(const Arguments& arguments) {
-  if (arguments.words.empty()) throw UserError("no command to run", "write `gpurun -- torchrun train.py`; see `gpurun --help`");
+  if (arguments.words.empty())
+    throw UserError("no command to run", "write `gpurun -- torchrun train.py`; see `gpurun --help`");
   std::optional<Configuration> configuration;
   try {
     configuration = Configuration::from(arguments);

@@ -21,10 +21,13 @@ std::string choose_run(const Strings& words) {
   });
   if (folders.size() == 1) return folders[0];
   if (folders.empty()) {
-    throw UserError(words.empty() ? "you have no job running under gpurun on this host" : cat("you have no running gpurun with pid ", words[0]));
+    throw UserError(words.empty() ? "you have no job running under gpurun on this host"
+                                  : cat("you have no running gpurun with pid ", words[0]));
   }
   Strings runs;
-  for (const auto& folder : folders) runs.push_back(cat(owner_of_scratch_folder(folder), " (", command_line_of(owner_of_scratch_folder(folder)), ")"));
+  for (const auto& folder : folders)
+    runs.push_back(
+        cat(owner_of_scratch_folder(folder), " (", command_line_of(owner_of_scratch_folder(folder)), ")"));
   throw UserError("you have several jobs running", "name one by its pid: " + join(runs, ", "));
 }
 
@@ -37,10 +40,12 @@ int stacks_command(const Arguments& arguments) {
   constexpr int patience_ms = 10'000;
   std::string answer;
   std::array<char, 4096> block{};
-  for (ssize_t count = 0; wait_readable(channel.get(), patience_ms) && (count = read(channel.get(), block.data(), block.size())) > 0;) {
+  for (ssize_t count = 0; wait_readable(channel.get(), patience_ms) &&
+                          (count = read(channel.get(), block.data(), block.size())) > 0;) {
     answer.append(block.data(), static_cast<std::size_t>(count));
   }
-  if (answer.empty()) throw UserError("the job's gpurun gave no answer", "it may be suspended, or the job has just ended");
+  if (answer.empty())
+    throw UserError("the job's gpurun gave no answer", "it may be suspended, or the job has just ended");
   for (const auto& line : split(answer, '\n')) print(printable(line) + "\n");
   return 0;
 }

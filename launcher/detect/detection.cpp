@@ -11,7 +11,12 @@ constexpr std::size_t max_backlog_bytes = 4U << 20U;
 constexpr std::size_t max_waiting_news = 1024;
 
 Event cause_event(const Finding& cause, Seconds now) {
-  Event event{.kind = EventKind::cause, .time = now, .rank = cause.rank, .pid = cause.pid, .host = cause.host, .fields = cause.captures};
+  Event event{.kind = EventKind::cause,
+              .time = now,
+              .rank = cause.rank,
+              .pid = cause.pid,
+              .host = cause.host,
+              .fields = cause.captures};
   if (!cause.evidence.empty()) event.text = cause.evidence[0].text;
   event.fields["cause"] = cause.cause;
   event.fields["summary"] = cause.summary;
@@ -41,13 +46,18 @@ void Detection::start_plugins() {
   const Lock lock(mutex_);
   for (const std::string& path : catalog_.plugins()) {
     PluginRunner::Listener listener{
-        [this, path](const HostMessage& message, const Event& event) { on_plugin_message(path, message, event); },
+        [this, path](const HostMessage& message, const Event& event) {
+          on_plugin_message(path, message, event);
+        },
         [this, path](const std::string& why) {
           const Lock failure_lock(mutex_);
           catalog_.drop_plugin(path);
-          announce([&](DetectionNews& news) { news.warnings.push_back(cat("the plugin ", path, " ", why, "; going on without it")); });
+          announce([&](DetectionNews& news) {
+            news.warnings.push_back(cat("the plugin ", path, " ", why, "; going on without it"));
+          });
         }};
-    plugins_.emplace_back(path, std::make_unique<PluginRunner>(path, setup_.facts, setup_.env, epoch_, listener));
+    plugins_.emplace_back(path,
+                          std::make_unique<PluginRunner>(path, setup_.facts, setup_.env, epoch_, listener));
   }
 }
 
@@ -61,11 +71,14 @@ void Detection::load() {
   const Lock lock(mutex_);
   for (const auto& [path, plugin] : plugins_) {
     int number = 0;
-    for (const auto& pattern : plugin->patterns()) watchers_[analysis->watch(pattern)] = {plugin.get(), number++};
+    for (const auto& pattern : plugin->patterns())
+      watchers_[analysis->watch(pattern)] = {plugin.get(), number++};
   }
   analysis->on_new_finding = [this](const Finding& finding) {
     const bool matters_now = finding.role > Role::hint || finding.urgency != Urgency::none;
-    if (!matters_now || !setup_.on_news || (news_.findings.size() >= max_waiting_news && finding.urgency == Urgency::none)) return;
+    if (!matters_now || !setup_.on_news ||
+        (news_.findings.size() >= max_waiting_news && finding.urgency == Urgency::none))
+      return;
     announce([&](DetectionNews& news) { news.findings.push_back(finding); });
   };
   analysis->on_watched_line = [this](int id, Event event) {
@@ -73,7 +86,8 @@ void Detection::load() {
     watchers_.at(id).first->post(std::move(event));
   };
   analysis_ = std::move(analysis);
-  for (const auto& warning : warnings) announce([&](DetectionNews& news) { news.warnings.push_back(warning); });
+  for (const auto& warning : warnings)
+    announce([&](DetectionNews& news) { news.warnings.push_back(warning); });
   for (const auto& [time, work] : std::exchange(backlog_, {})) {
     analysis_->now = time;
     work();
@@ -130,27 +144,33 @@ void Detection::feed(int stream, std::string_view bytes) {
 }
 
 void Detection::close_stream(int stream) {
-  submit([this, stream] {
-    reader(stream).finish();
-    readers_.erase(stream);
-    analysis_->survival.stop();
-  }, 0);
+  submit(
+      [this, stream] {
+        reader(stream).finish();
+        readers_.erase(stream);
+        analysis_->survival.stop();
+      },
+      0);
 }
 
 void Detection::add_text(TextSource source, std::string text) {
   const std::size_t bytes = text.size();
-  submit([this, source = std::move(source), text = std::move(text)] {
-    LogReader whole(*analysis_, source);
-    whole.feed(text);
-    whole.finish();
-  }, bytes);
+  submit(
+      [this, source = std::move(source), text = std::move(text)] {
+        LogReader whole(*analysis_, source);
+        whole.feed(text);
+        whole.finish();
+      },
+      bytes);
 }
 
 void Detection::add_event(Event event) {
   event.time = now();
-  submit([this, event = std::move(event)] {
-    for (const auto& [path, plugin] : plugins_) plugin->post(event);
-  }, 0);
+  submit(
+      [this, event = std::move(event)] {
+        for (const auto& [path, plugin] : plugins_) plugin->post(event);
+      },
+      0);
 }
 
 void Detection::add_finding(Finding finding) {
@@ -161,7 +181,8 @@ void Detection::on_plugin_message(const std::string& path, const HostMessage& me
   if (message.kind == HostMessage::Kind::request) {
     const Lock lock(mutex_);
     if (news_.requests.size() >= max_waiting_news) return;
-    return announce([&](DetectionNews& news) { news.requests.emplace_back(message.words[0], message.words[1]); });
+    return announce(
+        [&](DetectionNews& news) { news.requests.emplace_back(message.words[0], message.words[1]); });
   }
   if (message.kind != HostMessage::Kind::finding) return;
   Finding finding = message.finding;
@@ -211,7 +232,8 @@ Diagnosis Detection::conclude(bool may_have_failed, const Edit& edit) {
   std::vector<Finding> findings = analysis_->attributed_findings();
   for (const auto& [path, plugin] : plugins_) {
     if (plugin->dropped_lines() == 0) continue;
-    news_.warnings.push_back(cat("the plugin ", path, " could not keep up, and missed ", plugin->dropped_lines(), " events"));
+    news_.warnings.push_back(
+        cat("the plugin ", path, " could not keep up, and missed ", plugin->dropped_lines(), " events"));
   }
   lock.unlock();
   if (edit) edit(findings);

@@ -18,10 +18,12 @@ Strings search(Strings files, const std::string& variable, const std::string& ki
   folders.push_back(shipped_folder);
   for (const auto& folder : folders) {
     for (const auto& path : list_folder(folder)) {
-      const bool wanted = std::ranges::any_of(suffixes, [&](const auto& suffix) { return path.ends_with(suffix); });
+      const bool wanted =
+          std::ranges::any_of(suffixes, [&](const auto& suffix) { return path.ends_with(suffix); });
       const auto same_name = [&](const std::string& known) { return base_name(known) == base_name(path); };
       // A user's `nccl.yaml` adds to the shipped pack of that name; a plugin replaces its namesake.
-      const bool hidden = kind == "plugins" ? std::ranges::any_of(files, same_name) : std::ranges::count(files, path) > 0;
+      const bool hidden =
+          kind == "plugins" ? std::ranges::any_of(files, same_name) : std::ranges::count(files, path) > 0;
       if (wanted && !hidden) files.push_back(path);
     }
   }
@@ -32,19 +34,22 @@ Strings search(Strings files, const std::string& variable, const std::string& ki
 
 DetectorCatalog::DetectorCatalog(const Strings& named_packs, const Strings& named_plugins) {
   const std::string shipped_rules = shipped_rules_folder() + "/";
-  for (const auto& path : search(named_packs, "GPURUN_RULES_PATH", "rules", {".yaml", ".yml"}, shipped_rules_folder())) {
+  for (const auto& path :
+       search(named_packs, "GPURUN_RULES_PATH", "rules", {".yaml", ".yml"}, shipped_rules_folder())) {
     Pack& pack = packs_.emplace_back(Pack{path, path.starts_with(shipped_rules)});
     if (pack.shipped) continue;
     load(pack);
     extended_ = true;
   }
   site_rule_count_ = rules_.size();
-  if (site_rule_count_ > max_site_rules) throw UserError(cat("there are more than ", max_site_rules, " rules"));
+  if (site_rule_count_ > max_site_rules)
+    throw UserError(cat("there are more than ", max_site_rules, " rules"));
   // Copies, so that the compiled patterns are not kept.
   for (Rule rule : rules_) check_rule(rule);
 
   plugins_ = search(named_plugins, "GPURUN_PLUGIN_PATH", "plugins", {".so"}, shipped_plugins_folder());
-  for (const auto& path : plugins_) extended_ = extended_ || !path.starts_with(shipped_plugins_folder() + "/");
+  for (const auto& path : plugins_)
+    extended_ = extended_ || !path.starts_with(shipped_plugins_folder() + "/");
 }
 
 void DetectorCatalog::load(Pack& pack) {

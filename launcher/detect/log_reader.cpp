@@ -35,10 +35,13 @@ int merit_of(Role role) { return role == Role::exception ? 0 : static_cast<int>(
 }  // namespace
 
 TextSource source_for_file(const std::string& path) {
-  static const Pattern layout(R"(attempt_\d+/(?P<local>\d+)/std(?:err|out)\.log|(?:^|[/_.-])rank[_.-]?(?P<rank>\d+)(?:[^/]*|/std(?:err|out))$)");
+  static const Pattern layout(
+      R"(attempt_\d+/(?P<local>\d+)/std(?:err|out)\.log|(?:^|[/_.-])rank[_.-]?(?P<rank>\d+)(?:[^/]*|/std(?:err|out))$)");
   Fields found = layout.captures(path);
   const bool counts_nodes = contains(path, "node_rank") || contains(path, "local_rank");
-  return {.name = path, .rank = counts_nodes ? std::nullopt : to_int(found["rank"]), .local_rank = to_int(found["local"])};
+  return {.name = path,
+          .rank = counts_nodes ? std::nullopt : to_int(found["rank"]),
+          .local_rank = to_int(found["local"])};
 }
 
 struct LogReader::Line {
@@ -49,11 +52,16 @@ struct LogReader::Line {
   TracebackLine part;
   std::string_view matched;
 
-  [[nodiscard]] bool is_warning() const { return prefix.level == LogLevel::warning || prefix.level == LogLevel::info; }
+  [[nodiscard]] bool is_warning() const {
+    return prefix.level == LogLevel::warning || prefix.level == LogLevel::info;
+  }
 };
 
 LogReader::LogReader(TextAnalysis& analysis, TextSource source)
-    : analysis_(analysis), source_(std::move(source)), scanner_(analysis.patterns, *this), tracebacks_(analysis.log) {}
+    : analysis_(analysis),
+      source_(std::move(source)),
+      scanner_(analysis.patterns, *this),
+      tracebacks_(analysis.log) {}
 
 void LogReader::on_line(std::string_view text, std::uint64_t number) {
   Line line{text, {}, source_.numbered ? number : 0, parse_prefix(text), {}, {}};
@@ -71,8 +79,12 @@ void LogReader::on_line(std::string_view text, std::uint64_t number) {
   if (read_launcher_line(line) || apply_rules(line)) return;
 
   if (line.part.kind == Kind::exception) {
-    const bool harmless = line.part.ignored || line.is_warning() || (!line.part.has_frames && says_it_goes_on(line.body));
-    report({.cause = "user.error", .role = harmless ? Role::hint : Role::exception, .summary = printable(line.body, summary_bytes)}, line);
+    const bool harmless =
+        line.part.ignored || line.is_warning() || (!line.part.has_frames && says_it_goes_on(line.body));
+    report({.cause = "user.error",
+            .role = harmless ? Role::hint : Role::exception,
+            .summary = printable(line.body, summary_bytes)},
+           line);
   } else if (line.part.kind == Kind::other || line.part.kind == Kind::continuation) {
     Finding* const exception = analysis_.log.find(last_plain_exception_);
     if (exception != nullptr && exception->chain == line.part.chain && exception->summary.ends_with(':')) {
@@ -84,7 +96,8 @@ void LogReader::on_line(std::string_view text, std::uint64_t number) {
 
 bool LogReader::read_launcher_line(const Line& line) {
   if (line.part.kind == Kind::source) return false;
-  if (!before_launcher_ && (contains(line.text, " closing signal ") || contains(line.text, "failed (exitcode:"))) {
+  if (!before_launcher_ &&
+      (contains(line.text, " closing signal ") || contains(line.text, "failed (exitcode:"))) {
     before_launcher_ = excerpt();
   }
   const auto exit = torchrun_.read(line.body);
@@ -100,8 +113,11 @@ bool LogReader::read_launcher_line(const Line& line) {
   if (exit->local_rank) finding.captures["local_rank"] = cat(*exit->local_rank);
   if (exit->by_launcher) {
     // It names a victim, and is never the cause: the launcher's reason for it always comes first.
-    finding = {.cause = "scheduler.stopped", .role = Role::consequence, .summary = "stopped by the launcher after another rank had failed",
-               .rank = exit->rank, .host = exit->host};
+    finding = {.cause = "scheduler.stopped",
+               .role = Role::consequence,
+               .summary = "stopped by the launcher after another rank had failed",
+               .rank = exit->rank,
+               .host = exit->host};
     analysis_.survival.follow(analysis_.report(finding, finding.summary), false, analysis_.now);
     return true;
   }
@@ -120,7 +136,8 @@ std::optional<Role> LogReader::role_on(const Line& line, const Rule& rule, const
   if (rule.role <= Role::hint) return rule.role;
   if (line.part.ignored) return Role::hint;
   if (rule.scope == RuleScope::warnings) return rule.role;
-  const std::string_view before = line.text.substr(0, static_cast<std::size_t>(match.text.data() - line.text.data()));
+  const std::string_view before =
+      line.text.substr(0, static_cast<std::size_t>(match.text.data() - line.text.data()));
   const bool is_warning = line.is_warning() || contains(before, "Warning: ") || contains(before, " INFO ");
   return is_warning || (!line.part.has_frames && says_it_goes_on(line.body)) ? Role::hint : rule.role;
 }
@@ -137,7 +154,8 @@ bool LogReader::apply_rules(const Line& line) {
     Finding finding = choice.rule->to_finding(choice.match.subject, analysis_.env);
     finding.role = choice.role;
     if (choice.rule->from_bystander) finding.captures["bystander"] = "1";
-    if (finding.summary.empty() && choice.role == Role::exception) finding.summary = printable(line.body, summary_bytes);
+    if (finding.summary.empty() && choice.role == Role::exception)
+      finding.summary = printable(line.body, summary_bytes);
     Line matched = line;
     matched.matched = choice.match.text;
     report(std::move(finding), matched);
@@ -168,20 +186,27 @@ bool LogReader::apply_rules(const Line& line) {
 }
 
 void LogReader::report(Finding finding, const Line& line) {
-  const auto captured = [&](const std::string& name) { return finding.captures.contains(name) ? finding.captures[name] : ""; };
+  const auto captured = [&](const std::string& name) {
+    return finding.captures.contains(name) ? finding.captures[name] : "";
+  };
   if (!finding.captures.contains("bystander")) {
-    for (const auto rank : {to_int(captured("rank")), line.prefix.rank, source_.rank, line.part.rank, torchrun_.current_rank()}) {
+    for (const auto rank : {to_int(captured("rank")), line.prefix.rank, source_.rank, line.part.rank,
+                            torchrun_.current_rank()}) {
       if (!finding.rank) finding.rank = rank;
     }
     finding.pid = source_.pid ? source_.pid : line.prefix.pid;
     for (const auto& host : {captured("host"), source_.host, std::string(line.prefix.host)}) {
       if (finding.host.empty()) finding.host = host;
     }
-    if (line.prefix.label) finding.captures[contains(line.text.substr(0, line.prefix.length), "[default") ? "local_rank" : "label"] = cat(*line.prefix.label);
+    if (line.prefix.label)
+      finding
+          .captures[contains(line.text.substr(0, line.prefix.length), "[default") ? "local_rank" : "label"] =
+          cat(*line.prefix.label);
     if (source_.local_rank) finding.captures["local_rank"] = cat(*source_.local_rank);
     finding.frame = line.part.frame;
   }
-  const std::string_view quoted = line.matched.data() < line.body.data() ? trim(line.text) : line.body;
+  const std::string_view quoted =
+      !line.matched.empty() && line.matched.data() < line.body.data() ? trim(line.text) : line.body;
   finding.evidence = {{source_.name, line.number, printable(around(quoted, line.matched), evidence_bytes)}};
   finding.chain = line.part.chain;
   finding.stamp = line.prefix.stamp;
@@ -192,7 +217,8 @@ void LogReader::report(Finding finding, const Line& line) {
   }
   const Role role = finding.role;
   const bool explains_others = !finding.explains.empty();
-  const std::string gist = role == Role::clue ? cat(finding.summary, join(finding.notes, "")) : finding.evidence.back().text;
+  const std::string gist =
+      role == Role::clue ? cat(finding.summary, join(finding.notes, "")) : finding.evidence.back().text;
   const std::uint64_t order = analysis_.report(std::move(finding), gist);
   if (role == Role::exception) last_plain_exception_ = order;
   if (role > Role::hint || (role == Role::hint && explains_others)) {
@@ -205,7 +231,9 @@ void LogReader::pass_to_plugin(const Line& line, const PatternSet::Match& match)
   Event event{.kind = EventKind::line,
               .time = analysis_.now,
               .text = std::string(line.text),
-              .rank = source_.rank ? source_.rank : line.prefix.rank ? line.prefix.rank : line.prefix.label,
+              .rank = source_.rank       ? source_.rank
+                      : line.prefix.rank ? line.prefix.rank
+                                         : line.prefix.label,
               .pid = source_.pid ? source_.pid : line.prefix.pid,
               .host = source_.host.empty() ? std::string(line.prefix.host) : source_.host,
               .fields = analysis_.patterns.pattern(match.id).captures(match.subject)};
@@ -220,7 +248,8 @@ std::vector<Evidence> LogReader::excerpt() const {
   for (const auto& [number, text] : scanner_.preceding_lines()) {
     const LinePrefix prefix = parse_prefix(text);
     const std::string_view body = trim(std::string_view(text).substr(prefix.length));
-    const bool is_noise = contains(text, "OMP_NUM_THREADS") || std::ranges::none_of(body, is_alnum) || contains(text, "destroy_process_group() was not");
+    const bool is_noise = contains(text, "OMP_NUM_THREADS") || std::ranges::none_of(body, is_alnum) ||
+                          contains(text, "destroy_process_group() was not");
     if (!is_noise) lines.push_back({source_.name, number, printable(trim(text), evidence_bytes)});
   }
   lines.erase(lines.begin(), lines.end() - static_cast<long>(std::min(lines.size(), excerpt_lines)));

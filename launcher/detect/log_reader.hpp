@@ -22,7 +22,8 @@ struct TextSource {
   std::optional<int> local_rank;
 };
 
-/// Takes the rank from a path like torchrun's `attempt_0/3/stderr.log`, Open MPI's `rank.3/stderr`, or `rank3.log`.
+/// Takes the rank from a path like torchrun's `attempt_0/3/stderr.log`, Open MPI's `rank.3/stderr`, or
+/// `rank3.log`.
 TextSource source_for_file(const std::string& path);
 
 /// Turns one stream of the job's text into findings: rules, tracebacks and torchrun's own account.
@@ -39,11 +40,14 @@ class LogReader final : private LineSink {
   struct Line;
 
   void on_line(std::string_view text, std::uint64_t number) override;
-  [[nodiscard]] bool wants_every_line() const override { return lines_to_follow_ > 0 || analysis_.survival.is_following(); }
+  [[nodiscard]] bool wants_every_line() const override {
+    return lines_to_follow_ > 0 || analysis_.survival.is_following();
+  }
 
   bool read_launcher_line(const Line& line);
   bool apply_rules(const Line& line);
-  [[nodiscard]] static std::optional<Role> role_on(const Line& line, const Rule& rule, const PatternSet::Match& match);
+  [[nodiscard]] static std::optional<Role> role_on(const Line& line, const Rule& rule,
+                                                   const PatternSet::Match& match);
   void report(Finding finding, const Line& line);
   void pass_to_plugin(const Line& line, const PatternSet::Match& match);
 

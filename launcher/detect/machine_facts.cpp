@@ -15,13 +15,15 @@ namespace {
 bool job_has_gpu() {
   const char* const list = std::getenv("CUDA_VISIBLE_DEVICES");
   if (list != nullptr && (trim(list).empty() || trim(list).starts_with('-'))) return false;
-  if (!environment_value("SLURM_JOB_GPUS").empty() || !environment_value("SLURM_STEP_GPUS").empty()) return true;
+  if (!environment_value("SLURM_JOB_GPUS").empty() || !environment_value("SLURM_STEP_GPUS").empty())
+    return true;
   const bool has_device_file = std::ranges::any_of(list_folder("/dev"), [](const std::string& path) {
     const std::string_view name = base_name(path);
     return (name.starts_with("nvidia") && to_int(name.substr(6))) || name == "nvgpu" || name == "kfd";
   });
   // WSL has no device file per GPU, only the driver's library.
-  return has_device_file || (!path_exists("/proc/driver/nvidia") && dlopen("libcuda.so.1", RTLD_LAZY) != nullptr);
+  return has_device_file ||
+         (!path_exists("/proc/driver/nvidia") && dlopen("libcuda.so.1", RTLD_LAZY) != nullptr);
 }
 
 }  // namespace

@@ -30,19 +30,28 @@ Strings strings_of(const char* const* array) {
 }
 
 Correction correction_of(const gpurun_correction_v1& flat) {
-  Correction correction{.id = text_of(flat.id),
-                        .risk = static_cast<CorrectionClass>(std::min<std::uint32_t>(flat.risk, GPURUN_CLASS_CHANGES_RESULTS)),
-                        .from = text_of(flat.from), .to = text_of(flat.to), .description = text_of(flat.description)};
+  Correction correction{
+      .id = text_of(flat.id),
+      .risk = static_cast<CorrectionClass>(std::min<std::uint32_t>(flat.risk, GPURUN_CLASS_CHANGES_RESULTS)),
+      .from = text_of(flat.from),
+      .to = text_of(flat.to),
+      .description = text_of(flat.description)};
   for (const auto* pair = flat.env; pair != nullptr && pair->key != nullptr; ++pair) {
-    correction.env[pair->key] = pair->value == nullptr ? std::nullopt : std::optional<std::string>(pair->value);
+    correction.env[pair->key] =
+        pair->value == nullptr ? std::nullopt : std::optional<std::string>(pair->value);
   }
   return correction;
 }
 
 Finding finding_of(const gpurun_finding_v1& flat) {
-  Finding finding{.cause = text_of(flat.cause), .summary = text_of(flat.summary), .rank = flat.rank,
-                  .host = text_of(flat.host), .frame = text_of(flat.frame), .notes = strings_of(flat.notes),
-                  .details = strings_of(flat.details), .advice = strings_of(flat.advice)};
+  Finding finding{.cause = text_of(flat.cause),
+                  .summary = text_of(flat.summary),
+                  .rank = flat.rank,
+                  .host = text_of(flat.host),
+                  .frame = text_of(flat.frame),
+                  .notes = strings_of(flat.notes),
+                  .details = strings_of(flat.details),
+                  .advice = strings_of(flat.advice)};
   if (flat.kind == GPURUN_FINDING_NOTICE) finding.urgency = Urgency::notice;
   if (flat.kind == GPURUN_FINDING_OVERDUE) finding.urgency = Urgency::overdue;
   if (flat.kind == GPURUN_FINDING_PROOF) finding.urgency = Urgency::proof;
@@ -65,16 +74,19 @@ class PluginHost {
     facts_ = start->fields;
     void* const library = dlopen((contains(path, "/") ? path : "./" + path).c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) return cat("can't be loaded (", text_of(dlerror()), ")");
-    const auto* const table = static_cast<const gpurun_detector_v1*>(dlsym(library, "gpurun_detector_plugin"));
+    const auto* const table =
+        static_cast<const gpurun_detector_v1*>(dlsym(library, "gpurun_detector_plugin"));
     if (table == nullptr) return "does not export gpurun_detector_plugin";
     if (table->abi_version != GPURUN_ABI_VERSION) {
-      return cat("has ABI version ", table->abi_version, ", but this gpurun has version ", int{GPURUN_ABI_VERSION});
+      return cat("has ABI version ", table->abi_version, ", but this gpurun has version ",
+                 int{GPURUN_ABI_VERSION});
     }
     if (table->size < sizeof *table || table->name == nullptr || table->create == nullptr ||
         table->on_event == nullptr || table->destroy == nullptr) {
       return "has an incomplete table";
     }
-    send({Message::described, {table->name, join(strings_of(table->causes), ","), join(strings_of(table->corrections), ",")}});
+    send({Message::described,
+          {table->name, join(strings_of(table->causes), ","), join(strings_of(table->corrections), ",")}});
 
     const gpurun_host_v1 services = make_services();
     void* const self = table->create(&services);
@@ -98,13 +110,18 @@ class PluginHost {
             .context = this,
             .watch = [](void* context, const char* pattern) { return self(context).watch(text_of(pattern)); },
             .fact = [](void* context, const char* key) { return self(context).fact(text_of(key)); },
-            .emit = [](void* context, const gpurun_finding_v1* finding) {
-              if (finding != nullptr && finding->size >= sizeof *finding && finding->cause != nullptr) {
-                self(context).send({Message::finding, {}, finding_of(*finding)});
-              }
-            },
-            .wake_after = [](void* context, double seconds) { self(context).send({Message::wake, {std::to_string(seconds)}}); },
-            .request = [](void* context, const char* name, const char* argument) { self(context).request(text_of(name), text_of(argument)); }};
+            .emit =
+                [](void* context, const gpurun_finding_v1* finding) {
+                  if (finding != nullptr && finding->size >= sizeof *finding && finding->cause != nullptr) {
+                    self(context).send({Message::finding, {}, finding_of(*finding)});
+                  }
+                },
+            .wake_after =
+                [](void* context, double seconds) {
+                  self(context).send({Message::wake, {std::to_string(seconds)}});
+                },
+            .request = [](void* context, const char* name,
+                          const char* argument) { self(context).request(text_of(name), text_of(argument)); }};
   }
 
   std::int32_t watch(const std::string& pattern) {
@@ -130,8 +147,15 @@ class PluginHost {
     std::vector<gpurun_pair_v1> fields;
     for (const auto& [key, value] : event.fields) fields.push_back({key.c_str(), value.c_str()});
     fields.push_back({nullptr, nullptr});
-    const gpurun_event_v1 flat{sizeof flat, static_cast<std::uint32_t>(event.kind), event.time, event.text.c_str(), event.watch,
-                               event.rank.value_or(-1), event.pid.value_or(-1), event.host.c_str(), fields.data()};
+    const gpurun_event_v1 flat{sizeof flat,
+                               static_cast<std::uint32_t>(event.kind),
+                               event.time,
+                               event.text.c_str(),
+                               event.watch,
+                               event.rank.value_or(-1),
+                               event.pid.value_or(-1),
+                               event.host.c_str(),
+                               fields.data()};
     return table.on_event(detector, &flat);
   }
 

@@ -48,7 +48,8 @@ PluginInfo PluginProcess::start(const Fields& facts, const Fields& env, const Ha
 
 /// Waits at most one slice. Returns false once the host is gone.
 bool PluginProcess::exchange_some(std::string_view& unsent) {
-  const ssize_t sent = unsent.empty() ? 0 : send(link_.get(), unsent.data(), unsent.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  const ssize_t sent =
+      unsent.empty() ? 0 : send(link_.get(), unsent.data(), unsent.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   if (sent > 0) unsent.remove_prefix(static_cast<std::size_t>(sent));
   pollfd link{link_.get(), static_cast<short>(unsent.empty() ? POLLIN : POLLIN | POLLOUT), 0};
   poll(&link, 1, slice_ms);

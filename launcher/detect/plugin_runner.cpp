@@ -8,14 +8,18 @@ namespace {
 constexpr std::size_t max_queued_bytes = 2U << 20U;
 constexpr Seconds longest_flush = 10;
 
-std::size_t footprint(const Event& event) { return sizeof event + event.text.size() + 128 * event.fields.size(); }
+std::size_t footprint(const Event& event) {
+  return sizeof event + event.text.size() + 128 * event.fields.size();
+}
 
 }  // namespace
 
 PluginRunner::PluginRunner(std::string path, Fields facts, Fields env, Seconds epoch, Listener listener)
     : epoch_(epoch),
       listener_(std::move(listener)),
-      thread_([this, path = std::move(path), facts = std::move(facts), env = std::move(env)] { run(path, facts, env); }) {}
+      thread_([this, path = std::move(path), facts = std::move(facts), env = std::move(env)] {
+        run(path, facts, env);
+      }) {}
 
 PluginRunner::~PluginRunner() {
   {
@@ -55,7 +59,8 @@ std::optional<Event> PluginRunner::next_event() {
   while (!stopped_) {
     const Seconds now = monotonic_now() - epoch_;
     // Events from before the tick was due go first, so that a tick never judges on stale news.
-    const bool tick_is_due = wake_at_ && now >= *wake_at_ && (queue_.empty() || queue_.front().time > *wake_at_);
+    const bool tick_is_due =
+        wake_at_ && now >= *wake_at_ && (queue_.empty() || queue_.front().time > *wake_at_);
     busy_ = tick_is_due || !queue_.empty();
     if (tick_is_due) {
       wake_at_.reset();
@@ -78,7 +83,8 @@ void PluginRunner::on_message(const HostMessage& message, const Event& event) {
   if (message.kind != HostMessage::Kind::wake) return listener_.on_message(message, event);
   constexpr Seconds shortest = 0.01;
   constexpr Seconds longest = 1e8;
-  wake_at_ = monotonic_now() - epoch_ + std::clamp(to_double(message.words[0]).value_or(longest), shortest, longest);
+  wake_at_ =
+      monotonic_now() - epoch_ + std::clamp(to_double(message.words[0]).value_or(longest), shortest, longest);
 }
 
 void PluginRunner::run(const std::string& path, const Fields& facts, const Fields& env) {

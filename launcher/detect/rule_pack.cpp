@@ -35,13 +35,15 @@ RuleCorrection read_correction(const YamlValue& value) {
     if (name == "id") correction.id = item.keyword();
     if (name == "description") correction.description = item.text();
     if (name == "class") {
-      correction.risk = correction_class_named(item.choice("class", {"neutral", "slower", "changes-results"}));
+      correction.risk =
+          correction_class_named(item.choice("class", {"neutral", "slower", "changes-results"}));
       has_class = true;
     }
     if (name != "env" && name != "append") continue;
     for (const auto& [variable, setting] : item.entries()) {
       if (name == "append") read.append[variable.text()] = setting.text();
-      if (name == "env") correction.env[variable.text()] = setting.is_null() ? std::nullopt : std::optional(setting.text());
+      if (name == "env")
+        correction.env[variable.text()] = setting.is_null() ? std::nullopt : std::optional(setting.text());
     }
   }
   if (correction.id.empty() || !has_class) value.reject("a correction needs an `id` and a `class`");
@@ -49,9 +51,10 @@ RuleCorrection read_correction(const YamlValue& value) {
 }
 
 Rule read_rule(const YamlValue& value) {
-  static const Strings keys{"cause", "match", "unless", "role", "scope", "bystander", "summary", "note",
-                            "advice", "explains", "correction", "matches", "ignores"};
-  static const Strings roles{"clue", "hint", "outcome", "abort", "consequence", "stop", "crash", "exception", "vague", "error"};
+  static const Strings keys{"cause", "match",  "unless",   "role",       "scope",   "bystander", "summary",
+                            "note",  "advice", "explains", "correction", "matches", "ignores"};
+  static const Strings roles{"clue", "hint",  "outcome",   "abort", "consequence",
+                             "stop", "crash", "exception", "vague", "error"};
   Rule rule{.origin = value.origin()};
   for (const auto& [key, item] : value.entries()) {
     const std::string name = key.choice("key", keys);
@@ -60,7 +63,8 @@ Rule read_rule(const YamlValue& value) {
     if (name == "match") rule.origin = item.origin();
     if (name == "unless") rule.unless = Pattern(item.text());
     if (name == "role") rule.role = enum_choice<Role>(item, "role", roles);
-    if (name == "scope") rule.scope = enum_choice<RuleScope>(item, "scope", {"errors", "warnings", "anywhere"});
+    if (name == "scope")
+      rule.scope = enum_choice<RuleScope>(item, "scope", {"errors", "warnings", "anywhere"});
     if (name == "bystander") rule.from_bystander = item.boolean();
     if (name == "summary") rule.summary = item.text();
     if (name == "note") rule.note = item.text();
@@ -71,7 +75,8 @@ Rule read_rule(const YamlValue& value) {
     if (name != "correction") continue;
     for (const auto& alternative : item.list()) rule.corrections.push_back(read_correction(alternative));
   }
-  if (rule.cause.empty() || rule.match.expression().empty()) value.reject("a rule needs a `cause` and a `match`");
+  if (rule.cause.empty() || rule.match.expression().empty())
+    value.reject("a rule needs a `cause` and a `match`");
   return rule;
 }
 
@@ -80,7 +85,9 @@ std::string fill_in(std::string_view text, const Fields& captures) {
   std::string out;
   for (auto open = text.find('{'); open != std::string_view::npos; open = text.find('{')) {
     const auto close = text.find('}', open);
-    const auto capture = close == std::string_view::npos ? captures.end() : captures.find(std::string(text.substr(open + 1, close - open - 1)));
+    const auto capture = close == std::string_view::npos
+                             ? captures.end()
+                             : captures.find(std::string(text.substr(open + 1, close - open - 1)));
     out += text.substr(0, open);
     out += capture == captures.end() ? "{" : capture->second;
     text.remove_prefix(capture == captures.end() ? open + 1 : close + 1);
@@ -97,7 +104,8 @@ Correction resolve(const RuleCorrection& rule, const Fields& captures, const Fie
   for (const auto& [name, entry] : rule.append) {
     // An entry that the user has chosen, either way, stays.
     const bool has_it = contains(current(name), entry.substr(0, entry.find(':')));
-    correction.env[name] = has_it ? current(name) : cat(current(name), current(name).empty() ? "" : ",", entry);
+    correction.env[name] =
+        has_it ? current(name) : cat(current(name), current(name).empty() ? "" : ",", entry);
   }
   if (correction.env.size() == 1) {
     correction.from = current(correction.env.begin()->first);
@@ -114,7 +122,8 @@ Finding Rule::to_finding(std::string_view line, const Fields& env) const {
   finding.summary = fill_in(summary, finding.captures);
   if (!note.empty()) finding.notes.push_back(fill_in(note, finding.captures));
   for (const auto& text : advice) finding.advice.push_back(fill_in(text, finding.captures));
-  for (const auto& correction : corrections) finding.corrections.push_back(resolve(correction, finding.captures, env));
+  for (const auto& correction : corrections)
+    finding.corrections.push_back(resolve(correction, finding.captures, env));
   return finding;
 }
 
@@ -133,18 +142,22 @@ std::vector<Rule> parse_rule_pack(const YamlValue& pack) {
 void check_rule(const Rule& rule) {
   for (const std::string& error : {rule.match.error(), rule.unless ? rule.unless->error() : ""}) {
     if (error.empty()) continue;
-    throw UserError(cat("invalid pattern: ", error), "patterns use RE2's syntax, which has no look-around or back-references", rule.origin);
+    throw UserError(cat("invalid pattern: ", error),
+                    "patterns use RE2's syntax, which has no look-around or back-references", rule.origin);
   }
   const auto applies = [&](const std::string& sample) {
     std::string scratch;
     const std::string_view line = plain_text(sample, scratch);
-    return (rule.match.find(line) || rule.match.find(line.substr(parse_prefix(line).length))) && !rule.rules_out(line);
+    return (rule.match.find(line) || rule.match.find(line.substr(parse_prefix(line).length))) &&
+           !rule.rules_out(line);
   };
   for (const auto& line : rule.matches) {
-    if (!applies(line)) throw UserError(cat("the rule does not match its own line `", line, "`"), {}, rule.origin);
+    if (!applies(line))
+      throw UserError(cat("the rule does not match its own line `", line, "`"), {}, rule.origin);
   }
   for (const auto& line : rule.ignores) {
-    if (applies(line)) throw UserError(cat("the rule matches `", line, "`, which it should ignore"), {}, rule.origin);
+    if (applies(line))
+      throw UserError(cat("the rule matches `", line, "`, which it should ignore"), {}, rule.origin);
   }
 }
 

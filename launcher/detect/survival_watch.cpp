@@ -41,7 +41,9 @@ bool announces_completion(std::string_view text) {
 }  // namespace
 
 void SurvivalWatch::follow(std::uint64_t order, bool in_traceback, double time) {
-  std::erase_if(followed_, [&](const Followed& known) { return known.order == order || log_.find(known.order) == nullptr; });
+  std::erase_if(followed_, [&](const Followed& known) {
+    return known.order == order || log_.find(known.order) == nullptr;
+  });
   if (followed_.size() < max_followed) followed_.push_back({order, in_traceback, time});
   lines_left_ = max_lines_without_progress;
 }
@@ -54,7 +56,8 @@ Survival SurvivalWatch::judge(const Followed& followed, const Finding& finding, 
     return restarted ? Survival::yes : Survival::no;
   }
   // A batch script prints "finished" whether or not the traceback above it was fatal.
-  if (followed.steps < steps_to_survive && !(completed && (followed.steps > 0 || !followed.in_traceback))) return Survival::no;
+  if (followed.steps < steps_to_survive && !(completed && (followed.steps > 0 || !followed.in_traceback)))
+    return Survival::no;
   const bool may_be_a_flush = followed.in_traceback && followed.progress_bytes <= python_buffer_bytes &&
                               time - followed.time < flush_seconds;
   return may_be_a_flush || followed.steps < steps_to_survive ? Survival::likely : Survival::yes;

@@ -30,7 +30,8 @@ class SurvivalWatch {
     std::optional<long> last_step;
     std::size_t progress_bytes = 0;
   };
-  [[nodiscard]] static Survival judge(const Followed& followed, const Finding& finding, bool completed, double time);
+  [[nodiscard]] static Survival judge(const Followed& followed, const Finding& finding, bool completed,
+                                      double time);
 
   FindingLog& log_;
   std::vector<Followed> followed_;

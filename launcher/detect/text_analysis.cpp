@@ -14,8 +14,10 @@ bool has_victims(const std::vector<Finding>& findings) {
   });
 }
 
-const RankExit* find_exit(const std::vector<RankExit>& exits, const std::function<bool(const RankExit&)>& test) {
-  const auto found = std::ranges::find_if(exits, [&](const RankExit& exit) { return exit.rank && test(exit); });
+const RankExit* find_exit(const std::vector<RankExit>& exits,
+                          const std::function<bool(const RankExit&)>& test) {
+  const auto found =
+      std::ranges::find_if(exits, [&](const RankExit& exit) { return exit.rank && test(exit); });
   return found == exits.end() ? nullptr : &*found;
 }
 
@@ -37,10 +39,14 @@ std::uint64_t TextAnalysis::report(Finding finding, std::string_view gist) {
 
 std::vector<Finding> TextAnalysis::attributed_findings() const {
   std::vector<Finding> findings = log.all();
-  const bool first_is_culprit = !has_victims(findings) && std::ranges::count_if(exits, [](const RankExit& exit) { return exit.rank && exit.first; }) == 1;
+  const bool first_is_culprit =
+      !has_victims(findings) &&
+      std::ranges::count_if(exits, [](const RankExit& exit) { return exit.rank && exit.first; }) == 1;
   for (Finding& finding : findings) {
     if (finding.captures.contains("bystander")) continue;
-    const auto number = [&](const std::string& key) { return finding.captures.contains(key) ? to_int(finding.captures[key]) : std::nullopt; };
+    const auto number = [&](const std::string& key) {
+      return finding.captures.contains(key) ? to_int(finding.captures[key]) : std::nullopt;
+    };
     const auto label = number("label");
     const auto local_rank = number("local_rank");
     if (!finding.rank && label && !launcher_labels.contains(*label)) finding.rank = label;
@@ -49,16 +55,20 @@ std::vector<Finding> TextAnalysis::attributed_findings() const {
       if (finding.pid && known.pid == finding.pid) return true;
       return finding.rank ? known.rank == finding.rank : local_rank && known.local_rank == local_rank;
     });
-    if (exit == nullptr && !finding.rank && !local_rank && first_is_culprit && finding.role >= Role::exception) {
+    if (exit == nullptr && !finding.rank && !local_rank && first_is_culprit &&
+        finding.role >= Role::exception) {
       exit = find_exit(exits, [](const RankExit& known) { return known.first; });
     }
     if (exit != nullptr) {
       if (!finding.rank) finding.rank = exit->rank;
       if (finding.host.empty()) finding.host = exit->host;
-    } else if (!finding.rank && std::ranges::all_of(exits, [](const RankExit& known) { return !known.rank || known.rank == known.local_rank; })) {
+    } else if (!finding.rank && std::ranges::all_of(exits, [](const RankExit& known) {
+                 return !known.rank || known.rank == known.local_rank;
+               })) {
       finding.rank = local_rank;
     }
-    if (finding.rank) finding.summary = replace_all(finding.summary, "a rank ", cat("rank ", *finding.rank, " "));
+    if (finding.rank)
+      finding.summary = replace_all(finding.summary, "a rank ", cat("rank ", *finding.rank, " "));
   }
   return findings;
 }

@@ -24,14 +24,19 @@ std::optional<std::string_view> box_value(std::string_view text, std::string_vie
 }  // namespace
 
 Strings TorchrunReport::triggers() {
-  return {" closing signal ", "failed (exitcode: ", "(first observed failure)", "(local_rank: ", "host      : ", "exitcode  : "};
+  return {" closing signal ", "failed (exitcode: ", "(first observed failure)",
+          "(local_rank: ",    "host      : ",       "exitcode  : "};
 }
 
 std::optional<RankExit> TorchrunReport::read(std::string_view text) {
-  if (const auto pid = contains(text, " closing signal ") ? integer_after(text, "Sending process ") : std::nullopt) {
+  if (const auto pid =
+          contains(text, " closing signal ") ? integer_after(text, "Sending process ") : std::nullopt) {
     if (signalled_pids_.size() < max_signalled_pids) signalled_pids_.insert(*pid);
   } else if (const auto code = integer_after(text, "failed (exitcode:")) {
-    return RankExit{.local_rank = integer_after(text, "local_rank:"), .pid = integer_after(text, "(pid:"), .code = *code, .first = true};
+    return RankExit{.local_rank = integer_after(text, "local_rank:"),
+                    .pid = integer_after(text, "(pid:"),
+                    .code = *code,
+                    .first = true};
   } else if (text.starts_with("Root Cause (") || text.starts_with("=====") || text == "Failures:") {
     in_root_cause_ = text.starts_with("Root");
     entry_ = {};
@@ -45,7 +50,8 @@ std::optional<RankExit> TorchrunReport::read(std::string_view text) {
     entry_.pid = integer_after(*exit, "(pid:");
     entry_.first = in_root_cause_;
     const bool was_signalled = entry_.pid && signalled_pids_.contains(*entry_.pid);
-    entry_.by_launcher = (entry_.code == -SIGTERM && (was_signalled || !in_root_cause_)) || (entry_.code == -SIGKILL && was_signalled);
+    entry_.by_launcher = (entry_.code == -SIGTERM && (was_signalled || !in_root_cause_)) ||
+                         (entry_.code == -SIGKILL && was_signalled);
     return entry_;
   }
   return std::nullopt;

@@ -30,8 +30,9 @@ std::optional<Frame> parse_frame(View text) {
 }
 
 bool is_library_file(View file) {
-  constexpr std::array markers{"site-packages", "dist-packages", "/lib/python", "/lib64/python", "\\lib\\", "\\Lib\\",
-                               "<frozen ", "_gpurun_", "torchinductor_", "<eval_with_key>", ".pyx"};
+  constexpr std::array markers{"site-packages",  "dist-packages",   "/lib/python", "/lib64/python",
+                               "\\lib\\",        "\\Lib\\",         "<frozen ",    "_gpurun_",
+                               "torchinductor_", "<eval_with_key>", ".pyx"};
   const bool is_entry_point = contains(file, "/bin/") && !file.ends_with(".py");
   return is_entry_point || std::ranges::any_of(markers, [&](View marker) { return contains(file, marker); });
 }
@@ -52,22 +53,26 @@ bool is_exception_line(View text, bool after_frames) {
   if (!rest.empty() && rest != ":" && !rest.starts_with(": ")) return false;
   const View type = name.substr(name.rfind('.') + 1);
   if (after_frames) {
-    const bool class_like = is_upper(type[0]) && std::ranges::any_of(type, is_lower) && !type.ends_with("Warning");
+    const bool class_like =
+        is_upper(type[0]) && std::ranges::any_of(type, is_lower) && !type.ends_with("Warning");
     // Another process's "Epoch: 3" may fall between the frames and the exception.
     const bool plain_word = !contains(name, ".") && std::ranges::count_if(type, is_upper) == 1;
-    return ends_like_an_exception(type) || (contains(name, ".") && (type == "error" || type == "timeout" || type == "gaierror")) ||
+    return ends_like_an_exception(type) ||
+           (contains(name, ".") && (type == "error" || type == "timeout" || type == "gaierror")) ||
            (class_like && !plain_word);
   }
   // "MeanSquaredError: 0.12" is a metric.
   const View message = trim(rest.substr(std::min<std::size_t>(1, rest.size())));
-  const bool is_metric = to_double(message.substr(0, message.find_first_of(" ,"))) && contains(message.substr(0, 8), ".");
+  const bool is_metric =
+      to_double(message.substr(0, message.find_first_of(" ,"))) && contains(message.substr(0, 8), ".");
   return ends_like_an_exception(type) && !message.empty() && !is_metric;
 }
 
 /// Code and values as rich, loguru and IPython print them.
 bool looks_like_source(View text) {
-  constexpr std::array starts{"raise ", "│", "└", "❱", "--> ", "---> ", "----> ", "-> ", ">>> ", "except ", "print(",
-                              "assert ", "warnings.warn(", "logger.", "logging.", "# ", "+ ", "++ "};
+  constexpr std::array starts{"raise ",         "│",       "└",        "❱",       "--> ",   "---> ",
+                              "----> ",         "-> ",     ">>> ",     "except ", "print(", "assert ",
+                              "warnings.warn(", "logger.", "logging.", "# ",      "+ ",     "++ "};
   const auto digits = text.find_first_not_of("0123456789");
   const bool numbered_code = digits != View::npos && digits > 0 && text.substr(digits).starts_with("     ");
   return numbered_code || std::ranges::any_of(starts, [&](View start) { return text.starts_with(start); });
@@ -82,8 +87,13 @@ std::string user_frame_in(View line) {
 }
 
 Strings TracebackReader::triggers() {
-  return {"Traceback (most recent call last)", ", line ", "Error: ", "Exception: ", "Exception ignored",
-          "terminated with the following error", "--- Logging error ---"};
+  return {"Traceback (most recent call last)",
+          ", line ",
+          "Error: ",
+          "Exception: ",
+          "Exception ignored",
+          "terminated with the following error",
+          "--- Logging error ---"};
 }
 
 void TracebackReader::begin_traceback(Writer& writer, bool is_warning) {
@@ -103,7 +113,8 @@ void TracebackReader::begin_traceback(Writer& writer, bool is_warning) {
 
 bool TracebackReader::read_scaffolding(Writer& writer, View body, bool is_warning) {
   const View text = trim(body);
-  if (text.starts_with("During handling of the above exception") || text.starts_with("The above exception was the direct cause")) {
+  if (text.starts_with("During handling of the above exception") ||
+      text.starts_with("The above exception was the direct cause")) {
     writer.chained = writer.current.chain != 0;
   } else if (text.starts_with("Exception ignored") || text.starts_with("--- Logging error ---")) {
     writer.current = {.ignored = true};
@@ -142,7 +153,8 @@ TracebackLine TracebackReader::read(const std::string& writer_name, View body, b
   const bool under_warning = std::exchange(writer.after_warning, contains(text, "Warning: ")) && indent == 2;
 
   if (text.empty() || read_scaffolding(writer, body, is_warning)) return {.kind = Kind::scaffolding};
-  const bool under_frame = writer.in_frames && writer.frame_indent != View::npos && indent > writer.frame_indent;
+  const bool under_frame =
+      writer.in_frames && writer.frame_indent != View::npos && indent > writer.frame_indent;
   if (under_frame || under_warning || looks_like_source(text)) return {.kind = Kind::source};
 
   if (is_exception_line(text, writer.in_frames)) {

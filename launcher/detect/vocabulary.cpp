@@ -5,7 +5,9 @@
 
 namespace gpurun {
 
-PluginInfo describe_plugin(const std::string& path) { return PluginProcess(path).start({}, current_environment(), {}); }
+PluginInfo describe_plugin(const std::string& path) {
+  return PluginProcess(path).start({}, current_environment(), {});
+}
 
 Vocabulary collect_vocabulary(DetectorCatalog& catalog) {
   Vocabulary words{known_cause_ids(), {}};

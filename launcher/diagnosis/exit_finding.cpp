@@ -8,16 +8,18 @@
 namespace gpurun {
 
 std::string signal_name(int signal) {
-  constexpr std::array names{"HUP",  "INT",  "QUIT", "ILL",  "TRAP", "ABRT",   "BUS",  "FPE",  "KILL",
-                             "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD", "CONT",
-                             "STOP", "TSTP", "TTIN", "TTOU", "URG",  "XCPU",   "XFSZ"};
+  constexpr std::array names{"HUP",  "INT",  "QUIT", "ILL",  "TRAP", "ABRT", "BUS",    "FPE",  "KILL",
+                             "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT",
+                             "STOP", "TSTP", "TTIN", "TTOU", "URG",  "XCPU", "XFSZ"};
   const auto index = static_cast<std::size_t>(signal - 1);
   return index < names.size() ? cat("SIG", names[index]) : cat("signal ", signal);
 }
 
 Finding finding_for_exit(int code, const std::string& who) {
   if (code >= 0) {
-    return {.cause = "unknown", .role = Role::outcome, .summary = cat(who, " exited with status ", code, " and no known error")};
+    return {.cause = "unknown",
+            .role = Role::outcome,
+            .summary = cat(who, " exited with status ", code, " and no known error")};
   }
   const int signal = -code;
   const std::string name = signal_name(signal);

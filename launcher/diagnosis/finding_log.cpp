@@ -32,7 +32,9 @@ void merge(Finding& first, const Finding& repeat) {
   if (first.frame.empty()) first.frame = repeat.frame;
   if (first.chain == 0) first.chain = repeat.chain;
   first.fatal = first.fatal || repeat.fatal;
-  const auto has_line = [](const Finding& finding) { return !finding.evidence.empty() && finding.evidence[0].line > 0; };
+  const auto has_line = [](const Finding& finding) {
+    return !finding.evidence.empty() && finding.evidence[0].line > 0;
+  };
   if (!has_line(first) && has_line(repeat)) first.evidence = repeat.evidence;
 }
 
@@ -56,7 +58,8 @@ FindingLog::Added FindingLog::add(Finding finding, std::string_view gist) {
 }
 
 void FindingLog::make_room(std::vector<std::uint64_t>& kind) {
-  auto dropped = std::ranges::find_if(kind, [&](auto order) { return find(order)->survival == Survival::yes; });
+  auto dropped =
+      std::ranges::find_if(kind, [&](auto order) { return find(order)->survival == Survival::yes; });
   if (dropped == kind.end()) dropped = kind.begin() + kept_per_kind / 2;
   forget_key(entries_.at(*dropped));
   entries_.erase(*dropped);

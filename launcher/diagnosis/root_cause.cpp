@@ -21,7 +21,8 @@ Test has_role(Role role) {
 }
 
 bool comes_before(const Finding& a, const Finding& b) {
-  const bool separate_files = !a.evidence.empty() && !b.evidence.empty() && a.evidence[0].source != b.evidence[0].source;
+  const bool separate_files =
+      !a.evidence.empty() && !b.evidence.empty() && a.evidence[0].source != b.evidence[0].source;
   if (separate_files && a.stamp && b.stamp && a.stamp != b.stamp) return a.stamp < b.stamp;
   return a.order < b.order;
 }
@@ -47,7 +48,8 @@ std::vector<Finding> merge_chains(const std::vector<Finding>& findings) {
   std::vector<Finding> merged;
   for (const Finding& finding : findings) {
     const auto head = std::ranges::find_if(merged, [&](const Finding& other) {
-      return finding.chain != 0 && other.chain == finding.chain && shows_failure(other) && shows_failure(finding);
+      return finding.chain != 0 && other.chain == finding.chain && shows_failure(other) &&
+             shows_failure(finding);
     });
     if (head == merged.end()) {
       merged.push_back(finding);
@@ -69,7 +71,8 @@ const Finding* first_primary(const Candidates& standing) {
   if (first == nullptr) return nullptr;
   // An exception that ended its process beats one that was only printed.
   if (first->role == Role::exception && !first->fatal) {
-    const auto* fatal = first_of(standing, [](const Finding& other) { return other.fatal && is_primary(other); });
+    const auto* fatal =
+        first_of(standing, [](const Finding& other) { return other.fatal && is_primary(other); });
     if (fatal != nullptr) first = fatal;
   }
   const Finding* specific = first_of(standing, has_role(Role::error));
@@ -81,22 +84,25 @@ const Finding* first_secondary(const Candidates& standing) {
   // A rank that aborted without a word is the cause of the others' errors, not another victim.
   const Finding* silent_abort = first_of(standing, [&](const Finding& abort) {
     return abort.role == Role::abort && first_of(standing, [&](const Finding& other) {
-             return other.role == Role::consequence &&
-                    (!other.rank || !abort.rank || other.rank == abort.rank || other.also_ranks.contains(*abort.rank));
-           }) == nullptr;
+                                          return other.role == Role::consequence &&
+                                                 (!other.rank || !abort.rank || other.rank == abort.rank ||
+                                                  other.also_ranks.contains(*abort.rank));
+                                        }) == nullptr;
   });
   return silent_abort != nullptr ? silent_abort : consequence;
 }
 
 const Finding* choose(const Candidates& all) {
-  if (const auto* acted_on = first_of(all, [](const Finding& f) { return f.urgency >= Urgency::overdue; })) return acted_on;
+  if (const auto* acted_on = first_of(all, [](const Finding& f) { return f.urgency >= Urgency::overdue; }))
+    return acted_on;
   Candidates standing = all;
   std::erase_if(standing, [](const Finding* finding) { return !still_stands(*finding); });
 
   const Finding* best = first_primary(standing);
   if (best == nullptr) best = first_secondary(standing);
   const Finding* stop = first_of(standing, has_role(Role::stop));
-  if (stop != nullptr && (best == nullptr || best->role == Role::abort || comes_before(*stop, *best))) return stop;
+  if (stop != nullptr && (best == nullptr || best->role == Role::abort || comes_before(*stop, *best)))
+    return stop;
   if (best != nullptr) return best;
 
   const Finding* outcome = first_of(standing, has_role(Role::outcome));
@@ -111,18 +117,21 @@ bool explains(const Finding& reason, const Finding& cause) {
   if (reason.order == cause.order || (reason.role != Role::clue && !still_stands(reason))) return false;
   return std::ranges::any_of(reason.explains, [&](const std::string& pattern) {
     // A trailing `?` limits the pattern to findings that name no cause of their own.
-    if (pattern.ends_with('?')) return cause.role != Role::error && glob_matches(pattern.substr(0, pattern.size() - 1), cause.cause);
+    if (pattern.ends_with('?'))
+      return cause.role != Role::error && glob_matches(pattern.substr(0, pattern.size() - 1), cause.cause);
     return glob_matches(pattern, cause.cause);
   });
 }
 
 void add_explanations(Finding& cause, const Candidates& all) {
   const auto takes_over = [&](const Finding& f) { return !f.summary.empty() && explains(f, cause); };
-  const Finding* reason = first_of(all, [&](const Finding& f) { return takes_over(f) && f.cause != cause.cause; });
+  const Finding* reason =
+      first_of(all, [&](const Finding& f) { return takes_over(f) && f.cause != cause.cause; });
   if (reason == nullptr) reason = first_of(all, takes_over);
   if (reason != nullptr && cause.urgency < Urgency::overdue) {
     const Finding symptom = std::exchange(cause, *reason);
-    const bool same_rank = symptom.role != Role::consequence && (!cause.rank || !shows_failure(cause) || cause.rank == symptom.rank);
+    const bool same_rank = symptom.role != Role::consequence &&
+                           (!cause.rank || !shows_failure(cause) || cause.rank == symptom.rank);
     if (same_rank) {
       cause.rank = symptom.rank;
       cause.pid = symptom.pid;
@@ -133,8 +142,10 @@ void add_explanations(Finding& cause, const Candidates& all) {
     cause.time = symptom.time;
     cause.role = Role::error;
     if (cause.corrections.empty() && cause.cause == symptom.cause) cause.corrections = symptom.corrections;
-    if (!symptom.evidence.empty() && (cause.evidence.empty() || cause.evidence[0].text != symptom.evidence[0].text)) {
-      cause.evidence.insert(reason->role == Role::clue ? cause.evidence.begin() : cause.evidence.end(), symptom.evidence[0]);
+    if (!symptom.evidence.empty() &&
+        (cause.evidence.empty() || cause.evidence[0].text != symptom.evidence[0].text)) {
+      cause.evidence.insert(reason->role == Role::clue ? cause.evidence.begin() : cause.evidence.end(),
+                            symptom.evidence[0]);
     }
   }
   for (const Finding* clue : all) {
@@ -152,7 +163,8 @@ void add_victims(Finding& cause, const Candidates& all) {
     if (other->rank) cause.victims.insert(*other->rank);
     cause.victims.insert(other->also_ranks.begin(), other->also_ranks.end());
   }
-  std::erase_if(cause.victims, [&](int rank) { return rank == cause.rank || cause.also_ranks.contains(rank); });
+  std::erase_if(cause.victims,
+                [&](int rank) { return rank == cause.rank || cause.also_ranks.contains(rank); });
 }
 
 }  // namespace
@@ -177,7 +189,8 @@ Diagnosis find_root_cause(const std::vector<Finding>& findings) {
   Finding cause = *chosen;
   add_explanations(cause, all);
   add_victims(cause, all);
-  std::erase_if(diagnosis.findings, [&](const Finding& f) { return f.order == chosen->order || f.order == cause.order; });
+  std::erase_if(diagnosis.findings,
+                [&](const Finding& f) { return f.order == chosen->order || f.order == cause.order; });
   diagnosis.cause = std::move(cause);
   return diagnosis;
 }

@@ -17,7 +17,8 @@ int edit_words(Strings& words, const FlagEdit& edit, bool in_shell_text) {
     if (!joined && (!is_flag(words[i]) || i + 1 == words.size() || is_flag(words[i + 1]))) continue;
     std::string& holder = joined ? words[i] : words[i + 1];
     const std::size_t start = joined ? equals + 1 : 0;
-    const std::size_t end = in_shell_text ? std::min(holder.find_first_of(";&|)<>\n", start), holder.size()) : holder.size();
+    const std::size_t end =
+        in_shell_text ? std::min(holder.find_first_of(";&|)<>\n", start), holder.size()) : holder.size();
     const auto value = edit(flag_name(words[i]), holder.substr(start, end - start));
     if (!value) continue;
     holder.replace(start, end - start, in_shell_text ? shell_quoted(*value) : *value);
@@ -51,7 +52,8 @@ bool is_shell(std::string_view program) {
 std::optional<std::size_t> shell_text_index(const Strings& command) {
   for (std::size_t i = 0; i + 2 < command.size(); ++i) {
     const std::string& option = command[i + 1];
-    if (is_shell(command[i]) && option.starts_with('-') && !option.starts_with("--") && option.ends_with('c')) return i + 2;
+    if (is_shell(command[i]) && option.starts_with('-') && !option.starts_with("--") && option.ends_with('c'))
+      return i + 2;
   }
   return std::nullopt;
 }
@@ -60,17 +62,23 @@ int edit_flags(Strings& command, const FlagEdit& edit) {
   const auto text = shell_text_index(command);
   if (!text) return edit_words(command, edit, false);
   Strings words = split_at_spaces(std::exchange(command[*text], "-"));
-  const int changed = edit_words(words, edit, true) + edit_words(command, [&](const auto& name, const auto& value) {
-    return value == "-" ? std::nullopt : edit(name, value);
-  }, false);
+  const int changed =
+      edit_words(words, edit, true) + edit_words(
+                                          command,
+                                          [&](const auto& name, const auto& value) {
+                                            return value == "-" ? std::nullopt : edit(name, value);
+                                          },
+                                          false);
   command[*text] = join(words, " ");
   return changed;
 }
 
 bool remove_flag(Strings& command, const std::string& name) {
-  const auto flag = std::find_if(command.begin() + 1, command.end(), [&](const auto& word) { return is_flag(word) && flag_name(word) == name; });
+  const auto flag = std::find_if(command.begin() + 1, command.end(),
+                                 [&](const auto& word) { return is_flag(word) && flag_name(word) == name; });
   if (flag == command.end()) return false;
-  const bool has_next_value = !contains(*flag, "=") && flag + 1 != command.end() && !is_flag(flag[1]) && !flag[1].ends_with(".py");
+  const bool has_next_value =
+      !contains(*flag, "=") && flag + 1 != command.end() && !is_flag(flag[1]) && !flag[1].ends_with(".py");
   command.erase(flag, flag + (has_next_value ? 2 : 1));
   return true;
 }

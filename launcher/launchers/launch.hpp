@@ -25,7 +25,9 @@ struct Launch {
   bool is_part_of_job = false;
 
   /// Ranks are children of the command, not the command itself.
-  [[nodiscard]] bool starts_ranks() const { return launcher != Launcher::python && launcher != Launcher::other; }
+  [[nodiscard]] bool starts_ranks() const {
+    return launcher != Launcher::python && launcher != Launcher::other;
+  }
   /// A rank's host can't be assumed to be this one.
   [[nodiscard]] bool may_be_remote() const {
     return launcher == Launcher::srun || launcher == Launcher::mpirun || launcher == Launcher::deepspeed;

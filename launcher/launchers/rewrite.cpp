@@ -21,7 +21,8 @@ Value with_port(const std::string& address, const Correction& correction) {
 void rewrite_port(JobSpec& job, const Correction& correction) {
   edit_flags(job.command, [&](const std::string& name, const std::string& value) -> Value {
     constexpr std::array store_words{"master", "main-process", "dist", "ddp", "rdzv"};
-    const bool names_store = std::ranges::any_of(store_words, [&](const char* word) { return contains(name, word); });
+    const bool names_store =
+        std::ranges::any_of(store_words, [&](const char* word) { return contains(name, word); });
     if (value == correction.from && names_store && contains(name, "-p")) return correction.to;
     return names_store || value.starts_with("tcp://") ? with_port(value, correction) : std::nullopt;
   });
@@ -30,23 +31,27 @@ void rewrite_port(JobSpec& job, const Correction& correction) {
     const bool is_implicit = !job.env.contains(variable) && correction.from == "29500" && variable[0] == 'P';
     if (is_implicit || job.variable(variable) == correction.from) job.env[variable] = correction.to;
   }
-  if (const Value endpoint = with_port(job.variable("PET_RDZV_ENDPOINT"), correction)) job.env["PET_RDZV_ENDPOINT"] = *endpoint;
+  if (const Value endpoint = with_port(job.variable("PET_RDZV_ENDPOINT"), correction))
+    job.env["PET_RDZV_ENDPOINT"] = *endpoint;
 }
 
 void rewrite_backend(JobSpec& job, const Correction& correction) {
   edit_flags(job.command, [&](const std::string& name, const std::string& value) -> Value {
-    const bool names_it = contains(name, "backend") && !contains(name, "rdzv") && to_lower(value) == to_lower(correction.from);
+    const bool names_it =
+        contains(name, "backend") && !contains(name, "rdzv") && to_lower(value) == to_lower(correction.from);
     return names_it ? Value(correction.to) : std::nullopt;
   });
 }
 
 /// Corrections of values that are written in the script, or that differ from rank to rank.
 bool is_for_agent(const std::string& id) {
-  return id == "backend" || id == "port" || id == "rank-env" || id == "renumber" || id == "timeout" || id == "local-rank-flag";
+  return id == "backend" || id == "port" || id == "rank-env" || id == "renumber" || id == "timeout" ||
+         id == "local-rank-flag";
 }
 
 Value scaled(const std::string& value, bool halve) {
-  if (const auto whole = to_int(value)) return halve && *whole < 2 ? Value() : cat(halve ? *whole / 2 : 2LL * *whole);
+  if (const auto whole = to_int(value))
+    return halve && *whole < 2 ? Value() : cat(halve ? *whole / 2 : 2LL * *whole);
   const auto number = to_double(value);
   if (!number) return std::nullopt;
   std::array<char, 32> text{};
@@ -55,14 +60,16 @@ Value scaled(const std::string& value, bool halve) {
 
 }  // namespace
 
-std::optional<JobSpec> with_correction(const JobSpec& job, const Correction& correction, bool ranks_have_agent) {
+std::optional<JobSpec> with_correction(const JobSpec& job, const Correction& correction,
+                                       bool ranks_have_agent) {
   if (correction.id == "rank-env" && !ranks_have_agent) return std::nullopt;
   JobSpec next = job;
   next.edit_env(correction.env);
   if (correction.id == "port") rewrite_port(next, correction);
   if (correction.id == "backend" && !ranks_have_agent) rewrite_backend(next, correction);
   // With a `from` that the environment doesn't show, the script set the variable itself.
-  const bool overrides_script = correction.env.size() == 1 && correction.from != job.variable(correction.env.begin()->first);
+  const bool overrides_script =
+      correction.env.size() == 1 && correction.from != job.variable(correction.env.begin()->first);
   const bool agent_acts = ranks_have_agent && (is_for_agent(correction.id) || overrides_script);
   if (!agent_acts && next.command == job.command && next.env == job.env) return std::nullopt;
   next.corrections.push_back(correction);
@@ -80,16 +87,19 @@ std::optional<Correction> edit_argument(Strings& command, const ArgumentEdit& ed
     return remove_flag(command, name) ? std::optional(done) : std::nullopt;
   }
   const bool scales = change == "halve" || change == "double";
-  bool present = std::ranges::any_of(command, [&](const auto& word) { return word.starts_with('-') && flag_name(word) == name; });
-  const int changed = change == "add" ? 0 : edit_flags(command, [&](const std::string& flag, const std::string& value) -> Value {
-    if (flag != name) return std::nullopt;
-    present = true;
-    Value next = scales ? scaled(value, change == "halve") : edit.change;
-    if (!next || next == value) return std::nullopt;
-    done.from = cat(edit.flag, " ", value);
-    done.to = cat(edit.flag, " ", *next);
-    return next;
-  });
+  bool present = std::ranges::any_of(
+      command, [&](const auto& word) { return word.starts_with('-') && flag_name(word) == name; });
+  const int changed =
+      change == "add" ? 0
+                      : edit_flags(command, [&](const std::string& flag, const std::string& value) -> Value {
+                          if (flag != name) return std::nullopt;
+                          present = true;
+                          Value next = scales ? scaled(value, change == "halve") : edit.change;
+                          if (!next || next == value) return std::nullopt;
+                          done.from = cat(edit.flag, " ", value);
+                          done.to = cat(edit.flag, " ", *next);
+                          return next;
+                        });
   if (changed == 0) {
     if (present || scales || shell_text_index(command)) return std::nullopt;
     command.push_back(edit.flag);

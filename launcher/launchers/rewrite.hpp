@@ -10,7 +10,8 @@ namespace gpurun {
 /// The job with a correction written into its command line and environment, and recorded for the agent.
 /// Nothing if the correction could change nothing: it is in force already, or needs an agent that the
 /// ranks don't have.
-std::optional<JobSpec> with_correction(const JobSpec& job, const Correction& correction, bool ranks_have_agent);
+std::optional<JobSpec> with_correction(const JobSpec& job, const Correction& correction,
+                                       bool ranks_have_agent);
 
 /// A policy's change to one flag. `change` is a value, `halve`, `double`, `add` or `remove`.
 struct ArgumentEdit {

@@ -25,7 +25,8 @@ constexpr std::string_view name_of(CorrectionClass risk) {
 /// A name that is not known gets the class that needs the most consent.
 constexpr CorrectionClass correction_class_named(std::string_view name) {
   if (name == name_of(CorrectionClass::neutral)) return CorrectionClass::neutral;
-  return name == name_of(CorrectionClass::slower) ? CorrectionClass::slower : CorrectionClass::changes_results;
+  return name == name_of(CorrectionClass::slower) ? CorrectionClass::slower
+                                                  : CorrectionClass::changes_results;
 }
 
 /// Variables to set; one without a value is unset.

@@ -23,21 +23,27 @@ std::string apply_entry(const PolicyEntry& entry, Decision& decision) {
     const auto done = edit_argument(decision.next.command, edit);
     const std::string change = to_lower(edit.change);
     if (done) decision.added.push_back(*done);
-    if (!done && (change == "halve" || change == "double")) return cat("the command has no ", edit.flag, " with a number to ", change);
+    if (!done && (change == "halve" || change == "double"))
+      return cat("the command has no ", edit.flag, " with a number to ", change);
   }
   for (const auto& [name, value] : entry.env) {
-    const Correction edit{.id = "env", .risk = CorrectionClass::changes_results, .from = decision.next.variable(name),
-                          .to = value.value_or(""), .env = {{name, value}}};
+    const Correction edit{.id = "env",
+                          .risk = CorrectionClass::changes_results,
+                          .from = decision.next.variable(name),
+                          .to = value.value_or(""),
+                          .env = {{name, value}}};
     const auto same = [&](const Correction& tried) { return tried.env == edit.env; };
     if (std::ranges::none_of(decision.next.corrections, same)) decision.added.push_back(edit);
   }
   decision.next.edit_env(entry.env);
-  decision.next.corrections.insert(decision.next.corrections.end(), decision.added.begin(), decision.added.end());
+  decision.next.corrections.insert(decision.next.corrections.end(), decision.added.begin(),
+                                   decision.added.end());
   return {};
 }
 
 /// Applies the first correction that is permitted and new, and offers those that are not permitted.
-void apply_correction(const Policy& policy, const Finding& cause, const FailedAttempt& attempt, Decision& decision) {
+void apply_correction(const Policy& policy, const Finding& cause, const FailedAttempt& attempt,
+                      Decision& decision) {
   for (const Correction& correction : cause.corrections) {
     if (was_tried(decision.next, correction)) {
       decision.reason = cat("the job had been retried with ", describe(correction), " already");
@@ -45,9 +51,11 @@ void apply_correction(const Policy& policy, const Finding& cause, const FailedAt
     }
     const auto corrected = with_correction(decision.next, correction, attempt.ranks_have_agent);
     if (!corrected) {
-      if (!attempt.ranks_have_agent && correction.env.empty()) decision.reason = "the correction needs the Python agent, which the ranks did not load";
+      if (!attempt.ranks_have_agent && correction.env.empty())
+        decision.reason = "the correction needs the Python agent, which the ranks did not load";
     } else if (!policy.permits(correction)) {
-      decision.offers.push_back(cat("add `--allow ", name_of(correction.risk), "` to retry with ", describe(correction)));
+      decision.offers.push_back(
+          cat("add `--allow ", name_of(correction.risk), "` to retry with ", describe(correction)));
     } else if (attempt.is_part_of_job) {
       decision.reason = "other ranks of this job run outside this gpurun, and all must change together";
     } else {
@@ -60,17 +68,22 @@ void apply_correction(const Policy& policy, const Finding& cause, const FailedAt
 }
 
 /// What forbids a retry that would otherwise be made; empty if nothing does.
-std::string obstacle(const Policy& policy, const PolicyEntry& entry, const FailedAttempt& attempt, int granted) {
-  if (attempt.is_mpi_rank) return "gpurun runs inside an MPI rank, which can't be started twice; put gpurun in front of mpirun";
+std::string obstacle(const Policy& policy, const PolicyEntry& entry, const FailedAttempt& attempt,
+                     int granted) {
+  if (attempt.is_mpi_rank)
+    return "gpurun runs inside an MPI rank, which can't be started twice; put gpurun in front of mpirun";
   if (!attempt.wholly_gone) return "some of the job's processes could not be ended";
   if (!attempt.stdin_rewound) return "the job read from its standard input, which can't be rewound";
   if (attempt.reader_left) return "nothing reads the job's output any more";
   if (attempt.number >= policy.max_attempts) return cat("--max-attempts is ", policy.max_attempts);
-  if (entry.times && granted >= *entry.times) return cat(entry.origin.to_string(), " has granted its ", *entry.times, " retries");
+  if (entry.times && granted >= *entry.times)
+    return cat(entry.origin.to_string(), " has granted its ", *entry.times, " retries");
   return {};
 }
 
-Decision without_retry(Decision decision, std::string reason) { return {.reason = std::move(reason), .offers = std::move(decision.offers)}; }
+Decision without_retry(Decision decision, std::string reason) {
+  return {.reason = std::move(reason), .offers = std::move(decision.offers)};
+}
 
 }  // namespace
 
@@ -80,24 +93,31 @@ bool calls_for_kill(const Policy& policy, const Finding& finding) {
   if (finding.urgency == Urgency::proof) return action != Action::annotate;
   // A launcher that reports the end is ending the job itself.
   const bool is_error = finding.role >= Role::exception || finding.role == Role::consequence;
-  return action == Action::kill && (finding.urgency == Urgency::notice || (is_error && !finding.evidence.empty()));
+  return action == Action::kill &&
+         (finding.urgency == Urgency::notice || (is_error && !finding.evidence.empty()));
 }
 
 std::string describe(const Correction& correction) {
   if (!correction.description.empty()) return correction.description;
   Strings edits;
-  for (const auto& [name, value] : correction.env) edits.push_back(value ? cat(name, "=", shell_quoted(*value)) : name + " unset");
+  for (const auto& [name, value] : correction.env)
+    edits.push_back(value ? cat(name, "=", shell_quoted(*value)) : name + " unset");
   return edits.empty() ? cat(correction.id, " ", correction.to) : join(edits, " ");
 }
 
-Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, const FailedAttempt& attempt, const RetryCounts& counts) {
-  if (attempt.stopped_from_outside || cause.cause == "scheduler.stopped" || cause.cause == "user.error") return {};
+Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, const FailedAttempt& attempt,
+                const RetryCounts& counts) {
+  if (attempt.stopped_from_outside || cause.cause == "scheduler.stopped" || cause.cause == "user.error")
+    return {};
   const PolicyEntry& entry = policy.entry_for(cause.cause);
   if (entry.action == Action::annotate || entry.action == Action::kill) {
-    return {.reason = cause.corrections.empty() ? "" : cat(entry.origin.to_string(), " does not ask for one")};
+    return {.reason =
+                cause.corrections.empty() ? "" : cat(entry.origin.to_string(), " does not ask for one")};
   }
   Decision decision{.next = job};
-  decision.entry = static_cast<std::size_t>(std::ranges::find_if(policy.entries, [&](const auto& e) { return &e == &entry; }) - policy.entries.begin());
+  decision.entry = static_cast<std::size_t>(
+      std::ranges::find_if(policy.entries, [&](const auto& e) { return &e == &entry; }) -
+      policy.entries.begin());
   if (entry.env.empty() && entry.args.empty()) {
     apply_correction(policy, cause, attempt, decision);
   } else if (std::string why_not = apply_entry(entry, decision); !why_not.empty()) {
@@ -109,7 +129,8 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
   const bool has_grounds = !decision.added.empty() || entry.action == Action::retry;
   if (!has_grounds && !(may_pass && policy.restartable)) {
     if (!attempt.why_not_startup.empty() && !policy.restartable) {
-      for (auto& offer : decision.offers) offer = replace_all(offer, "add `--allow", "add `--restartable --allow");
+      for (auto& offer : decision.offers)
+        offer = replace_all(offer, "add `--allow", "add `--restartable --allow");
     }
     return without_retry(decision, decision.reason);
   }
@@ -118,11 +139,13 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
     return without_retry(decision, attempt.why_not_startup);
   }
   const int granted = counts.contains(decision.entry) ? counts.at(decision.entry) : 0;
-  if (std::string why_not = obstacle(policy, entry, attempt, granted); !why_not.empty()) return without_retry(decision, std::move(why_not));
+  if (std::string why_not = obstacle(policy, entry, attempt, granted); !why_not.empty())
+    return without_retry(decision, std::move(why_not));
 
   decision.retry = true;
   const Seconds first_wait = entry.backoff.value_or(decision.added.empty() ? policy.backoff : 0);
-  decision.backoff = std::max(first_wait, std::min(first_wait * std::pow(2, std::min(granted, 30)), longest_doubled_backoff));
+  decision.backoff = std::max(
+      first_wait, std::min(first_wait * std::pow(2, std::min(granted, 30)), longest_doubled_backoff));
   Strings changes;
   for (const auto& correction : decision.added) changes.push_back(describe(correction));
   decision.reason = changes.empty() ? "" : " with " + join(changes, " and ");

@@ -75,10 +75,14 @@ class LayerStack {
     const std::string path = resolve_path(name.text(), name.origin());
     if (!path_exists(path)) {
       const bool is_path = contains(path, "/") || contains(path, ".");
-      name.reject(is_path ? cat("cannot read ", path, ": ", errno_text()) : cat("unknown policy `", name.text(), "`"),
-                  is_path ? "" : cat("the closest policy is `", nearest_word(name.text(), {"default", "observe", "resilient"}), "`"));
+      name.reject(
+          is_path ? cat("cannot read ", path, ": ", errno_text()) : cat("unknown policy `", name.text(), "`"),
+          is_path ? ""
+                  : cat("the closest policy is `",
+                        nearest_word(name.text(), {"default", "observe", "resilient"}), "`"));
     }
-    if (depth > max_extends_depth) name.reject("these policies extend each other in a circle, or more than 8 deep");
+    if (depth > max_extends_depth)
+      name.reject("these policies extend each other in a circle, or more than 8 deep");
     if (depth > 0) require_trusted(path);
     add_file(path, depth);
   }
@@ -88,8 +92,11 @@ void apply_settings(const Layer& layer, Policy& policy) {
   for (const auto& [option, value] : layer.settings) option->set(policy, value);
 }
 
-void check_word(const YamlValue& word, const std::string& what, const Strings& built_in, const std::function<Strings()>& others) {
-  const auto fits = [&](const std::string& known) { return what == "cause" ? glob_matches(word.keyword(), known) : word.keyword() == known; };
+void check_word(const YamlValue& word, const std::string& what, const Strings& built_in,
+                const std::function<Strings()>& others) {
+  const auto fits = [&](const std::string& known) {
+    return what == "cause" ? glob_matches(word.keyword(), known) : word.keyword() == known;
+  };
   if (std::ranges::any_of(built_in, fits)) return;
   Strings known = others();
   if (std::ranges::any_of(known, fits)) return;
@@ -97,7 +104,8 @@ void check_word(const YamlValue& word, const std::string& what, const Strings& b
   for (const auto& id : built_in) {
     if (contains(id, ".")) known.push_back(id.substr(0, id.find('.')) + ".*");
   }
-  word.reject(cat("unknown ", what, " `", word.text(), "`"), cat("the closest is `", nearest_word(word.keyword(), known), "`"));
+  word.reject(cat("unknown ", what, " `", word.text(), "`"),
+              cat("the closest is `", nearest_word(word.keyword(), known), "`"));
 }
 
 }  // namespace
@@ -105,7 +113,8 @@ void check_word(const YamlValue& word, const std::string& what, const Strings& b
 PolicySources discover_policy_sources() {
   PolicySources sources;
   for (const auto& folder : configuration_folders()) {
-    if (path_exists(folder + "/gpurun.yaml")) sources.files.insert(sources.files.begin(), folder + "/gpurun.yaml");
+    if (path_exists(folder + "/gpurun.yaml"))
+      sources.files.insert(sources.files.begin(), folder + "/gpurun.yaml");
   }
   if (path_exists("gpurun.yaml")) {
     require_trusted("gpurun.yaml");
@@ -125,7 +134,8 @@ PolicySources discover_policy_sources() {
 Policy load_policy(const PolicySources& sources) {
   const YamlValue* chosen = nullptr;
   for (const auto* settings : {&sources.variables, &sources.flags}) {
-    for (const Setting& setting : *settings) chosen = setting.option->name == "policy" ? &setting.value : chosen;
+    for (const Setting& setting : *settings)
+      chosen = setting.option->name == "policy" ? &setting.value : chosen;
   }
   LayerStack stack;
   for (const auto& file : sources.files) stack.add_file(file);
@@ -139,7 +149,8 @@ Policy load_policy(const PolicySources& sources) {
   const Origin default_grace = policy.origins["grace"];
 
   // Only the strongest layer's choice of a built-in policy counts. Its entries come after everyone's own.
-  const auto named = std::find_if(stack.layers.rbegin(), stack.layers.rend(), [](const Layer& layer) { return layer.builtin.has_value(); });
+  const auto named = std::find_if(stack.layers.rbegin(), stack.layers.rend(),
+                                  [](const Layer& layer) { return layer.builtin.has_value(); });
   std::vector<PolicyEntry> own_entries;
   for (const Layer& layer : stack.layers) {
     if (layer.builtin && &layer == &*named) {
@@ -158,12 +169,14 @@ Policy load_policy(const PolicySources& sources) {
   return policy;
 }
 
-void check_names(const Policy& policy, const std::function<Strings()>& all_causes, const std::function<Strings()>& all_corrections) {
+void check_names(const Policy& policy, const std::function<Strings()>& all_causes,
+                 const std::function<Strings()>& all_corrections) {
   const Strings built_in = known_cause_ids();
   for (const auto& entry : policy.entries) {
     for (const auto& cause : entry.causes) check_word(cause, "cause", built_in, all_causes);
   }
-  for (const auto& word : policy.allow) check_word(word, "class or correction", {"neutral", "slower", "changes-results"}, all_corrections);
+  for (const auto& word : policy.allow)
+    check_word(word, "class or correction", {"neutral", "slower", "changes-results"}, all_corrections);
 }
 
 }  // namespace gpurun

@@ -78,7 +78,8 @@ struct Speller {
 std::string Option::variable() const { return "GPURUN_" + to_upper(replace_all(name, "-", "_")); }
 
 bool Option::is_list() const {
-  return std::holds_alternative<Strings Policy::*>(field) || std::holds_alternative<std::vector<YamlValue> Policy::*>(field);
+  return std::holds_alternative<Strings Policy::*>(field) ||
+         std::holds_alternative<std::vector<YamlValue> Policy::*>(field);
 }
 
 void Option::set(Policy& policy, const YamlValue& value) const {
@@ -102,7 +103,8 @@ Strings option_names() {
 }
 
 std::string resolve_path(const std::string& path, const Origin& origin) {
-  if (path.starts_with("~/") && !environment_value("HOME").empty()) return environment_value("HOME") + path.substr(1);
+  if (path.starts_with("~/") && !environment_value("HOME").empty())
+    return environment_value("HOME") + path.substr(1);
   const auto slash = origin.name.rfind('/');
   if (origin.line == 0 || path.starts_with('/') || slash == std::string::npos) return path;
   return origin.name.substr(0, slash + 1) + path;

@@ -14,7 +14,8 @@ void read_edits(const std::string& key, const YamlValue& value, PolicyEntry& ent
   for (const auto& [name, setting] : value.entries()) {
     if (key == "args") {
       const std::string change = setting.is_null() ? "remove" : setting.text();
-      if (const std::string lowered = to_lower(change); lowered != "halve" && (lowered == "half" || edit_distance(lowered, "halve") == 1)) {
+      if (const std::string lowered = to_lower(change);
+          lowered != "halve" && (lowered == "half" || edit_distance(lowered, "halve") == 1)) {
         setting.reject(cat("unknown change `", change, "`"), "the closest change is `halve`");
       }
       entry.args.push_back({name.text(), change});
@@ -29,18 +30,21 @@ void read_edits(const std::string& key, const YamlValue& value, PolicyEntry& ent
 }  // namespace
 
 bool PolicyEntry::matches(const std::string& cause) const {
-  return std::ranges::any_of(causes, [&](const YamlValue& pattern) { return glob_matches(pattern.keyword(), cause); });
+  return std::ranges::any_of(
+      causes, [&](const YamlValue& pattern) { return glob_matches(pattern.keyword(), cause); });
 }
 
 bool Policy::permits(const Correction& correction) const {
-  return correction.risk == CorrectionClass::neutral || std::ranges::any_of(allow, [&](const YamlValue& word) {
+  return correction.risk == CorrectionClass::neutral ||
+         std::ranges::any_of(allow, [&](const YamlValue& word) {
            return word.keyword() == correction.id || word.keyword() == name_of(correction.risk);
          });
 }
 
 const PolicyEntry& Policy::entry_for(const std::string& cause) const {
   static const PolicyEntry otherwise{.origin = {"default"}};
-  const auto found = std::ranges::find_if(entries, [&](const PolicyEntry& entry) { return entry.matches(cause); });
+  const auto found =
+      std::ranges::find_if(entries, [&](const PolicyEntry& entry) { return entry.matches(cause); });
   return found == entries.end() ? otherwise : *found;
 }
 
@@ -51,7 +55,8 @@ PolicyEntry read_entry(const YamlValue& value) {
     const std::string name = key.choice("key", {"cause", "action", "times", "backoff", "env", "args", "run"});
     if (name == "cause") entry.causes = item.list();
     if (name == "action") {
-      entry.action = static_cast<Action>(std::ranges::find(action_names(), item.choice("action", action_names())) - action_names().begin());
+      entry.action = static_cast<Action>(
+          std::ranges::find(action_names(), item.choice("action", action_names())) - action_names().begin());
     }
     if (name == "times") entry.times = item.integer(0);
     if (name == "backoff") entry.backoff = item.duration();
@@ -59,17 +64,20 @@ PolicyEntry read_entry(const YamlValue& value) {
     if (name == "run") entry.run = item.is_list() ? item.texts() : Strings{"/bin/sh", "-c", item.text()};
     if (name != "cause" && name != "action" && name != "run") retry_key = key;
   }
-  if (entry.causes.empty()) value.reject("this entry has no `cause`", "write, for example, {cause: hardware.*, action: kill}");
+  if (entry.causes.empty())
+    value.reject("this entry has no `cause`", "write, for example, {cause: hardware.*, action: kill}");
   const bool edits = !entry.env.empty() || !entry.args.empty();
   if (retry_key && entry.action != Action::retry && (edits || entry.action != Action::repair)) {
-    retry_key->reject(cat("`", retry_key->text(), "` has no effect without a retry"), "write `action: retry`");
+    retry_key->reject(cat("`", retry_key->text(), "` has no effect without a retry"),
+                      "write `action: retry`");
   }
   return entry;
 }
 
 std::string yaml_word(const std::string& text) {
   const auto is_plain = [](char c) { return is_alnum(c) || contains("-_./", {&c, 1}); };
-  const bool plain = !text.empty() && text != "-" && to_lower(text) != "null" && std::ranges::all_of(text, is_plain);
+  const bool plain =
+      !text.empty() && text != "-" && to_lower(text) != "null" && std::ranges::all_of(text, is_plain);
   return plain ? text : cat("'", replace_all(text, "'", "''"), "'");
 }
 
@@ -87,7 +95,8 @@ std::string spell_entry(const PolicyEntry& entry) {
   if (entry.times) parts.push_back(cat("times: ", *entry.times));
   if (entry.backoff) parts.push_back("backoff: " + format_duration(*entry.backoff));
   Strings env;
-  for (const auto& [name, value] : entry.env) env.push_back(cat(yaml_word(name), ": ", value ? yaml_word(*value) : "null"));
+  for (const auto& [name, value] : entry.env)
+    env.push_back(cat(yaml_word(name), ": ", value ? yaml_word(*value) : "null"));
   if (!env.empty()) parts.push_back(cat("env: {", join(env, ", "), "}"));
   Strings args;
   for (const auto& [flag, change] : entry.args) args.push_back(cat(yaml_word(flag), ": ", yaml_word(change)));

@@ -12,14 +12,17 @@ constexpr Seconds longest_earlier_stage = 60;
 
 std::string why_not_startup(const StartupEvidence& evidence, const std::string& cause, Seconds time) {
   if (evidence.trained) return "training had begun";
-  if (evidence.ranks_met && time - *evidence.ranks_met > startup_window) return "the ranks had met more than 3 minutes before";
+  if (evidence.ranks_met && time - *evidence.ranks_met > startup_window)
+    return "the ranks had met more than 3 minutes before";
   // Without the agent's word on when the failing stage began, all the time before the failure counts.
   if (evidence.may_have_stages && evidence.last_stage_started.value_or(time) > longest_earlier_stage) {
     return "an earlier stage of the script had run for over a minute";
   }
   if (is_launch_cause(cause)) return {};
-  if (!evidence.agent_since) return "without the Python agent in the ranks, nothing shows that the job was still starting up";
-  if (!evidence.ranks_called && time - *evidence.agent_since > startup_window) return "the job had run for more than 3 minutes";
+  if (!evidence.agent_since)
+    return "without the Python agent in the ranks, nothing shows that the job was still starting up";
+  if (!evidence.ranks_called && time - *evidence.agent_since > startup_window)
+    return "the job had run for more than 3 minutes";
   return {};
 }
 

@@ -16,7 +16,8 @@ bool is_private_group(gid_t id) {
   const passwd* const user = geteuid() == 0 ? nullptr : getpwuid(geteuid());
   const group* const owners = user == nullptr || user->pw_gid != id ? nullptr : getgrgid(id);
   if (owners == nullptr || std::string_view(owners->gr_name) != user->pw_name) return false;
-  return owners->gr_mem[0] == nullptr || (owners->gr_mem[1] == nullptr && std::string_view(owners->gr_mem[0]) == user->pw_name);
+  return owners->gr_mem[0] == nullptr ||
+         (owners->gr_mem[1] == nullptr && std::string_view(owners->gr_mem[0]) == user->pw_name);
 }
 
 }  // namespace
@@ -29,7 +30,8 @@ void require_trusted(const std::string& path) {
   struct stat file {};
   if (lstat(path.c_str(), &link) != 0 || stat(path.c_str(), &file) != 0) return;
   for (const uid_t owner : {link.st_uid, file.st_uid}) {
-    if (owner != geteuid() && owner != 0) refuse("another user owns it", "read it and make a copy of your own, or start from another folder");
+    if (owner != geteuid() && owner != 0)
+      refuse("another user owns it", "read it and make a copy of your own, or start from another folder");
   }
   if (!S_ISREG(file.st_mode)) refuse("it is not a regular file", "remove it");
   if ((file.st_mode & S_IWOTH) != 0 || ((file.st_mode & S_IWGRP) != 0 && !is_private_group(file.st_gid))) {

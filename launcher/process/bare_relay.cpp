@@ -13,7 +13,17 @@ namespace gpurun {
 namespace {
 
 /// The arguments after the flag. A relay for background processes has only the first.
-enum Argument { routes, job_pid, keeper_pid, keeper_link, witness_pid, witness_link, grace_text, scratch_path, count };
+enum Argument {
+  routes,
+  job_pid,
+  keeper_pid,
+  keeper_link,
+  witness_pid,
+  witness_link,
+  grace_text,
+  scratch_path,
+  count
+};
 
 std::string spell_routes(const std::vector<JobOutput::Route>& open) {
   Strings words;
@@ -66,15 +76,16 @@ std::unique_ptr<CrashGuard> guard_against_crash(const Job& job, const JobOutput&
   for (const auto& route : open) descriptors.push_back(route.source);
   return std::make_unique<CrashGuard>(
       Strings{"gpurun", cat(bare_relay_flag), spell_routes(open), cat(job.pid()), cat(job.keeper().pid()),
-              cat(job.keeper().link()), cat(job.witness().pid()), cat(job.witness().link()), format_duration(grace),
-              scratch_folder},
+              cat(job.keeper().link()), cat(job.witness().pid()), cat(job.witness().link()),
+              format_duration(grace), scratch_folder},
       descriptors);
 }
 
 void leave_relay_behind(const JobOutput& output) {
   const auto open = output.open_routes();
   if (open.empty()) return;
-  SpawnRequest request{.command = {"job-relay", cat(bare_relay_flag), spell_routes(open)}, .executable = "/proc/self/exe"};
+  SpawnRequest request{.command = {"job-relay", cat(bare_relay_flag), spell_routes(open)},
+                       .executable = "/proc/self/exe"};
   for (const auto& route : open) request.descriptors.emplace_back(route.source, route.source);
   spawn(request);
 }

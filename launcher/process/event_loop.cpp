@@ -25,13 +25,14 @@ struct Watch {
 void arm(const std::weak_ptr<Watch>& weak) {
   const auto watch = weak.lock();
   if (!watch) return;
-  watch->descriptor.async_wait(asio::posix::stream_descriptor::wait_read, [weak](boost::system::error_code error) {
-    if (error || weak.expired()) return;
-    // A copy, since the callback may end the subscription that owns it.
-    const EventLoop::Callback callback = weak.lock()->callback;
-    callback();
-    arm(weak);
-  });
+  watch->descriptor.async_wait(asio::posix::stream_descriptor::wait_read,
+                               [weak](boost::system::error_code error) {
+                                 if (error || weak.expired()) return;
+                                 // A copy, since the callback may end the subscription that owns it.
+                                 const EventLoop::Callback callback = weak.lock()->callback;
+                                 callback();
+                                 arm(weak);
+                               });
 }
 
 }  // namespace
@@ -51,11 +52,13 @@ EventLoop::Subscription EventLoop::watch(int fd, Callback on_readable) {
 }
 
 EventLoop::Subscription EventLoop::after(Seconds delay, Callback callback) {
-  const auto duration = std::chrono::duration_cast<asio::steady_timer::duration>(std::chrono::duration<double>(delay));
+  const auto duration =
+      std::chrono::duration_cast<asio::steady_timer::duration>(std::chrono::duration<double>(delay));
   auto timer = std::make_shared<asio::steady_timer>(context_->io, duration);
-  timer->async_wait([weak = std::weak_ptr(timer), callback = std::move(callback)](boost::system::error_code error) {
-    if (!error && !weak.expired()) callback();
-  });
+  timer->async_wait(
+      [weak = std::weak_ptr(timer), callback = std::move(callback)](boost::system::error_code error) {
+        if (!error && !weak.expired()) callback();
+      });
   return timer;
 }
 

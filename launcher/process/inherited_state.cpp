@@ -56,7 +56,9 @@ void InheritedState::capture() {
 
 const InheritedState& InheritedState::get() { return inherited(); }
 
-bool InheritedState::was_open(int fd) const { return std::ranges::find(descriptors_, fd) != descriptors_.end(); }
+bool InheritedState::was_open(int fd) const {
+  return std::ranges::find(descriptors_, fd) != descriptors_.end();
+}
 
 void InheritedState::restore() const {
   for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, ignored(signal) ? SIG_IGN : SIG_DFL);

@@ -133,8 +133,10 @@ std::vector<ProcessInfo> Job::processes() const {
   auto found = descendants_of(getpid());
   for (const auto& process : found) {
     constexpr double clock_tick = 0.01;
-    const bool helper = process.name.starts_with("job-") || process.name == "exe" || (own && process.name == own->name);
-    const bool adopted = process.parent == getpid() && !helper && process.started >= started_ - 2 * clock_tick;
+    const bool helper =
+        process.name.starts_with("job-") || process.name == "exe" || (own && process.name == own->name);
+    const bool adopted =
+        process.parent == getpid() && !helper && process.started >= started_ - 2 * clock_tick;
     if (process.pid == pid_ || adopted || members.contains(process.parent)) members.insert(process.pid);
   }
   std::erase_if(found, [&](const ProcessInfo& process) { return !members.contains(process.pid); });

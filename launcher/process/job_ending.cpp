@@ -20,7 +20,9 @@ void JobEnding::hurry() {
   sweep();
 }
 
-bool JobEnding::gave_up() const { return killing_since_ && monotonic_now() > *killing_since_ + patience_after_kill; }
+bool JobEnding::gave_up() const {
+  return killing_since_ && monotonic_now() > *killing_since_ + patience_after_kill;
+}
 
 void JobEnding::sweep() {
   const Seconds elapsed = monotonic_now() - started_;
@@ -37,8 +39,10 @@ void JobEnding::sweep() {
       continue;
     }
     const int group_signal = job_.group_stop_signal();
-    const bool is_handling_stop = group_signal != 0 && process.group == getpgrp() && process.catches(group_signal);
-    const bool is_due = !members.contains(process.parent) && (!is_handling_stop || elapsed >= terms_.grace / 2);
+    const bool is_handling_stop =
+        group_signal != 0 && process.group == getpgrp() && process.catches(group_signal);
+    const bool is_due =
+        !members.contains(process.parent) && (!is_handling_stop || elapsed >= terms_.grace / 2);
     if ((is_due || tell_everyone) && told_.insert(process.pid).second) {
       kill(process.pid, SIGTERM);
       if (process.state == 'T') kill(process.pid, SIGCONT);

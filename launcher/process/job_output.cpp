@@ -22,7 +22,8 @@ bool share_a_destination(int a, int b) {
   // /dev/tty and /dev/pts/N are two files for one terminal.
   unsigned terminal_a = 0;
   unsigned terminal_b = 0;
-  if (ioctl(a, TIOCGDEV, &terminal_a) == 0 && ioctl(b, TIOCGDEV, &terminal_b) == 0) return terminal_a == terminal_b;
+  if (ioctl(a, TIOCGDEV, &terminal_a) == 0 && ioctl(b, TIOCGDEV, &terminal_b) == 0)
+    return terminal_a == terminal_b;
   struct stat first {};
   struct stat second {};
   return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
@@ -88,7 +89,8 @@ void JobOutput::close_job_descriptors() {
 
 bool JobOutput::resize() {
   bool changed = false;
-  for (const auto& channel : channels_) changed |= copy_terminal_size(channel.streams.back(), channel.ends.ours.get());
+  for (const auto& channel : channels_)
+    changed |= copy_terminal_size(channel.streams.back(), channel.ends.ours.get());
   return changed;
 }
 

@@ -49,7 +49,8 @@ class JobOutput {
     std::shared_ptr<ModeMirror> mirror;
     std::unique_ptr<Relay> relay;
   };
-  void add_channel(std::vector<int> streams, const Relay::Observer& observer, const std::function<void()>& wake);
+  void add_channel(std::vector<int> streams, const Relay::Observer& observer,
+                   const std::function<void()>& wake);
 
   std::list<Channel> channels_;
 };

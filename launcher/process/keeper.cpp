@@ -82,8 +82,10 @@ class KeeperProcess {
       if (waitid(P_ALL, 0, &child, WEXITED | WSTOPPED | WCONTINUED | WNOHANG | WNOWAIT) != 0) break;
       if (child.si_pid == 0) return true;
       if (child.si_pid == job_ && !status_) report_change(child);
-      const bool ended = child.si_code == CLD_EXITED || child.si_code == CLD_KILLED || child.si_code == CLD_DUMPED;
-      waitid(P_PID, static_cast<id_t>(child.si_pid), &child, (ended ? WEXITED : WSTOPPED | WCONTINUED) | WNOHANG);
+      const bool ended =
+          child.si_code == CLD_EXITED || child.si_code == CLD_KILLED || child.si_code == CLD_DUMPED;
+      waitid(P_PID, static_cast<id_t>(child.si_pid), &child,
+             (ended ? WEXITED : WSTOPPED | WCONTINUED) | WNOHANG);
     }
     if (!std::exchange(reported_empty_, true)) report(Kind::empty);
     return false;

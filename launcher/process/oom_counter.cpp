@@ -10,7 +10,8 @@ OomCounter::OomCounter(const std::string& root) {
     if (!unified && !contains(line, ":memory:")) continue;
     const std::string mount = root + (unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory");
     // The controller may be on only further up, and a container mounts its own group as the root.
-    for (std::string group = line.substr(line.find(':', line.find(':') + 1) + 1);; group.erase(group.rfind('/'))) {
+    for (std::string group = line.substr(line.find(':', line.find(':') + 1) + 1);;
+         group.erase(group.rfind('/'))) {
       file_ = cat(mount, group, unified ? "/memory.events" : "/memory.oom_control");
       at_start_ = read();
       if (at_start_) return;

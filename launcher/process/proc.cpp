@@ -18,7 +18,9 @@ std::optional<ProcessInfo> read_process(pid_t pid) {
   const Strings fields = split(std::string_view(stat).substr(close + 1), ' ');
   constexpr std::size_t first_field = 3;  // As proc(5) numbers them.
   if (fields.size() <= 34 - first_field) return std::nullopt;
-  const auto number = [&](std::size_t field) { return std::strtoull(fields[field - first_field].c_str(), nullptr, 10); };
+  const auto number = [&](std::size_t field) {
+    return std::strtoull(fields[field - first_field].c_str(), nullptr, 10);
+  };
   // A process whose first thread has left shows as a zombie while the others run.
   const char state = fields[0] == "Z" && number(20) > 1 ? 'S' : fields[0][0];
   return ProcessInfo{.pid = pid,
@@ -35,7 +37,8 @@ std::vector<ProcessInfo> descendants_of(pid_t root) {
   std::multimap<pid_t, ProcessInfo> by_parent;
   for (const auto& path : list_folder("/proc")) {
     const auto pid = to_int(base_name(path));
-    if (const auto process = pid ? read_process(*pid) : std::nullopt) by_parent.emplace(process->parent, *process);
+    if (const auto process = pid ? read_process(*pid) : std::nullopt)
+      by_parent.emplace(process->parent, *process);
   }
   std::vector<ProcessInfo> found;
   for (std::size_t next = 0; next <= found.size(); ++next) {
@@ -43,7 +46,8 @@ std::vector<ProcessInfo> descendants_of(pid_t root) {
     for (auto child = first; child != last; ++child) found.push_back(child->second);
     by_parent.erase(first, last);
   }
-  std::erase_if(found, [](const ProcessInfo& process) { return process.state == 'Z' || process.state == 'X'; });
+  std::erase_if(found,
+                [](const ProcessInfo& process) { return process.state == 'Z' || process.state == 'X'; });
   return found;
 }
 

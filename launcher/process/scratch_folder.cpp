@@ -20,7 +20,8 @@ Strings scratch_parents() {
   // A socket's path holds 107 bytes.
   constexpr std::size_t longest_parent = 64;
   const std::string chosen = environment_value("TMPDIR");
-  if (chosen.starts_with('/') && chosen.size() <= longest_parent && std::ranges::count(parents, chosen) == 0) {
+  if (chosen.starts_with('/') && chosen.size() <= longest_parent &&
+      std::ranges::count(parents, chosen) == 0) {
     parents.push_back(chosen);
   }
   return parents;

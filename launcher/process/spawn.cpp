@@ -5,6 +5,9 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <memory>
+#include <mutex>
+
 // Boost.Process 1.81 uses these without including them.
 #include <boost/optional.hpp>
 #include <boost/type_traits.hpp>
@@ -35,7 +38,8 @@ struct ChildSetup {
   const char* const* env;
 
   template <typename Launcher>
-  bp::error_code on_setup(Launcher& launcher, const bp::filesystem::path& /*unused*/, const char* const*& /*unused*/) {
+  bp::error_code on_setup(Launcher& launcher, const bp::filesystem::path& /*unused*/,
+                          const char* const*& /*unused*/) {
     launcher.env = env;
     std::vector<int>& kept = launcher.fd_whitelist;
     for (const auto& [ours, theirs] : request.descriptors) kept.push_back(theirs);
@@ -49,7 +53,8 @@ struct ChildSetup {
   }
 
   template <typename Launcher>
-  bp::error_code on_exec_setup(Launcher& /*unused*/, const bp::filesystem::path& /*unused*/, const char* const*& /*unused*/) {
+  bp::error_code on_exec_setup(Launcher& /*unused*/, const bp::filesystem::path& /*unused*/,
+                               const char* const*& /*unused*/) {
     for (const auto& [ours, theirs] : request.descriptors) {
       if ((ours == theirs ? fcntl(ours, F_SETFD, 0) : dup2(ours, theirs)) < 0) {
         return {errno, boost::system::system_category()};
@@ -62,8 +67,8 @@ struct ChildSetup {
 
   /// Boost would call exit(), and with it the parent's destructors.
   template <typename Launcher>
-  void on_exec_error(Launcher& /*unused*/, const bp::filesystem::path& /*unused*/, const char* const*& /*unused*/,
-                     const bp::error_code& /*unused*/) {
+  void on_exec_error(Launcher& /*unused*/, const bp::filesystem::path& /*unused*/,
+                     const char* const*& /*unused*/, const bp::error_code& /*unused*/) {
     _exit(exit_status::not_executable);
   }
 };
@@ -116,8 +121,14 @@ std::optional<std::string> find_program(const std::string& name, const Environme
 }
 
 Spawned spawn(const SpawnRequest& request) {
-  const auto file = request.executable.empty() ? find_program(request.command.at(0), request.env) : request.executable;
+  const auto file =
+      request.executable.empty() ? find_program(request.command.at(0), request.env) : request.executable;
   if (!file) return {-1, ENOENT};
+  // Boost.Process makes a pipe that another thread's child could inherit and keep open.
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
+  // It also sets and resets a handler for SIGCHLD, which discards one that is pending.
+  const std::shared_ptr<void> raise_again(nullptr, [](void* /*unused*/) { kill(getpid(), SIGCHLD); });
   try {
     const Spawned direct = launch(*file, request.command, request);
     if (direct.error != ENOEXEC || contains(read_file(*file, 128).value_or(""), {"\0", 1})) return direct;
@@ -131,7 +142,8 @@ Spawned spawn(const SpawnRequest& request) {
 }
 
 int shell_status(int wait_status) {
-  return WIFSIGNALED(wait_status) ? exit_status::signal_base + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+  return WIFSIGNALED(wait_status) ? exit_status::signal_base + WTERMSIG(wait_status)
+                                  : WEXITSTATUS(wait_status);
 }
 
 void set_process_title(const char* name, const std::string& title) {

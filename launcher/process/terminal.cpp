@@ -31,13 +31,15 @@ bool copy_terminal_size(int real, int stand_in) {
   return std::memcmp(&wanted, &current, sizeof wanted) != 0 && ioctl(stand_in, TIOCSWINSZ, &wanted) == 0;
 }
 
-ModeMirror::ModeMirror(int stand_in, int real) : stand_in_(stand_in), real_(real) { tcgetattr(stand_in_, &last_); }
+ModeMirror::ModeMirror(int stand_in, int real) : stand_in_(stand_in), real_(real) {
+  tcgetattr(stand_in_, &last_);
+}
 
 void ModeMirror::update() {
   termios now{};
   if (tcgetattr(stand_in_, &now) != 0) return;
-  const bool same = now.c_iflag == last_.c_iflag && now.c_oflag == last_.c_oflag && now.c_lflag == last_.c_lflag &&
-                    std::memcmp(now.c_cc, last_.c_cc, sizeof now.c_cc) == 0;
+  const bool same = now.c_iflag == last_.c_iflag && now.c_oflag == last_.c_oflag &&
+                    now.c_lflag == last_.c_lflag && std::memcmp(now.c_cc, last_.c_cc, sizeof now.c_cc) == 0;
   termios real{};
   if (same || tcgetattr(real_, &real) != 0) return;
   // Only what changed: the job may have set other modes on the real terminal, through stdin.

@@ -17,8 +17,11 @@ Json json_of(const std::vector<Correction>& corrections) {
   for (const auto& correction : corrections) {
     Json env = Json::object();
     for (const auto& [name, value] : correction.env) env[name] = value ? Json(*value) : Json();
-    all.push_back({{"id", correction.id}, {"class", name_of(correction.risk)}, {"from", or_null(correction.from)},
-                   {"to", or_null(correction.to)}, {"env", env}});
+    all.push_back({{"id", correction.id},
+                   {"class", name_of(correction.risk)},
+                   {"from", or_null(correction.from)},
+                   {"to", or_null(correction.to)},
+                   {"env", env}});
   }
   return all;
 }
@@ -26,7 +29,8 @@ Json json_of(const std::vector<Correction>& corrections) {
 Json json_of(const Finding& finding) {
   Json evidence = Json::array();
   for (const auto& item : finding.evidence) {
-    evidence.push_back({{"source", item.source}, {"line", item.line > 0 ? Json(item.line) : Json()}, {"text", item.text}});
+    evidence.push_back(
+        {{"source", item.source}, {"line", item.line > 0 ? Json(item.line) : Json()}, {"text", item.text}});
   }
   return {{"id", finding.cause},
           {"rank", finding.rank ? Json(*finding.rank) : Json()},
@@ -44,7 +48,9 @@ Json json_of(const Finding& finding) {
 
 Json json_of(const std::optional<Finding>& cause) { return cause ? json_of(*cause) : Json(); }
 
-std::string text_of(const Json& report) { return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+std::string text_of(const Json& report) {
+  return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
 
 }  // namespace
 

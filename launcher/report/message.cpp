@@ -51,23 +51,28 @@ std::string spell_ranks(const std::set<int>& ranks) {
 }
 
 MessageStyle MessageStyle::for_descriptor(int fd) {
-  return MessageStyle(isatty(fd) == 1 && environment_value("NO_COLOR").empty() && environment_value("TERM") != "dumb");
+  return MessageStyle(isatty(fd) == 1 && environment_value("NO_COLOR").empty() &&
+                      environment_value("TERM") != "dumb");
 }
 
 std::string MessageStyle::paint(const char* code, const std::string& text) const {
   return colour_ ? cat("\x1b[", code, "m", text, "\x1b[0m") : text;
 }
 
-std::string MessageStyle::heading(const std::string& severity, const std::string& tag, const std::string& text) const {
+std::string MessageStyle::heading(const std::string& severity, const std::string& tag,
+                                  const std::string& text) const {
   const char* const colour = severity == "error" ? "1;31" : severity == "warning" ? "1;33" : "1;36";
-  return cat("gpurun: ", paint(colour, severity + (tag.empty() ? "" : cat("[", printable(tag), "]"))), ": ", paint("1", printable(text)), "\n");
+  return cat("gpurun: ", paint(colour, severity + (tag.empty() ? "" : cat("[", printable(tag), "]"))), ": ",
+             paint("1", printable(text)), "\n");
 }
 
 std::string MessageStyle::labelled(const std::string& label, const std::string& text) const {
   return text.empty() ? "" : cat("  ", paint("1", label + ":"), " ", printable(text), "\n");
 }
 
-std::string MessageStyle::line(const std::string& severity, const std::string& text) const { return heading(severity, "", text); }
+std::string MessageStyle::line(const std::string& severity, const std::string& text) const {
+  return heading(severity, "", text);
+}
 
 std::string MessageStyle::finding(const Finding& finding, const Context& context) const {
   std::string out = heading(context.severity, finding.cause, finding.summary);
@@ -81,10 +86,12 @@ std::string MessageStyle::finding(const Finding& finding, const Context& context
   for (std::size_t i = 0; i < std::min(finding.evidence.size(), shown_evidence); ++i) {
     out += cat("   ", paint("34", "|"), " ", printable(finding.evidence[i].text, shown_line_bytes), "\n");
   }
-  if (!finding.also_ranks.empty()) out += labelled("note", spell_ranks(finding.also_ranks) + " reported the same");
+  if (!finding.also_ranks.empty())
+    out += labelled("note", spell_ranks(finding.also_ranks) + " reported the same");
   if (!finding.victims.empty()) {
     const bool one = finding.victims.size() == 1;
-    out += labelled("note", cat(spell_ranks(finding.victims), one ? " is a victim: it" : " are victims: they", " only failed because of this"));
+    out += labelled("note", cat(spell_ranks(finding.victims), one ? " is a victim: it" : " are victims: they",
+                                " only failed because of this"));
   }
   for (const auto& note : finding.notes) out += labelled("note", note);
   for (std::size_t i = 0; i < std::min(finding.details.size(), shown_details); ++i) {
@@ -100,14 +107,16 @@ std::string MessageStyle::user_error(const UserError& error) const {
   std::string out = line("error", error.what());
   const Origin& origin = error.origin;
   if (!origin.name.empty()) {
-    out += cat("  ", paint("34", "-->"), " ", printable(origin.to_string()), origin.line > 0 ? cat(":", origin.column) : "", "\n");
+    out += cat("  ", paint("34", "-->"), " ", printable(origin.to_string()),
+               origin.line > 0 ? cat(":", origin.column) : "", "\n");
   }
-  const std::string source = origin.line > 0 ? printable(nth_line(origin.name, origin.line), shown_line_bytes) : "";
+  const std::string source =
+      origin.line > 0 ? printable(nth_line(origin.name, origin.line), shown_line_bytes) : "";
   if (const auto column = static_cast<std::size_t>(std::max(origin.column, 1) - 1); column < source.size()) {
     const std::string number = cat(" ", origin.line, " ");
     const std::size_t width = std::min(source.find_first_of(":,]} ", column + 1), source.size()) - column;
-    out += cat(paint("34", number + "|"), " ", source, "\n", std::string(number.size(), ' '), paint("34", "|"),
-               std::string(column + 1, ' '), paint("1;31", std::string(width, '^')), "\n");
+    out += cat(paint("34", number + "|"), " ", source, "\n", std::string(number.size(), ' '),
+               paint("34", "|"), std::string(column + 1, ' '), paint("1;31", std::string(width, '^')), "\n");
   }
   return out + labelled("help", error.help);
 }

@@ -31,7 +31,8 @@ class MessageStyle {
  private:
   [[nodiscard]] std::string paint(const char* code, const std::string& text) const;
   [[nodiscard]] std::string labelled(const std::string& label, const std::string& text) const;
-  [[nodiscard]] std::string heading(const std::string& severity, const std::string& tag, const std::string& text) const;
+  [[nodiscard]] std::string heading(const std::string& severity, const std::string& tag,
+                                    const std::string& text) const;
 
   bool colour_;
 };

@@ -17,9 +17,15 @@ constexpr Seconds leftover_delay = 0.2;
 constexpr Seconds nccl_poll_interval = 2;
 
 Fields plugin_facts(const Policy& policy, const Launch& launch, int number) {
-  Fields facts{{"live", "1"}, {"attempt", cat(number)}, {"launcher.nodes", cat(launch.nodes)},
-               {"launcher.endpoint", launch.endpoint}, {"policy.progress-pattern", policy.progress_pattern},
-               {"started", std::to_string(std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count())}};
+  Fields facts{
+      {"live", "1"},
+      {"attempt", cat(number)},
+      {"launcher.nodes", cat(launch.nodes)},
+      {"launcher.endpoint", launch.endpoint},
+      {"policy.progress-pattern", policy.progress_pattern},
+      {"started",
+       std::to_string(
+           std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count())}};
   if (launch.launcher == Launcher::torchrun && !launch.may_have_stages) facts["launcher.name"] = "torchrun";
   for (const auto& [key, deadline] : {std::pair{"policy.rendezvous-timeout", policy.rendezvous_timeout},
                                       std::pair{"policy.hang-timeout", policy.hang_timeout},
@@ -42,19 +48,27 @@ Attempt::Attempt(const RunContext& context, const JobSpec& spec, int number)
       policy_(context.policy),
       number_(number),
       launch_(describe_launch(spec)),
-      detection_(std::make_shared<Detection>(context.catalog, Detection::Setup{plugin_facts(policy_, launch_, number), spec.env, context.loop.waker()})),
+      detection_(std::make_shared<Detection>(
+          context.catalog,
+          Detection::Setup{plugin_facts(policy_, launch_, number), spec.env, context.loop.waker()})),
       ranks_(*detection_, launch_),
       side_logs_(*detection_, ranks_, scratch_.path(), launch_.log_folder),
       channel_(context.loop, scratch_.path(), [this](const Event& record) { on_record(record); }),
-      output_([this](const std::string& name) -> Relay::Observer {
-        return [detection = detection_, stream = detection_->open_stream({.name = name})](std::string_view bytes) { detection->feed(stream, bytes); };
-      }, context.loop.waker()),
+      output_(
+          [this](const std::string& name) -> Relay::Observer {
+            return [detection = detection_, stream = detection_->open_stream({.name = name})](
+                       std::string_view bytes) { detection->feed(stream, bytes); };
+          },
+          context.loop.waker()),
       job_(context.loop, context.inbox,
            {.command = spec.command,
-            .env = job_environment(spec, {.attempt = number,
-                                          .agent_socket = channel_.is_open() && !policy_.no_agent ? AgentChannel::path_in(scratch_.path()) : "",
-                                          // Where the folder is missing, as on srun's other nodes, NCCL would log to stdout.
-                                          .nccl_log_folder = launch_.launcher == Launcher::srun ? "" : scratch_.path()}),
+            .env = job_environment(
+                spec,
+                {.attempt = number,
+                 .agent_socket =
+                     channel_.is_open() && !policy_.no_agent ? AgentChannel::path_in(scratch_.path()) : "",
+                 // Where the folder is missing, as on srun's other nodes, NCCL would log to stdout.
+                 .nccl_log_folder = launch_.launcher == Launcher::srun ? "" : scratch_.path()}),
             .kinship = Kinship::job,
             .descriptors = output_.job_descriptors()},
            scratch_.path()) {
@@ -88,13 +102,16 @@ AttemptResult Attempt::run() {
   result.write_error = output_.write_error();
   result.mid_line = output_.stderr_is_mid_line();
   const auto& cause = result.record.diagnosis.cause;
-  result.facts = {.number = number_,
-                  .why_not_startup = cause ? why_not_startup(ranks_.startup(), cause->cause, cause->time) : "",
-                  .wholly_gone = wholly_gone_,
-                  .reader_left = output_.reader_left(),
-                  .ranks_have_agent = ranks_.startup().agent_since.has_value(),
-                  .is_mpi_rank = launch_.is_mpi_rank,
-                  .is_part_of_job = launch_.is_part_of_job || ranks_.shows_outside_ranks(job_.pid())};
+  result.facts = {
+      .number = number_,
+      .why_not_startup = cause ? why_not_startup(ranks_.startup(), cause->cause, cause->time) : "",
+      .wholly_gone = wholly_gone_,
+      .reader_left = output_.reader_left(),
+      // A launcher whose port is taken starts no rank, and takes that correction itself.
+      .ranks_have_agent = ranks_.startup().agent_since ||
+                          (ranks_.has_launcher() && cause && cause->cause == "rendezvous.port-in-use"),
+      .is_mpi_rank = launch_.is_mpi_rank,
+      .is_part_of_job = launch_.is_part_of_job || ranks_.shows_outside_ranks(job_.pid())};
   return result;
 }
 
@@ -107,7 +124,8 @@ void Attempt::supervise() {
   }
   context_.loop.run_until([&] {
     handle_news();
-    if (context_.inbox.stop_signal() == SIGTERM && policy_.grace_is_users) start_ending({.grace = policy_.grace, .first_is_told = true});
+    if (context_.inbox.stop_signal() == SIGTERM && policy_.grace_is_users)
+      start_ending({.grace = policy_.grace, .first_is_told = true});
     return job_.status().has_value() || (ending_ && ending_->gave_up());
   });
   context_.inbox.collect();  // A signal to the whole group can end the job before we have read it.
@@ -133,7 +151,8 @@ void Attempt::end_what_is_left(bool succeeded) {
   };
   constexpr Seconds noticeable = 5;
   if (!context_.loop.run_until(is_over, noticeable) && !on_a_timer) {
-    note(context_.console.style().line("note", "waiting for the job's other processes to end; send the signal again to kill them"));
+    note(context_.console.style().line(
+        "note", "waiting for the job's other processes to end; send the signal again to kill them"));
   }
   context_.loop.run_until(is_over);
   wholly_gone_ = is_gone();
@@ -165,10 +184,13 @@ void Attempt::on_finding(const Finding& finding) {
     kill_reason_ = finding;
     return start_ending({.grace = policy_.grace});
   }
-  if ((!kills && finding.urgency == Urgency::none) || !noted_.insert(cat(finding.cause, kills)).second) return;
+  if ((!kills && finding.urgency == Urgency::none) || !noted_.insert(cat(finding.cause, kills)).second)
+    return;
   Finding shown = finding;
   complete(shown);
-  note(context_.console.style().finding(shown, {.severity = "note", .action = kills ? "would end the job now, but the policy only observes" : ""}));
+  note(context_.console.style().finding(
+      shown,
+      {.severity = "note", .action = kills ? "would end the job now, but the policy only observes" : ""}));
 }
 
 void Attempt::on_record(const Event& record) {
@@ -185,8 +207,10 @@ void Attempt::poll_nccl_logs() {
 void Attempt::check_for_agent() {
   if (ranks_.startup().agent_since) return;
   if (policy_.no_agent || lacks_agent(job_.processes(), ranks_)) {
-    return note(context_.console.style().line("note", "the Python agent did not load in the ranks, so --hang-timeout can't see them wait; "
-                                                      "--silence-timeout with --progress-pattern works without it"));
+    return note(context_.console.style().line(
+        "note",
+        "the Python agent did not load in the ranks, so --hang-timeout can't see them wait; "
+        "--silence-timeout with --progress-pattern works without it"));
   }
   agent_timer_ = context_.loop.after(std::max(1.0, detection_->now() / 2), [this] { check_for_agent(); });
 }
@@ -209,7 +233,8 @@ Diagnosis Attempt::diagnose(bool failed) {
   const std::vector<Evidence> excerpt = detection_->settle();
   if (failed) side_logs_.read_rank_files();
   detection_->settle();
-  const Ending end{job_.status().value_or(0), context_.inbox.stop_signal(), kill_reason_, excerpt, detection_->now()};
+  const Ending end{job_.status().value_or(0), context_.inbox.stop_signal(), kill_reason_, excerpt,
+                   detection_->now()};
   Diagnosis diagnosis = detection_->conclude(failed, [&](std::vector<Finding>& findings) {
     if (failed) add_findings_for_end(end, oom_counter_, findings);
     ranks_.annotate(findings);

@@ -27,10 +27,13 @@ void HookRunner::start(const PolicyEntry& entry, const std::string& report) {
   write_all(input.get(), report);
   lseek(input.get(), 0, SEEK_SET);
   Strings command = entry.run;
-  if (const std::string beside_policy = resolve_path(command[0], entry.origin); contains(command[0], "/") && path_exists(beside_policy)) {
+  if (const std::string beside_policy = resolve_path(command[0], entry.origin);
+      contains(command[0], "/") && path_exists(beside_policy)) {
     command[0] = beside_policy;
   }
-  const Spawned hook = spawn({.command = command, .env = current_environment(), .kinship = Kinship::hook,
+  const Spawned hook = spawn({.command = command,
+                              .env = current_environment(),
+                              .kinship = Kinship::hook,
                               .descriptors = {{input.get(), STDIN_FILENO}, {STDERR_FILENO, STDOUT_FILENO}}});
   const std::string name = entry.origin.to_string();
   if (hook.error != 0) return warn(name, cat("could not run ", command[0], ": ", errno_text(hook.error)));

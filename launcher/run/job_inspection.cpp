@@ -21,7 +21,8 @@ std::string rank_variables(pid_t pid) {
 
 bool skips_agent(pid_t pid) {
   const Strings words = split(read_file(cat("/proc/", pid, "/cmdline"), 4096).value_or(""), '\0');
-  for (std::size_t i = 1; i < words.size() && words[i].starts_with('-') && words[i] != "-c" && words[i] != "-m"; ++i) {
+  for (std::size_t i = 1;
+       i < words.size() && words[i].starts_with('-') && words[i] != "-c" && words[i] != "-m"; ++i) {
     if (words[i].find_first_of("IES") != std::string::npos && !words[i].starts_with("-W")) return true;
   }
   return false;
@@ -29,7 +30,8 @@ bool skips_agent(pid_t pid) {
 
 }  // namespace
 
-std::vector<pid_t> ranks_among(const std::vector<ProcessInfo>& processes, std::vector<pid_t> known, pid_t first) {
+std::vector<pid_t> ranks_among(const std::vector<ProcessInfo>& processes, std::vector<pid_t> known,
+                               pid_t first) {
   std::map<pid_t, pid_t> parents;
   for (const auto& process : processes) parents[process.pid] = process.parent;
   std::set<pid_t> covered;
@@ -50,7 +52,9 @@ bool lacks_agent(const std::vector<ProcessInfo>& processes, const RankRegistry& 
     const std::string maps = read_file(cat("/proc/", process.pid, "/maps")).value_or("");
     if (!contains(maps, "python")) continue;
     runs_python = true;
-    if (!ranks.knows(process.pid) && (skips_agent(process.pid) || (contains(maps, "libtorch") && !ranks.knows(process.parent)))) return true;
+    if (!ranks.knows(process.pid) &&
+        (skips_agent(process.pid) || (contains(maps, "libtorch") && !ranks.knows(process.parent))))
+      return true;
   }
   return !runs_python;
 }
@@ -75,18 +79,29 @@ void add_findings_for_end(const Ending& end, const OomCounter& oom_counter, std:
   }
   // A shell passes on its command's death by signal N as status 128 + N.
   const int code = WEXITSTATUS(end.wait_status);
-  const bool passed_on = code == exit_status::signal_base + SIGKILL || code == exit_status::signal_base + SIGSEGV;
-  Finding exit = finding_for_exit(WIFSIGNALED(end.wait_status) ? -WTERMSIG(end.wait_status) : passed_on ? exit_status::signal_base - code : code, "the job");
+  const bool passed_on =
+      code == exit_status::signal_base + SIGKILL || code == exit_status::signal_base + SIGSEGV;
+  Finding exit = finding_for_exit(WIFSIGNALED(end.wait_status) ? -WTERMSIG(end.wait_status)
+                                  : passed_on                  ? exit_status::signal_base - code
+                                                               : code,
+                                  "the job");
   exit.evidence = end.last_lines;
   add(std::move(exit));
 
   const auto died_of_sigkill = [](const Finding& finding) {
-    const auto says = [](std::string_view text) { return contains(text, "KILL") || contains(text, "Killed") || contains(text, "-9"); };
-    return finding.role == Role::crash && (says(finding.summary) || (!finding.evidence.empty() && says(finding.evidence.back().text)));
+    const auto says = [](std::string_view text) {
+      return contains(text, "KILL") || contains(text, "Killed") || contains(text, "-9");
+    };
+    return finding.role == Role::crash &&
+           (says(finding.summary) || (!finding.evidence.empty() && says(finding.evidence.back().text)));
   };
-  if (const int kills = oom_counter.new_kills().value_or(0); kills > 0 && std::ranges::any_of(findings, died_of_sigkill)) {
-    add({.cause = "memory.host-oom", .role = Role::hint, .summary = "the kernel killed a process of the job for lack of RAM",
-         .evidence = {{"cgroup", 0, cat("oom_kill rose by ", kills, " in ", oom_counter.file())}}, .explains = {"process.crashed"}});
+  if (const int kills = oom_counter.new_kills().value_or(0);
+      kills > 0 && std::ranges::any_of(findings, died_of_sigkill)) {
+    add({.cause = "memory.host-oom",
+         .role = Role::hint,
+         .summary = "the kernel killed a process of the job for lack of RAM",
+         .evidence = {{"cgroup", 0, cat("oom_kill rose by ", kills, " in ", oom_counter.file())}},
+         .explains = {"process.crashed"}});
   }
 }
 

@@ -11,7 +11,8 @@ namespace gpurun {
 
 /// The ranks among the job's processes: those that the agent knows, and the topmost that were started
 /// with a rank of their own.
-std::vector<pid_t> ranks_among(const std::vector<ProcessInfo>& processes, std::vector<pid_t> known, pid_t first);
+std::vector<pid_t> ranks_among(const std::vector<ProcessInfo>& processes, std::vector<pid_t> known,
+                               pid_t first);
 
 /// True if waiting longer for the agent is pointless: the job runs no Python, or runs it in a way
 /// that skips the agent.

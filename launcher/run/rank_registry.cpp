@@ -22,7 +22,8 @@ std::optional<double> stage_start(pid_t pid) {
   auto process = read_process(pid);
   for (bool below_shell = false; process;) {
     const auto parent = read_process(process->parent);
-    if (!parent || parent->name == "job-keeper" || parent->pid == getpid()) return started.value_or(process->started);
+    if (!parent || parent->name == "job-keeper" || parent->pid == getpid())
+      return started.value_or(process->started);
     // A script run by its own name shows that name, so look at what really runs.
     const Strings words = split(read_file(cat("/proc/", parent->pid, "/cmdline"), 256).value_or(""), '\0');
     const bool is_script = !words.empty() && is_shell(words[0]);
@@ -50,7 +51,8 @@ RankRegistry::RankRegistry(Detection& detection, const Launch& launch)
 void RankRegistry::on_record(const Event& record) {
   const pid_t pid = record.pid.value_or(0);
   // Data loaders start new workers for every epoch.
-  if (processes_.size() >= max_known_processes) std::erase_if(processes_, [](const auto& known) { return known.second.gone; });
+  if (processes_.size() >= max_known_processes)
+    std::erase_if(processes_, [](const auto& known) { return known.second.gone; });
   const std::string& kind = record.text;
   const Seconds now = detection_.now();
   if (kind == "hello") processes_[pid] = {.since = now};
@@ -73,8 +75,10 @@ void RankRegistry::on_record(const Event& record) {
   if (kind == "training") startup_.trained = true;
   if (kind == "met" || kind == "training") last_advance_ = process.last_advance = now;
   if (kind == "exit") process.exited_cleanly = true;
-  if (kind == "dump" && record.field("line").starts_with("Fatal Python error")) process.dump = {record.field("line")};
-  if (kind == "dump" && !process.dump.empty() && process.dump.size() < max_dump_lines) process.dump.push_back(record.field("line"));
+  if (kind == "dump" && record.field("line").starts_with("Fatal Python error"))
+    process.dump = {record.field("line")};
+  if (kind == "dump" && !process.dump.empty() && process.dump.size() < max_dump_lines)
+    process.dump.push_back(record.field("line"));
   if (kind == "exception") {
     TextSource source = source_for("agent", pid);
     source.numbered = false;
@@ -91,12 +95,14 @@ void RankRegistry::on_hello(const Event& record, Process& process) {
   if (record.field("torch").empty()) return;
   if (!startup_.agent_since) startup_.agent_since = process.since;
   if (const auto started = launch_.may_have_stages ? stage_start(record.pid.value_or(0)) : std::nullopt) {
-    startup_.last_stage_started = std::max(startup_.last_stage_started.value_or(0), *started - started_since_boot_);
+    startup_.last_stage_started =
+        std::max(startup_.last_stage_started.value_or(0), *started - started_since_boot_);
   }
   for (const std::string stream : {"stdout", "stderr"}) {
     const std::string path = record.field(stream);
     if (path.empty() || output_files_.size() >= max_known_processes) continue;
-    const auto [known, is_new] = output_files_.try_emplace(path, OutputFile{source_for(path, record.pid), std::atol(record.field(stream + "_size").c_str())});
+    const auto [known, is_new] = output_files_.try_emplace(
+        path, OutputFile{source_for(path, record.pid), std::atol(record.field(stream + "_size").c_str())});
     if (!is_new && known->second.source.rank != record.rank) known->second.source = {.name = path};
   }
 }
@@ -125,7 +131,10 @@ std::vector<pid_t> RankRegistry::live_ranks() const {
 TextSource RankRegistry::source_for(const std::string& name, std::optional<int> pid) const {
   const auto known = processes_.find(pid.value_or(0));
   if (known == processes_.end()) return {.name = name, .pid = pid};
-  return {.name = name, .rank = known->second.is_launcher ? std::nullopt : known->second.rank, .pid = pid, .host = known->second.host};
+  return {.name = name,
+          .rank = known->second.is_launcher ? std::nullopt : known->second.rank,
+          .pid = pid,
+          .host = known->second.host};
 }
 
 bool RankRegistry::shows_outside_ranks(pid_t first_process) const {
@@ -138,18 +147,25 @@ void RankRegistry::annotate(std::vector<Finding>& findings) const {
   for (Finding& finding : findings) {
     Seconds advanced = last_advance_ - rank_skew;
     for (const auto& [pid, process] : processes_) {
-      if (finding.pid ? finding.pid != pid : !finding.rank || finding.rank != process.rank || !process.called) continue;
-      if (!finding.rank && !process.is_launcher && !finding.captures.contains("bystander")) finding.rank = process.rank;
+      if (finding.pid ? finding.pid != pid : !finding.rank || finding.rank != process.rank || !process.called)
+        continue;
+      if (!finding.rank && !process.is_launcher && !finding.captures.contains("bystander"))
+        finding.rank = process.rank;
       if (!process.host.empty()) finding.host = process.host;
-      if (finding.pid && finding.evidence.size() == 1 && finding.evidence[0].line == 0) advanced = std::max(advanced, process.last_advance);
+      if (finding.pid && finding.evidence.size() == 1 && finding.evidence[0].line == 0)
+        advanced = std::max(advanced, process.last_advance);
     }
-    const bool earlier_stage = finding.time + rank_skew < startup_.last_stage_started.value_or(0) && finding.time < last_advance_;
-    if (finding.urgency < Urgency::overdue && (earlier_stage || (finding.time < advanced && !finding.fatal))) {
+    const bool earlier_stage =
+        finding.time + rank_skew < startup_.last_stage_started.value_or(0) && finding.time < last_advance_;
+    if (finding.urgency < Urgency::overdue &&
+        (earlier_stage || (finding.time < advanced && !finding.fatal))) {
       finding.survival = Survival::yes;
       finding.fatal = false;
     }
     const bool is_local = !launch_.may_be_remote() && (!launch_.may_have_stages || startup_.agent_since);
-    if (is_local && (finding.host.empty() || finding.host == "localhost") && !finding.captures.contains("bystander")) finding.host = host_name();
+    if (is_local && (finding.host.empty() || finding.host == "localhost") &&
+        !finding.captures.contains("bystander"))
+      finding.host = host_name();
   }
 }
 
@@ -162,7 +178,8 @@ void RankRegistry::add_victims(Diagnosis& diagnosis) const {
     if (process.called && !process.exited_cleanly && process.rank) cause.victims.insert(*process.rank);
   }
   std::erase_if(cause.victims, [&](int rank) {
-    return rank == cause.rank || cause.also_ranks.contains(rank) || std::ranges::any_of(diagnosis.findings, [&](const Finding& other) {
+    return rank == cause.rank || cause.also_ranks.contains(rank) ||
+           std::ranges::any_of(diagnosis.findings, [&](const Finding& other) {
              return other.rank == rank && other.role >= Role::exception && other.fatal;
            });
   });

@@ -25,6 +25,7 @@ class RankRegistry {
   [[nodiscard]] const StartupEvidence& startup() const { return startup_; }
   /// The processes that are in a process group now.
   [[nodiscard]] std::vector<pid_t> live_ranks() const;
+  [[nodiscard]] bool has_launcher() const { return launchers_ > 0; }
   [[nodiscard]] bool knows(pid_t pid) const { return processes_.contains(pid); }
   [[nodiscard]] TextSource source_for(const std::string& name, std::optional<int> pid) const;
   [[nodiscard]] const std::map<std::string, OutputFile>& output_files() const { return output_files_; }

@@ -15,18 +15,24 @@ constexpr long longest_tail = 64L << 20;
 
 }  // namespace
 
-SideLogs::SideLogs(Detection& detection, const RankRegistry& ranks, std::string scratch_folder, std::string launcher_log_folder)
-    : detection_(detection), ranks_(ranks), scratch_folder_(std::move(scratch_folder)), launcher_log_folder_(std::move(launcher_log_folder)) {
+SideLogs::SideLogs(Detection& detection, const RankRegistry& ranks, std::string scratch_folder,
+                   std::string launcher_log_folder)
+    : detection_(detection),
+      ranks_(ranks),
+      scratch_folder_(std::move(scratch_folder)),
+      launcher_log_folder_(std::move(launcher_log_folder)) {
   clock_gettime(CLOCK_REALTIME_COARSE, &started_);
 }
 
 void SideLogs::read_from(const std::string& path, Tail& tail) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
   struct stat status {};
-  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || tail.offset == status.st_size) return;
+  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || tail.offset == status.st_size)
+    return;
   tail.offset = std::max(tail.offset > status.st_size ? 0 : tail.offset, status.st_size - longest_tail);
   std::string block(std::size_t{64} * 1024, '\0');
-  for (ssize_t count = 0; tail.offset < status.st_size && (count = pread(file.get(), block.data(), block.size(), tail.offset)) > 0;) {
+  for (ssize_t count = 0; tail.offset < status.st_size &&
+                          (count = pread(file.get(), block.data(), block.size(), tail.offset)) > 0;) {
     detection_.feed(tail.stream, {block.data(), static_cast<std::size_t>(count)});
     tail.offset += count;
   }
@@ -48,11 +54,14 @@ void SideLogs::read_rank_files() {
   auto files = ranks_.output_files();
   std::error_code error;
   // Without the agent: torchrun's FOLDER/RUN/attempt_N/LOCAL_RANK/stderr.log
-  for (fs::recursive_directory_iterator entry(launcher_log_folder_, error), end; !error && entry != end; entry.increment(error)) {
+  for (fs::recursive_directory_iterator entry(launcher_log_folder_, error), end; !error && entry != end;
+       entry.increment(error)) {
     struct stat status {};
     const std::string path = entry->path();
-    if (!(path.ends_with("/stderr.log") || path.ends_with("/stdout.log")) || stat(path.c_str(), &status) != 0) continue;
-    if (std::tie(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) < std::tie(started_.tv_sec, started_.tv_nsec)) continue;
+    if (!(path.ends_with("/stderr.log") || path.ends_with("/stdout.log")) || stat(path.c_str(), &status) != 0)
+      continue;
+    if (std::tie(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) < std::tie(started_.tv_sec, started_.tv_nsec))
+      continue;
     std::error_code unresolved;
     files.try_emplace(fs::canonical(path, unresolved), RankRegistry::OutputFile{source_for_file(path)});
   }

@@ -11,7 +11,8 @@ namespace gpurun {
 /// Text that never passes through the relay: NCCL's warnings, and ranks' output that goes to files.
 class SideLogs {
  public:
-  SideLogs(Detection& detection, const RankRegistry& ranks, std::string scratch_folder, std::string launcher_log_folder);
+  SideLogs(Detection& detection, const RankRegistry& ranks, std::string scratch_folder,
+           std::string launcher_log_folder);
 
   /// Reads what NCCL has added to its files.
   void read_nccl_logs();

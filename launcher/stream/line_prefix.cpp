@@ -96,7 +96,8 @@ class PrefixReader {
     if (inside.empty() || inside.starts_with("Errno") || inside.starts_with("enforce fail")) return false;
     const std::size_t letters = span_of(inside, [](char c) { return is_lower(c) || is_upper(c); });
     const View word = inside.substr(0, letters);
-    const auto number = leading_number(inside.substr(span_of(inside, [](char c) { return !is_alnum(c); }, letters)));
+    const auto number = leading_number(inside.substr(span_of(
+        inside, [](char c) { return !is_alnum(c); }, letters)));
     if ((word == "rank" || word == "Rank" || word == "RANK") && number) {
       prefix_.rank = number;
     } else if (word == "default" && number) {
@@ -142,15 +143,19 @@ class PrefixReader {
   /// A date, a time of day, or both in ISO form.
   std::size_t take_time(View text) {
     if (text.empty() || !is_digit(text[0])) return 0;
-    const std::size_t end = span_of(text, [](char c) { return is_digit(c) || contains("-/:.,TZ+", {&c, 1}); });
+    const std::size_t end = span_of(text, [](char c) {
+      return is_digit(c) || contains("-/:.,TZ+", {&c, 1});
+    });
     if (end < text.size() && text[end] != ' ') return 0;
     const View token = text.substr(0, end);
     const std::size_t colon = token.find(':');
     const std::size_t dash = token.substr(0, colon).find_last_of("-/");
     const bool has_time = colon != npos && colon >= 2 && token.size() >= colon + 6 && token[colon + 3] == ':';
-    const bool has_date = dash != npos && dash >= 2 && token.size() >= dash + 3 && !contains(token.substr(0, dash), ".");
+    const bool has_date =
+        dash != npos && dash >= 2 && token.size() >= dash + 3 && !contains(token.substr(0, dash), ".");
     if (!has_time && !has_date) return 0;
-    if (has_date && token[dash] == '-') set_day(to_int(token.substr(dash - 2, 2)), to_int(token.substr(dash + 1, 2)));
+    if (has_date && token[dash] == '-')
+      set_day(to_int(token.substr(dash - 2, 2)), to_int(token.substr(dash + 1, 2)));
     if (has_time) read_time_of_day(token.substr(colon - 2));
     return end;
   }
@@ -160,7 +165,8 @@ class PrefixReader {
   }
 
   void read_time_of_day(View text) {
-    const View seconds = text.substr(6, span_of(text.substr(6), [](char c) { return is_digit(c) || c == '.' || c == ','; }));
+    const View seconds =
+        text.substr(6, span_of(text.substr(6), [](char c) { return is_digit(c) || c == '.' || c == ','; }));
     time_ = leading_number(text).value_or(0) * 3600.0 + leading_number(text.substr(3)).value_or(0) * 60.0 +
             to_double(replace_all(seconds, ",", ".")).value_or(0);
   }
@@ -177,7 +183,8 @@ class PrefixReader {
   std::size_t take_level(View text) {
     if (const LogLevel level = level_of_letter(text[0]); level != LogLevel::none) {
       const bool tensorflow = time_ && text.substr(1).starts_with(' ');
-      if (const auto end = text.find(']'); end != npos && (tensorflow || read_glog_time(text.substr(1)) > 0)) {
+      if (const auto end = text.find(']');
+          end != npos && (tensorflow || read_glog_time(text.substr(1)) > 0)) {
         prefix_.level = level;
         return end + 1;
       }
@@ -187,7 +194,8 @@ class PrefixReader {
       prefix_.level = level;
       if (!text.substr(word.size()).starts_with(':')) return word.size();
       // Python's default format is LEVEL:logger:message.
-      const std::size_t name = span_of(text, [](char c) { return is_alnum(c) || c == '.' || c == '_'; }, word.size() + 1);
+      const std::size_t name = span_of(
+          text, [](char c) { return is_alnum(c) || c == '.' || c == '_'; }, word.size() + 1);
       return text.substr(name).starts_with(':') ? name + 1 : word.size() + 1;
     }
     return 0;
@@ -197,7 +205,8 @@ class PrefixReader {
   std::size_t take_host(View text) {
     const std::size_t end = span_of(text, [](char c) { return is_host_character(c) || is_upper(c); });
     const View name = text.substr(0, end);
-    if (end == 0 || !text.substr(end).starts_with(':') || name.ends_with(".py") || name.ends_with(".sh")) return 0;
+    if (end == 0 || !text.substr(end).starts_with(':') || name.ends_with(".py") || name.ends_with(".sh"))
+      return 0;
     const View after = text.substr(end + 1);
     const std::size_t ids = span_of(after, [](char c) { return is_digit(c) || c == ':'; });
     if (contains(after.substr(0, ids), ":") && after.substr(ids).starts_with(" [")) {
@@ -205,9 +214,10 @@ class PrefixReader {
       prefix_.pid = leading_number(after);
       return end + 1 + ids;
     }
-    const bool host_like = name == "localhost" || (std::ranges::any_of(name, is_digit) && !contains(name, "_") &&
-                                                   std::ranges::all_of(name, is_host_character) &&
-                                                   !name.starts_with("python") && !name.starts_with("slurm") && !contains(name, ".so"));
+    const bool host_like =
+        name == "localhost" || (std::ranges::any_of(name, is_digit) && !contains(name, "_") &&
+                                std::ranges::all_of(name, is_host_character) && !name.starts_with("python") &&
+                                !name.starts_with("slurm") && !contains(name, ".so"));
     if (!host_like || !(after.empty() || after.starts_with(' ')) || time_ || prefix_.rank) return 0;
     prefix_.host = name;
     return end + 1;
@@ -220,8 +230,12 @@ class PrefixReader {
     const View after = text.substr(token.size());
     if (token == "-" || token == "|" || token == ":") return 1;
     if (token.ends_with(']') && contains(token, ":")) return token.size();
-    const bool is_name = std::ranges::all_of(token, [](char c) { return is_alnum(c) || contains("._:", {&c, 1}); });
-    return is_name && !token.ends_with(':') && (after.starts_with(" - ") || after.starts_with(" | ")) ? token.size() : 0;
+    const bool is_name = std::ranges::all_of(token, [](char c) {
+      return is_alnum(c) || contains("._:", {&c, 1});
+    });
+    return is_name && !token.ends_with(':') && (after.starts_with(" - ") || after.starts_with(" | "))
+               ? token.size()
+               : 0;
   }
 
   View rest_;

@@ -136,8 +136,10 @@ void LineScanner::remember(std::string_view bytes) {
 }
 
 std::vector<LineScanner::NumberedLine> LineScanner::preceding_lines() const {
-  const std::string joined = cat(history_, scanned_.substr(scanned_.size() - std::min(scanned_.size(), history_bytes)));
-  std::string_view rest = std::string_view(joined).substr(joined.size() - std::min(joined.size(), history_bytes));
+  const std::string joined =
+      cat(history_, scanned_.substr(scanned_.size() - std::min(scanned_.size(), history_bytes)));
+  std::string_view rest =
+      std::string_view(joined).substr(joined.size() - std::min(joined.size(), history_bytes));
   std::uint64_t number = line_number_ - count_newlines(rest);
   std::vector<NumberedLine> lines;
   std::string scratch;

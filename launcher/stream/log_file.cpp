@@ -24,7 +24,8 @@ Encoding sniff_encoding(std::string_view start) {
   // Without a byte order mark, mostly-ASCII UTF-16 has a zero in every other byte.
   std::size_t even_zeros = 0;
   std::size_t odd_zeros = 0;
-  for (std::size_t i = 0; i < start.size(); ++i) (i % 2 == 0 ? even_zeros : odd_zeros) += start[i] == 0 ? 1 : 0;
+  for (std::size_t i = 0; i < start.size(); ++i)
+    (i % 2 == 0 ? even_zeros : odd_zeros) += start[i] == 0 ? 1 : 0;
   if (odd_zeros > start.size() / 4 && even_zeros <= odd_zeros / 16) return Encoding::utf16_little;
   if (even_zeros > start.size() / 4 && odd_zeros <= even_zeros / 16) return Encoding::utf16_big;
   return Encoding::utf8;
@@ -74,7 +75,8 @@ class Utf16Decoder {
 }  // namespace
 
 LogReading read_log(const std::string& path, const std::function<void(std::string_view)>& on_bytes) {
-  Descriptor file(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  Descriptor file(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                              : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw UserError(cat("cannot read ", path, ": ", errno_text()));
   // zlib passes a file through unchanged unless it is gzip.
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> input(gzdopen(file.release(), "rb"), gzclose);
@@ -93,7 +95,8 @@ LogReading read_log(const std::string& path, const std::function<void(std::strin
     if (decoder) bytes = decoder->decode(bytes);
     if (first && looks_binary(bytes.substr(0, sniffed_bytes))) return {LogContent::binary, {}};
     constexpr std::string_view nothing_to_read(" \t\r\n\0\xEF\xBB\xBF", 8);
-    if (bytes.find_first_not_of(nothing_to_read) != std::string_view::npos) reading.content = LogContent::text;
+    if (bytes.find_first_not_of(nothing_to_read) != std::string_view::npos)
+      reading.content = LogContent::text;
     on_bytes(bytes);
   }
   int error = Z_OK;

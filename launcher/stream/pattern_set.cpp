@@ -13,7 +13,9 @@ int PatternSet::add(const Pattern& pattern) {
   const int id = static_cast<int>(patterns_.size());
   patterns_.push_back(pattern);
   const Strings literals = required_literals(pattern.expression());
-  const auto too_short = [](const std::string& text) { return text.size() < LiteralFilter::shortest_literal; };
+  const auto too_short = [](const std::string& text) {
+    return text.size() < LiteralFilter::shortest_literal;
+  };
   if (literals.empty() || std::ranges::any_of(literals, too_short)) {
     unfiltered_.push_back(id);
   } else {

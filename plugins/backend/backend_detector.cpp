@@ -22,9 +22,13 @@ plugin::Strings backends_in(const std::string& request) {
   return names;
 }
 
-bool is_pytorchs_own(const std::string& name) { return name == "nccl" || name == "mpi" || name == "ucc" || name == "xccl" || name == "gloo"; }
+bool is_pytorchs_own(const std::string& name) {
+  return name == "nccl" || name == "mpi" || name == "ucc" || name == "xccl" || name == "gloo";
+}
 
-std::string spell(const std::string& name) { return name == "gloo" ? "Gloo" : is_pytorchs_own(name) ? with_case(name, std::toupper) : '"' + name + '"'; }
+std::string spell(const std::string& name) {
+  return name == "gloo" ? "Gloo" : is_pytorchs_own(name) ? with_case(name, std::toupper) : '"' + name + '"';
+}
 
 std::string spell_all(const std::string& names) {
   std::string text;
@@ -46,20 +50,27 @@ void BackendDetector::on_event(const plugin::Event& event) {
 
 void BackendDetector::explain(const plugin::Event& cause) {
   constexpr std::size_t compared = 40;
-  const bool raised_by_init = first_failed_call_ && has(cause.text, first_failed_call_->text.substr(0, compared));
-  const plugin::Event call = raised_by_init ? *first_failed_call_ : calls_.empty() ? plugin::Event() : calls_.begin()->second;
+  const bool raised_by_init =
+      first_failed_call_ && has(cause.text, first_failed_call_->text.substr(0, compared));
+  const plugin::Event call = raised_by_init   ? *first_failed_call_
+                             : calls_.empty() ? plugin::Event()
+                                              : calls_.begin()->second;
   const std::string built_in = call.field("backends");
   const bool has_gpu = host_.fact("gpu.granted") == "1";
-  const auto cannot_exist = [&](const std::string& name) { return (!built_in.empty() && !has(built_in, name)) || (name == "nccl" && !has_gpu); };
+  const auto cannot_exist = [&](const std::string& name) {
+    return (!built_in.empty() && !has(built_in, name)) || (name == "nccl" && !has_gpu);
+  };
 
   // A subgroup's backend, or one that no agent saw, is known from the message alone.
-  std::string asked = raised_by_init && !call.field("backend").empty() ? call.field("backend") : cause.field("backend");
+  std::string asked =
+      raised_by_init && !call.field("backend").empty() ? call.field("backend") : cause.field("backend");
   if (asked.empty() && (has(cause.text, "NCCL") || has(cause.text, "nccl"))) asked = "nccl";
   const plugin::Strings names = backends_in(asked);
   const auto culprit = std::ranges::find_if(names, cannot_exist);
   // Each release words this error differently, so the call itself is the better witness.
-  const bool shown_by_call = raised_by_init && culprit != names.end() && is_pytorchs_own(*culprit) &&
-                             (cause.field("cause") == "user.error" || cause.field("cause") == "devices.none-visible");
+  const bool shown_by_call =
+      raised_by_init && culprit != names.end() && is_pytorchs_own(*culprit) &&
+      (cause.field("cause") == "user.error" || cause.field("cause") == "devices.none-visible");
   if ((cause.field("cause") != "backend.unavailable" && !shown_by_call) || names.empty()) return;
   const std::string name = culprit == names.end() ? names.back() : *culprit;
   if (name == "gloo" || (!built_in.empty() && !has(built_in, "gloo"))) return;
@@ -69,22 +80,34 @@ void BackendDetector::explain(const plugin::Event& cause) {
     finding.summary = "the script asks for the backend " + spell(name) + ", which does not exist";
     if (name == "tcp") finding.notes = {"tcp:// is a way for ranks to meet (init_method), not a backend"};
   } else if (has(built_in, name)) {
-    finding.summary = "the script asks for " + spell(name) + (has_gpu ? ", but PyTorch can't use the job's GPU" : ", but the job has no GPU");
+    finding.summary = "the script asks for " + spell(name) +
+                      (has_gpu ? ", but PyTorch can't use the job's GPU" : ", but the job has no GPU");
   } else if (!built_in.empty()) {
-    finding.summary = "the script asks for " + spell(name) + ", but this PyTorch has only " + spell_all(built_in);
+    finding.summary =
+        "the script asks for " + spell(name) + ", but this PyTorch has only " + spell_all(built_in);
   }
-  const std::string place = raised_by_init ? call.field("where") : cause.field("frame").substr(0, cause.field("frame").find(" in "));
-  finding.advice = {std::string("pass \"gloo\" to ") + (raised_by_init || calls_.empty() ? "init_process_group" : "new_group") +
+  const std::string place = raised_by_init
+                                ? call.field("where")
+                                : cause.field("frame").substr(0, cause.field("frame").find(" in "));
+  finding.advice = {std::string("pass \"gloo\" to ") +
+                    (raised_by_init || calls_.empty() ? "init_process_group" : "new_group") +
                     (place.empty() ? "" : " at " + place)};
 
   const bool loses_gpu = has_gpu && (call.field("gpu_build").empty() || has(built_in, name));
   if (loses_gpu) {
-    finding.advice.insert(finding.advice.begin(), call.field("gpu_build").empty()
-        ? "the job has a GPU, which Gloo on this PyTorch would leave idle: install the CUDA build of PyTorch"
-        : "check that nvidia-smi works in the job, and that the driver is new enough for CUDA " + call.field("gpu_build"));
+    finding.advice.insert(
+        finding.advice.begin(),
+        call.field("gpu_build").empty()
+            ? "the job has a GPU, which Gloo on this PyTorch would leave idle: install the CUDA build of "
+              "PyTorch"
+            : "check that nvidia-smi works in the job, and that the driver is new enough for CUDA " +
+                  call.field("gpu_build"));
   }
-  finding.corrections = {{.id = "backend", .risk = loses_gpu ? GPURUN_CLASS_CHANGES_RESULTS : GPURUN_CLASS_NEUTRAL,
-                          .from = with_case(asked, std::tolower), .to = "gloo", .description = "Gloo in place of " + spell(name)}};
+  finding.corrections = {{.id = "backend",
+                          .risk = loses_gpu ? GPURUN_CLASS_CHANGES_RESULTS : GPURUN_CLASS_NEUTRAL,
+                          .from = with_case(asked, std::tolower),
+                          .to = "gloo",
+                          .description = "Gloo in place of " + spell(name)}};
   host_.emit(finding);
 }
 

@@ -17,7 +17,9 @@ constexpr int rounds_to_inspect = 5;
 /// Samples that a rank may miss before it counts as unable to answer.
 constexpr int missed_samples = 2;
 
-double deadline_in(plugin::Host& host, const std::string& key) { return plugin::number_in(host.fact(key), INFINITY); }
+double deadline_in(plugin::Host& host, const std::string& key) {
+  return plugin::number_in(host.fact(key), INFINITY);
+}
 
 std::string condition_of(char state) {
   if (state == 'T') return "stopped by a signal";
@@ -28,7 +30,9 @@ std::string condition_of(char state) {
 /// faulthandler's `  File "train.py", line 13 in main`
 std::optional<std::string> frame_in_dump(const std::string& line) {
   const auto end = line.find("\", line ");
-  if (!line.starts_with("  File \"") || end == std::string::npos || line.find("_gpurun_agent") != std::string::npos) return std::nullopt;
+  if (!line.starts_with("  File \"") || end == std::string::npos ||
+      line.find("_gpurun_agent") != std::string::npos)
+    return std::nullopt;
   return line.substr(8, end - 8) + ":" + line.substr(end + 8);
 }
 
@@ -38,7 +42,8 @@ HangDetector::HangDetector(plugin::Host& host)
     : host_(host),
       hang_deadline_(deadline_in(host, "policy.hang-timeout")),
       silence_deadline_(deadline_in(host, "policy.silence-timeout")),
-      interval_(std::clamp(std::min(hang_deadline_, silence_deadline_) / 20, shortest_interval, longest_interval)) {
+      interval_(
+          std::clamp(std::min(hang_deadline_, silence_deadline_) / 20, shortest_interval, longest_interval)) {
   if (!std::isfinite(silence_deadline_)) return;
   const std::string pattern = host.fact("policy.progress-pattern");
   host.watch(pattern.empty() ? "." : pattern);
@@ -65,7 +70,8 @@ void HangDetector::on_record(const plugin::Event& record) {
   if (kind == "watching") watchers_[record.pid] = record;
   if (kind == "init") stores_[record.pid] = record.field("port") + record.field("file");
   if (kind == "met") {
-    jobs_[job_of_pid_[record.pid] = stores_[record.pid]][record.pid] = {.rank = record.rank, .world = record.integer("world"), .host = record.host};
+    jobs_[job_of_pid_[record.pid] = stores_[record.pid]][record.pid] = {
+        .rank = record.rank, .world = record.integer("world"), .host = record.host};
   }
   if (kind == "inspect") inspection_rounds_ = rounds_to_inspect;
   if (kind == "inspect" || (kind == "met" && !ticking_)) {
@@ -77,8 +83,10 @@ void HangDetector::on_record(const plugin::Event& record) {
   if (const auto job = job_of_pid_.find(record.pid); job != job_of_pid_.end()) {
     Rank& rank = jobs_[job->second][record.pid];
     if (kind == "sample") rank.take_sample(record);
-    if (kind == "dump" && record.field("line").starts_with("Thread 0x")) rank.stack.clear();  // The main thread comes last.
-    if (const auto frame = kind == "dump" ? frame_in_dump(record.field("line")) : std::nullopt) rank.stack.push_back(*frame);
+    if (kind == "dump" && record.field("line").starts_with("Thread 0x"))
+      rank.stack.clear();  // The main thread comes last.
+    if (const auto frame = kind == "dump" ? frame_in_dump(record.field("line")) : std::nullopt)
+      rank.stack.push_back(*frame);
     if (kind == "left" || kind == "gone") {
       jobs_[job->second].erase(record.pid);
       if (jobs_[job->second].empty()) jobs_.erase(job->second);
@@ -99,8 +107,8 @@ void HangDetector::on_record(const plugin::Event& record) {
 void HangDetector::examine_silent_ranks() {
   for (auto& [store, ranks] : jobs_) {
     const bool matters = inspection_rounds_ > 0 || std::ranges::any_of(ranks, [&](const auto& entry) {
-      return entry.second.waited >= std::min(hang_deadline_, hang_note_after) / 2;
-    });
+                           return entry.second.waited >= std::min(hang_deadline_, hang_note_after) / 2;
+                         });
     for (auto& [pid, rank] : ranks) {
       if (rank.unanswered++ < missed_samples) continue;
       const char state = plugin::process_status(pid).state;
@@ -111,7 +119,8 @@ void HangDetector::examine_silent_ranks() {
       if (matters && rank.condition.empty() && !rank.in_debugger) {
         rank.condition = condition_of(state);
         const plugin::Event& watcher = watchers_[pid];
-        if (state != 'T' && watcher.integer("dump_signal") > 0) syscall(SYS_tgkill, pid, watcher.integer("thread"), watcher.integer("dump_signal"));
+        if (state != 'T' && watcher.integer("dump_signal") > 0)
+          syscall(SYS_tgkill, pid, watcher.integer("thread"), watcher.integer("dump_signal"));
       }
     }
   }
@@ -120,7 +129,8 @@ void HangDetector::examine_silent_ranks() {
 void HangDetector::count_waits(double lap) {
   for (auto& [store, ranks] : jobs_) {
     resolve_waits(ranks);
-    const bool debugged = std::ranges::any_of(ranks, [](const auto& entry) { return entry.second.in_debugger; });
+    const bool debugged =
+        std::ranges::any_of(ranks, [](const auto& entry) { return entry.second.in_debugger; });
     double longest = 0;
     for (auto& [pid, rank] : ranks) {
       rank.waited = rank.group && !debugged ? rank.waited + lap : 0;
@@ -142,7 +152,8 @@ void HangDetector::report(const Ranks& job, unsigned kind) {
   ended_ = kind == GPURUN_FINDING_OVERDUE;
   if (!ended_) {
     finding.notes = {"this is healthy if that rank has long work of its own; gpurun keeps waiting"};
-    if (!std::isfinite(hang_deadline_)) finding.advice = {"--hang-timeout would end such a job; `gpurun stacks` shows the ranks at any time"};
+    if (!std::isfinite(hang_deadline_))
+      finding.advice = {"--hang-timeout would end such a job; `gpurun stacks` shows the ranks at any time"};
   }
   std::vector<int> pids;
   for (const auto& [pid, rank] : job) pids.push_back(pid);
@@ -153,23 +164,31 @@ void HangDetector::report(const Ranks& job, unsigned kind) {
 void HangDetector::count_silence(double lap) {
   silence_ += lap;
   if (silence_ < silence_deadline_ || std::exchange(ended_, true)) return;
-  host_.emit({.kind = GPURUN_FINDING_OVERDUE, .cause = "hang.collective",
-              .summary = "the job printed no progress line for " + std::to_string(std::lround(silence_deadline_)) + "s",
-              .evidence = {last_progress_.empty() ? "it never printed one" : "the last was: " + last_progress_},
-              .details = jobs_.empty() ? plugin::Strings() : describe_stacks(jobs_.begin()->second),
-              .advice = {"silence alone does not show who waits for whom; if the job was healthy, raise --silence-timeout"}});
+  host_.emit(
+      {.kind = GPURUN_FINDING_OVERDUE,
+       .cause = "hang.collective",
+       .summary =
+           "the job printed no progress line for " + std::to_string(std::lround(silence_deadline_)) + "s",
+       .evidence = {last_progress_.empty() ? "it never printed one" : "the last was: " + last_progress_},
+       .details = jobs_.empty() ? plugin::Strings() : describe_stacks(jobs_.begin()->second),
+       .advice = {"silence alone does not show who waits for whom; if the job was healthy, raise "
+                  "--silence-timeout"}});
 }
 
 void HangDetector::answer_inspection() {
   std::string text;
   for (const auto& [store, ranks] : jobs_) {
-    const bool someone_waits = std::ranges::any_of(ranks, [](const auto& entry) { return entry.second.group.has_value(); });
+    const bool someone_waits =
+        std::ranges::any_of(ranks, [](const auto& entry) { return entry.second.group.has_value(); });
     text += (someone_waits ? describe_hang(ranks).summary : "no rank waits for another") + "\n";
     for (const auto& line : describe_stacks(ranks)) text += line + "\n";
   }
   for (const auto& line : describe_stacks(outside_groups_)) text += line + "\n";
   outside_groups_.clear();
-  host_.request("answer", text.empty() ? "no rank has called init_process_group yet, or the Python agent is not loaded in them\n" : text);
+  host_.request("answer",
+                text.empty()
+                    ? "no rank has called init_process_group yet, or the Python agent is not loaded in them\n"
+                    : text);
 }
 
 void HangDetector::on_tick(double now) {
@@ -181,7 +200,8 @@ void HangDetector::on_tick(double now) {
   const bool inspecting = inspection_rounds_ > 0;
   ticking_ = false;
   if (!jobs_.empty() || inspecting) host_.request("sample", inspecting ? "stacks" : "counts");
-  if (!jobs_.empty() || inspecting || std::isfinite(silence_deadline_)) tick_in(inspecting ? shortest_interval : interval_);
+  if (!jobs_.empty() || inspecting || std::isfinite(silence_deadline_))
+    tick_in(inspecting ? shortest_interval : interval_);
 }
 
 }  // namespace gpurun::hang

@@ -22,17 +22,20 @@ std::string spell_ranks(const std::set<int>& ranks) {
   std::string text = ranks.size() == 1 ? "rank " : "ranks ";
   int runs = 0;
   for (auto rank = ranks.begin(); rank != ranks.end(); ++runs) {
-    if (runs == shown_runs) return text + " and " + std::to_string(std::distance(rank, ranks.end())) + " more";
+    if (runs == shown_runs)
+      return text + " and " + std::to_string(std::distance(rank, ranks.end())) + " more";
     const int first = *rank;
     int last = first;
     while (++rank != ranks.end() && *rank == last + 1) ++last;
-    text += (runs == 0 ? "" : ", ") + std::to_string(first) + (last > first ? "-" + std::to_string(last) : "");
+    text +=
+        (runs == 0 ? "" : ", ") + std::to_string(first) + (last > first ? "-" + std::to_string(last) : "");
   }
   return text;
 }
 
 bool is_library_frame(const std::string& frame) {
-  return frame.find("-packages/") != std::string::npos || frame.find("/lib/python") != std::string::npos || frame.starts_with("<frozen");
+  return frame.find("-packages/") != std::string::npos || frame.find("/lib/python") != std::string::npos ||
+         frame.starts_with("<frozen");
 }
 
 std::string own_frame(const Rank& rank) {
@@ -65,11 +68,15 @@ struct Group {
 /// Those that don't wait come first, and among equals the smallest group.
 std::vector<Group> group_by_stack(const Ranks& ranks) {
   std::map<std::pair<std::string, plugin::Strings>, Group> by_stack;
-  for (const auto& [pid, rank] : ranks) by_stack.try_emplace({activity(rank), rank.stack}, Group{&rank, {}}).first->second.ranks.insert(rank.rank);
+  for (const auto& [pid, rank] : ranks)
+    by_stack.try_emplace({activity(rank), rank.stack}, Group{&rank, {}})
+        .first->second.ranks.insert(rank.rank);
   std::vector<Group> groups;
   groups.reserve(by_stack.size());
   for (auto& [stack, group] : by_stack) groups.push_back(std::move(group));
-  std::ranges::sort(groups, {}, [](const Group& group) { return std::tuple(group.example->group.has_value(), group.ranks.size(), -*group.ranks.begin()); });
+  std::ranges::sort(groups, {}, [](const Group& group) {
+    return std::tuple(group.example->group.has_value(), group.ranks.size(), -*group.ranks.begin());
+  });
   return groups;
 }
 
@@ -78,7 +85,8 @@ std::vector<Group> group_by_stack(const Ranks& ranks) {
 void Rank::take_sample(const plugin::Event& sample) {
   std::map<std::string, long long> now;
   for (const auto& entry : pieces(sample.field("counts"), ',')) {
-    now[entry.substr(0, entry.rfind('='))] = std::llround(plugin::number_in(entry.substr(entry.rfind('=') + 1), 0));
+    now[entry.substr(0, entry.rfind('='))] =
+        std::llround(plugin::number_in(entry.substr(entry.rfind('=') + 1), 0));
   }
   if (now != counts) waited = 0;
   counts = std::move(now);
@@ -86,7 +94,8 @@ void Rank::take_sample(const plugin::Event& sample) {
   group = sample.fields.contains("group") ? std::optional(sample.field("group")) : std::nullopt;
   operation = sample.field("operation");
   members.clear();
-  for (const auto& member : pieces(sample.field("members"), ',')) members.insert(static_cast<int>(plugin::number_in(member, -1)));
+  for (const auto& member : pieces(sample.field("members"), ','))
+    members.insert(static_cast<int>(plugin::number_in(member, -1)));
   waits_if_ahead = !sample.field("waits_if_ahead").empty();
   in_debugger = !sample.field("debugger").empty();
   unanswered = 0;
@@ -98,11 +107,13 @@ void resolve_waits(Ranks& ranks) {
   bool anyone_waits_for_sure = false;
   for (const auto& [pid, rank] : ranks) {
     anyone_waits_for_sure = anyone_waits_for_sure || (rank.group && !rank.waits_if_ahead);
-    for (const auto& [name, count] : rank.counts) lowest[name] = std::min(lowest.try_emplace(name, count).first->second, count);
+    for (const auto& [name, count] : rank.counts)
+      lowest[name] = std::min(lowest.try_emplace(name, count).first->second, count);
   }
   for (auto& [pid, rank] : ranks) {
     if (!rank.waits_if_ahead) continue;
-    const auto ahead = std::ranges::find_if(rank.counts, [&](const auto& entry) { return entry.second > lowest[entry.first]; });
+    const auto ahead = std::ranges::find_if(
+        rank.counts, [&](const auto& entry) { return entry.second > lowest[entry.first]; });
     // Level with a rank that is known to wait, it has entered another collective under the same number.
     if (ahead == rank.counts.end() && !anyone_waits_for_sure) continue;
     rank.group = ahead == rank.counts.end() ? "" : ahead->first;
@@ -116,7 +127,9 @@ plugin::Strings describe_stacks(const Ranks& ranks) {
   for (std::size_t i = 0; i < groups.size(); ++i) {
     // The last group is the crowd that waits, which is always worth a look.
     if (i + 1 >= shown_groups && i + 1 < groups.size()) {
-      if (i + 1 == shown_groups) lines.push_back("(" + std::to_string(groups.size() - shown_groups) + " more groups of ranks are left out)");
+      if (i + 1 == shown_groups)
+        lines.push_back("(" + std::to_string(groups.size() - shown_groups) +
+                        " more groups of ranks are left out)");
       continue;
     }
     lines.push_back(spell_ranks(groups[i].ranks) + ": " + activity(*groups[i].example));
@@ -127,7 +140,9 @@ plugin::Strings describe_stacks(const Ranks& ranks) {
 }
 
 plugin::Finding describe_hang(const Ranks& ranks) {
-  const Rank& longest = std::ranges::max_element(ranks, {}, [](const auto& entry) { return std::pair(entry.second.group.has_value(), entry.second.waited); })->second;
+  const Rank& longest = std::ranges::max_element(ranks, {}, [](const auto& entry) {
+                          return std::pair(entry.second.group.has_value(), entry.second.waited);
+                        })->second;
   std::set<int> waiting;
   std::set<int> awaited;
   std::set<std::string> operations;
@@ -148,27 +163,36 @@ plugin::Finding describe_hang(const Ranks& ranks) {
   }
 
   const std::string time = std::to_string(std::lround(longest.waited)) + "s";
-  const std::string wait = spell_ranks(waiting) + (waiting.size() == 1 ? " has" : " have") + " waited " + time + " in " + longest.operation;
+  const std::string wait = spell_ranks(waiting) + (waiting.size() == 1 ? " has" : " have") + " waited " +
+                           time + " in " + longest.operation;
   plugin::Finding finding{.cause = "hang.collective", .details = describe_stacks(ranks)};
   const std::vector<Group> groups = group_by_stack(ranks);
   if (blamed != nullptr) {
     finding.summary = wait + " for " + spell_ranks(absent);
-  } else if (groups.size() > 1 && (operations.size() > 1 || static_cast<int>(ranks.size()) >= longest.world)) {
+  } else if (groups.size() > 1 &&
+             (operations.size() > 1 || static_cast<int>(ranks.size()) >= longest.world)) {
     const Rank& odd = *groups.front().example;
-    finding.summary = "the ranks have waited " + time + " in different collectives: " + spell_ranks(groups.front().ranks) + " in " + odd.operation +
-                      ", " + spell_ranks(groups.back().ranks) + " in " + groups.back().example->operation;
-    finding.advice = {"make every rank call the same collectives in the same order; if some run out of batches first, even them out or use DDP's join()"};
+    finding.summary = "the ranks have waited " + time +
+                      " in different collectives: " + spell_ranks(groups.front().ranks) + " in " +
+                      odd.operation + ", " + spell_ranks(groups.back().ranks) + " in " +
+                      groups.back().example->operation;
+    finding.advice = {
+        "make every rank call the same collectives in the same order; if some run out of batches first, even "
+        "them out or use DDP's join()"};
     // Of two equal sides, neither is the odd one.
     if (groups[0].ranks.size() < groups[1].ranks.size()) blamed = &odd;
   } else {
-    finding.summary = wait + (static_cast<int>(ranks.size()) < longest.world ? " for a rank that has exited or runs on another host" : ", which every rank has entered");
+    finding.summary = wait + (static_cast<int>(ranks.size()) < longest.world
+                                  ? " for a rank that has exited or runs on another host"
+                                  : ", which every rank has entered");
   }
   if (blamed != nullptr) {
     finding.rank = blamed->rank;
     finding.host = blamed->host;
     finding.frame = own_frame(*blamed);
   }
-  finding.evidence = {"rank " + std::to_string(longest.rank) + " has an unfinished operation, " + longest.operation + ", at " + own_frame(longest)};
+  finding.evidence = {"rank " + std::to_string(longest.rank) + " has an unfinished operation, " +
+                      longest.operation + ", at " + own_frame(longest)};
   return finding;
 }
 

@@ -11,7 +11,8 @@ namespace {
 
 bool is_ours(int port, const std::vector<int>& pids) {
   return std::ranges::any_of(plugin::tcp_sockets(pids.at(0)), [&](const plugin::TcpSocket& socket) {
-    return socket.listens && socket.local_port == port && std::ranges::any_of(pids, [&](int pid) { return plugin::holds_socket(pid, socket); });
+    return socket.listens && socket.local_port == port &&
+           std::ranges::any_of(pids, [&](int pid) { return plugin::holds_socket(pid, socket); });
   });
 }
 
@@ -36,7 +37,8 @@ std::string query_ras(const std::string& address, const std::vector<int>& pids) 
   const auto colon = address.rfind(':');
   const std::string port = colon == std::string::npos ? "28028" : address.substr(colon + 1);
   if (pids.empty() || !is_ours(static_cast<int>(plugin::number_in(port, 0)), pids)) return {};
-  pollfd link{connect_to(colon == std::string::npos ? "localhost" : address.substr(0, colon), port), POLLIN, 0};
+  pollfd link{connect_to(colon == std::string::npos ? "localhost" : address.substr(0, colon), port), POLLIN,
+              0};
   if (link.fd < 0) return {};
   const std::string request = "TIMEOUT 1\nSTATUS\n";
   send(link.fd, request.data(), request.size(), MSG_NOSIGNAL);
@@ -56,11 +58,14 @@ std::string query_ras(const std::string& address, const std::vector<int>& pids) 
 
 void add_ras_report(const std::string& status, plugin::Finding& finding) {
   constexpr int shown_lines = 6;
-  constexpr std::array telling{"launched up to operation", "not launched any", "Missing communicator data", "considered dead", "managed by process"};
+  constexpr std::array telling{"launched up to operation", "not launched any", "Missing communicator data",
+                               "considered dead", "managed by process"};
   std::istringstream lines(status);
   int shown = 0;
   for (std::string line; shown < shown_lines && std::getline(lines, line);) {
-    if (std::ranges::none_of(telling, [&](const char* words) { return line.find(words) != std::string::npos; })) continue;
+    if (std::ranges::none_of(telling,
+                             [&](const char* words) { return line.find(words) != std::string::npos; }))
+      continue;
     finding.details.push_back("NCCL's RAS: " + line.substr(line.find_first_not_of(' ')));
     ++shown;
   }

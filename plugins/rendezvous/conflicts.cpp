@@ -9,23 +9,37 @@ namespace {
 using Calls = std::vector<const Call*>;
 using Conflict = std::optional<plugin::Finding>;
 
-bool has_settled(const Call& call) { return call.state == Call::State::waiting && call.waited >= settling_time; }
+bool has_settled(const Call& call) {
+  return call.state == Call::State::waiting && call.waited >= settling_time;
+}
 
-plugin::Finding proof(const std::string& summary, const std::string& advice, const Call& blamed, const Call* other = nullptr) {
-  plugin::Finding finding{.kind = GPURUN_FINDING_PROOF, .cause = "rendezvous.bad-rank", .summary = summary, .rank = blamed.rank(),
-                          .host = blamed.record.host, .frame = blamed.record.field("where"), .advice = {advice}};
+plugin::Finding proof(const std::string& summary, const std::string& advice, const Call& blamed,
+                      const Call* other = nullptr) {
+  plugin::Finding finding{.kind = GPURUN_FINDING_PROOF,
+                          .cause = "rendezvous.bad-rank",
+                          .summary = summary,
+                          .rank = blamed.rank(),
+                          .host = blamed.record.host,
+                          .frame = blamed.record.field("where"),
+                          .advice = {advice}};
   for (const Call* call : {&blamed, other}) {
-    if (call != nullptr) finding.evidence.push_back("pid " + std::to_string(call->record.pid) + ": " + call->spelled());
+    if (call != nullptr)
+      finding.evidence.push_back("pid " + std::to_string(call->record.pid) + ": " + call->spelled());
   }
   return finding;
 }
 
 /// A launcher's own numbering is the cure for ranks that the script made up.
 void offer_renumbering(plugin::Finding& finding, const Call& call) {
-  const int index = call.world() == 1 && call.record.field("index").empty() ? 0 : call.record.integer("index");
+  const int index =
+      call.world() == 1 && call.record.field("index").empty() ? 0 : call.record.integer("index");
   if (index < 0 || index >= call.world() || (index == call.rank() && finding.evidence.size() < 2)) return;
-  finding.corrections = {{.id = "renumber", .risk = GPURUN_CLASS_CHANGES_RESULTS, .from = std::to_string(call.rank()), .to = std::to_string(index),
-                          .description = "the ranks renumbered from 0 (the script's own `rank == 0` checks won't fire)"}};
+  finding.corrections = {
+      {.id = "renumber",
+       .risk = GPURUN_CLASS_CHANGES_RESULTS,
+       .from = std::to_string(call.rank()),
+       .to = std::to_string(index),
+       .description = "the ranks renumbered from 0 (the script's own `rank == 0` checks won't fire)"}};
 }
 
 /// The call whose value of `field` the fewest share, and one that differs from it.
@@ -35,7 +49,8 @@ std::pair<const Call*, const Call*> odd_one_out(const Calls& calls, const std::s
   if (by_value.size() < 2) return {};
   // Between equals, the one without rank 0 is odd.
   const auto weight = [](const auto& entry) {
-    return std::pair(entry.second.size(), std::ranges::any_of(entry.second, [](const Call* call) { return call->rank() == 0; }));
+    return std::pair(entry.second.size(),
+                     std::ranges::any_of(entry.second, [](const Call* call) { return call->rank() == 0; }));
   };
   const auto [fewest, most] = std::ranges::minmax_element(by_value, {}, weight);
   return {fewest->second[0], most->second[0]};
@@ -44,25 +59,33 @@ std::pair<const Call*, const Call*> odd_one_out(const Calls& calls, const std::s
 Conflict disagreement(const Calls& calls, const std::string& field, const std::string& what) {
   const auto [odd, usual] = odd_one_out(calls, field);
   if (odd == nullptr || (!has_settled(*odd) && !has_settled(*usual))) return std::nullopt;
-  const auto side = [&](const Call& call) { return "rank " + std::to_string(call.rank()) + " has " + call.record.field(field); };
-  return proof("the ranks disagree on " + what + ": " + side(*odd) + ", " + side(*usual), "give every rank the same " + what, *odd, usual);
+  const auto side = [&](const Call& call) {
+    return "rank " + std::to_string(call.rank()) + " has " + call.record.field(field);
+  };
+  return proof("the ranks disagree on " + what + ": " + side(*odd) + ", " + side(*usual),
+               "give every rank the same " + what, *odd, usual);
 }
 
 Conflict conflict_in_store(Calls calls) {
   // A call that has met belongs to an earlier job, unless one launcher started it and a waiting one.
   std::set<int> waiting_parents;
   for (const Call* call : calls) {
-    if (has_settled(*call) && !call->record.field("index").empty()) waiting_parents.insert(call->record.integer("parent"));
+    if (has_settled(*call) && !call->record.field("index").empty())
+      waiting_parents.insert(call->record.integer("parent"));
   }
   std::erase_if(calls, [&](const Call* call) {
-    return !has_settled(*call) && !(call->state == Call::State::met && call->world() > 1 && waiting_parents.contains(call->record.integer("parent")));
+    return !has_settled(*call) && !(call->state == Call::State::met && call->world() > 1 &&
+                                    waiting_parents.contains(call->record.integer("parent")));
   });
   std::map<int, const Call*> by_rank;
   for (const Call* call : calls) {
     const auto [first, is_new] = by_rank.emplace(call->rank(), call);
-    if (is_new || call->rank() < 0 || call->world() == 1 || (!has_settled(*call) && !has_settled(*first->second))) continue;
+    if (is_new || call->rank() < 0 || call->world() == 1 ||
+        (!has_settled(*call) && !has_settled(*first->second)))
+      continue;
     auto finding = proof("rank " + std::to_string(call->rank()) + " is claimed twice",
-                         "give each process its own rank; on several nodes use RANK, not LOCAL_RANK", *call, first->second);
+                         "give each process its own rank; on several nodes use RANK, not LOCAL_RANK", *call,
+                         first->second);
     offer_renumbering(finding, *call);
     return finding;
   }
@@ -70,13 +93,14 @@ Conflict conflict_in_store(Calls calls) {
   // No backend, or one for each device, overlaps with the plain names.
   std::erase_if(calls, [](const Call* call) {
     const std::string backend = call->record.field("backend");
-    return backend != "gloo" && backend != "nccl" && backend != "ucc" && backend != "xccl";
+    return backend.empty() || backend == "undefined" || backend.find(':') != std::string::npos;
   });
   return disagreement(calls, "backend", "backend");
 }
 
 /// A launcher's ranks may form several worlds, so ports conflict only when they make up just one.
-Conflict conflict_in_launcher(const Calls& calls, const Meetings& meetings, const std::function<int(int)>& count_ranks_of) {
+Conflict conflict_in_launcher(const Calls& calls, const Meetings& meetings,
+                              const std::function<int(int)>& count_ranks_of) {
   const Call& first = *calls[0];
   std::set<int> ranks;
   for (const Call* call : calls) {
@@ -87,17 +111,23 @@ Conflict conflict_in_launcher(const Calls& calls, const Meetings& meetings, cons
   auto conflict = disagreement(calls, "port", "port");
   if (!conflict) return std::nullopt;
   conflict->advice = {"choose the port once, before the ranks start, and give all of them the same"};
-  const bool started_just_these = first.record.field("spawned").empty() ? meetings.is_all_local(first) : count_ranks_of(first.record.integer("parent")) == first.world();
+  const bool started_just_these = first.record.field("spawned").empty()
+                                      ? meetings.is_all_local(first)
+                                      : count_ranks_of(first.record.integer("parent")) == first.world();
   return started_just_these ? conflict : std::nullopt;
 }
 
 }  // namespace
 
 Conflict rank_outside_world(const Call& call) {
-  if (call.store().empty() || call.record.field("rank").empty() || (call.rank() >= 0 && call.rank() < call.world())) return std::nullopt;
-  auto finding = proof("rank " + std::to_string(call.rank()) + " is outside a world of " + std::to_string(call.world()) + ", so the ranks can never meet",
+  if (call.store().empty() || call.record.field("rank").empty() ||
+      (call.rank() >= 0 && call.rank() < call.world()))
+    return std::nullopt;
+  auto finding = proof("rank " + std::to_string(call.rank()) + " is outside a world of " +
+                           std::to_string(call.world()) + ", so the ranks can never meet",
                        "pass the process's index, from 0 to world size - 1, as the rank", call);
-  finding.notes = {"a rank is not a GPU's number: ranks and cuda:N both count from 0 inside CUDA_VISIBLE_DEVICES"};
+  finding.notes = {
+      "a rank is not a GPU's number: ranks and cuda:N both count from 0 inside CUDA_VISIBLE_DEVICES"};
   offer_renumbering(finding, call);
   return finding;
 }

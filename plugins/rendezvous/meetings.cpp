@@ -15,7 +15,8 @@ std::string port_of(const std::string& endpoint) {
 }
 
 std::string Call::endpoint() const {
-  return record.field("method") == "file" ? record.field("file") : record.field("address") + ":" + record.field("port");
+  return record.field("method") == "file" ? record.field("file")
+                                          : record.field("address") + ":" + record.field("port");
 }
 
 std::string Call::store() const {
@@ -33,8 +34,9 @@ std::string Call::store() const {
 std::string Call::spelled() const {
   const std::string backend = record.field("backend");
   const std::string where = record.field("where");
-  return "init_process_group(" + (backend.empty() ? "" : '"' + backend + "\", ") + "rank=" + record.field("rank") +
-         ", world_size=" + record.field("world") + ") on " + endpoint() + (where.empty() ? "" : ", at " + where);
+  return "init_process_group(" + (backend.empty() ? "" : '"' + backend + "\", ") +
+         "rank=" + record.field("rank") + ", world_size=" + record.field("world") + ") on " + endpoint() +
+         (where.empty() ? "" : ", at " + where);
 }
 
 bool Meetings::is_all_local(const Call& call) const {
@@ -45,16 +47,23 @@ bool Meetings::is_all_local(const Call& call) const {
 
 bool Meetings::anyone_waits() const {
   return std::ranges::any_of(launches, [](const auto& entry) { return entry.second.waiting; }) ||
-         std::ranges::any_of(calls, [](const auto& entry) { return entry.second.state == Call::State::waiting; });
+         std::ranges::any_of(calls,
+                             [](const auto& entry) { return entry.second.state == Call::State::waiting; });
 }
 
 void Meetings::on_record(const plugin::Event& record) {
   const std::string& kind = record.text;
-  if (kind == "hello" && record.integer("mpi_world") > 0 && (!mpi_rank || record.rank < mpi_rank->rank)) mpi_rank = record;
-  if (kind == "launch") launches[record.pid] = {record.pid, record.field("endpoint"), record.field("backend"), record.integer("nodes")};
+  if (kind == "hello" && record.integer("mpi_world") > 0 && (!mpi_rank || record.rank < mpi_rank->rank))
+    mpi_rank = record;
+  // From now on the agent says when a launcher starts to wait.
+  if (kind == "hello" && !std::exchange(has_agent, true) && launches.contains(record.pid)) launches.clear();
+  if (kind == "launch")
+    launches[record.pid] = {record.pid, record.field("endpoint"), record.field("backend"),
+                            record.integer("nodes")};
   if (kind == "init") calls[record.pid] = {record};
 
-  if (const auto launch = launches.find(kind == "hello" ? record.integer("parent") : record.pid); launch != launches.end()) {
+  if (const auto launch = launches.find(kind == "hello" ? record.integer("parent") : record.pid);
+      launch != launches.end()) {
     if (kind == "hello" || kind == "gone") launch->second.waiting = false;
     if (kind == "sample") launch->second.joined = record.integer("joined");
   }
@@ -68,10 +77,13 @@ void Meetings::on_record(const plugin::Event& record) {
     call.error = record.field("error");
     if (!first_failure) {
       const auto early = std::ranges::count_if(calls, [&](const auto& other) {
-        return other.second.store() == call.store() && other.second.record.time < call.record.time + (record.time - call.record.time) / 2;
+        return other.second.store() == call.store() &&
+               other.second.record.time < call.record.time + (record.time - call.record.time) / 2;
       });
-      const auto arrived = std::ranges::count_if(calls, [&](const auto& other) { return other.second.store() == call.store(); });
-      ranks_were_late = early < arrived || arrived < (is_all_local(call) ? call.world() : call.record.integer("local_world"));
+      const auto arrived = std::ranges::count_if(
+          calls, [&](const auto& other) { return other.second.store() == call.store(); });
+      ranks_were_late = early < arrived ||
+                        arrived < (is_all_local(call) ? call.world() : call.record.integer("local_world"));
       first_failure = call;
     }
   }

@@ -42,6 +42,7 @@ struct Meetings {
   [[nodiscard]] bool is_all_local(const Call& call) const;
   [[nodiscard]] bool anyone_waits() const;
 
+  bool has_agent = false;
   std::map<int, Call> calls;
   std::map<int, Launch> launches;
   std::optional<Call> first_failure;

@@ -38,7 +38,8 @@ std::map<std::string, std::string> interfaces_by_address() {
   if (getifaddrs(&all) != 0) return names;
   for (const ifaddrs* entry = all; entry != nullptr; entry = entry->ifa_next) {
     const std::string address = address_text(entry->ifa_addr);
-    if ((entry->ifa_flags & IFF_RUNNING) != 0 && !address.empty() && !address.starts_with("fe80")) names[address] = entry->ifa_name;
+    if ((entry->ifa_flags & IFF_RUNNING) != 0 && !address.empty() && !address.starts_with("fe80"))
+      names[address] = entry->ifa_name;
   }
   freeifaddrs(all);
   return names;
@@ -58,15 +59,18 @@ int free_port() {
 
 std::optional<PortHolder> find_holder(int observer, int port) {
   const auto sockets = plugin::tcp_sockets(observer);
-  const auto listener = std::ranges::find_if(sockets, [&](const auto& socket) { return socket.listens && socket.local_port == port; });
+  const auto listener = std::ranges::find_if(
+      sockets, [&](const auto& socket) { return socket.listens && socket.local_port == port; });
   if (listener == sockets.end()) return std::nullopt;
   constexpr std::size_t shown_bytes = 100;
   for (const int pid : plugin::numbered_entries("/proc")) {
     if (!plugin::holds_socket(pid, *listener)) continue;
-    return PortHolder{pid, "pid " + std::to_string(pid) + " (" + plugin::command_line(pid).substr(0, shown_bytes) + ")"};
+    return PortHolder{
+        pid, "pid " + std::to_string(pid) + " (" + plugin::command_line(pid).substr(0, shown_bytes) + ")"};
   }
   const passwd* const user = getpwuid(listener->uid);
-  return PortHolder{-1, "a process of user " + (user == nullptr ? std::to_string(listener->uid) : std::string(user->pw_name))};
+  return PortHolder{-1, "a process of user " +
+                            (user == nullptr ? std::to_string(listener->uid) : std::string(user->pw_name))};
 }
 
 std::vector<std::string> usable_interfaces() {
@@ -74,7 +78,9 @@ std::vector<std::string> usable_interfaces() {
   for (const auto& [address, name] : interfaces_by_address()) {
     const auto starts = [&name = name](const char* prefix) { return name.starts_with(prefix); };
     constexpr std::array virtual_prefixes{"docker", "virbr", "br-", "cni", "flannel"};
-    if (name != "lo" && std::ranges::none_of(virtual_prefixes, starts) && std::ranges::count(names, name) == 0) names.push_back(name);
+    if (name != "lo" && std::ranges::none_of(virtual_prefixes, starts) &&
+        std::ranges::count(names, name) == 0)
+      names.push_back(name);
   }
   return names;
 }
@@ -87,7 +93,8 @@ std::string interface_towards(const std::string& host) {
   sockaddr_in6 own{};
   socklen_t size = sizeof own;
   auto* const generic = reinterpret_cast<sockaddr*>(&own);
-  const bool routed = connect(route, target->ai_addr, target->ai_addrlen) == 0 && getsockname(route, generic, &size) == 0;
+  const bool routed =
+      connect(route, target->ai_addr, target->ai_addrlen) == 0 && getsockname(route, generic, &size) == 0;
   close(route);
   return routed ? interfaces_by_address()[address_text(generic)] : "";
 }
@@ -105,7 +112,8 @@ std::string probe(const std::string& host, const std::string& port) {
   pollfd link{socket(target->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), POLLOUT, 0};
   int error = connect(link.fd, target->ai_addr, target->ai_addrlen) == 0 ? 0 : errno;
   socklen_t size = sizeof error;
-  if (error == EINPROGRESS && poll(&link, 1, patience_ms) > 0) getsockopt(link.fd, SOL_SOCKET, SO_ERROR, &error, &size);
+  if (error == EINPROGRESS && poll(&link, 1, patience_ms) > 0)
+    getsockopt(link.fd, SOL_SOCKET, SO_ERROR, &error, &size);
   // A store never speaks first. Nothing is sent, since a wrong byte can bring one down.
   link.events = POLLIN;
   const bool speaks_first = error == 0 && poll(&link, 1, patience_ms / 4) > 0;
@@ -113,12 +121,14 @@ std::string probe(const std::string& host, const std::string& port) {
   if (error == ECONNREFUSED) return "connection refused: nothing listens there";
   if (error == EINPROGRESS) return "no answer: the host is down, or a firewall is in the way";
   if (error != 0) return std::string("no answer: ") + std::strerror(error);
-  return speaks_first ? "something listens there, but it is not a store" : "something accepts connections there";
+  return speaks_first ? "something listens there, but it is not a store"
+                      : "something accepts connections there";
 }
 
 std::optional<std::string> local_file_system(const std::string& path) {
-  static const std::map<unsigned long, std::string> local_types{{0xEF53, "ext4"}, {0x58465342, "XFS"}, {0x9123683E, "Btrfs"},
-                                                                {0x01021994, "tmpfs"}, {0x794C7630, "overlayfs"}, {0x2FC12FC1, "ZFS"}};
+  static const std::map<unsigned long, std::string> local_types{
+      {0xEF53, "ext4"},      {0x58465342, "XFS"},       {0x9123683E, "Btrfs"},
+      {0x01021994, "tmpfs"}, {0x794C7630, "overlayfs"}, {0x2FC12FC1, "ZFS"}};
   struct statfs status {};
   if (statfs(path.substr(0, path.rfind('/') + 1).c_str(), &status) != 0) return std::nullopt;
   const auto type = local_types.find(static_cast<unsigned long>(status.f_type));

@@ -30,13 +30,18 @@ Explanation explain_port(const plugin::Event& cause, const Meetings& meetings, p
   if (plugin::number_in(port, 0) <= 0) return std::nullopt;
 
   const auto holder = find_holder(getpid(), std::stoi(port));
-  Finding finding{.cause = "rendezvous.port-in-use", .summary = "port " + port + " is taken" + (holder ? " by " + holder->description : "")};
-  finding.notes = {holder ? "gpurun leaves that process alone" : "nothing listens on it now: its holder has left, or was one of this job's own processes"};
-  finding.advice = {call ? "choose a free port in place of " + port + " (MASTER_PORT, or the init_method)" + at_line(call)
+  Finding finding{.cause = "rendezvous.port-in-use",
+                  .summary = "port " + port + " is taken" + (holder ? " by " + holder->description : "")};
+  finding.notes = {
+      holder ? "gpurun leaves that process alone"
+             : "nothing listens on it now: its holder has left, or was one of this job's own processes"};
+  finding.advice = {call ? "choose a free port in place of " + port + " (MASTER_PORT, or the init_method)" +
+                               at_line(call)
                          : "give torchrun a free --master-port, or --standalone, which picks one"};
   if (const int replacement = free_port(); replacement != 0) {
     const std::string to = std::to_string(replacement);
-    finding.corrections = {{.id = "port", .from = port, .to = to, .description = "port " + to + " in place of " + port}};
+    finding.corrections = {
+        {.id = "port", .from = port, .to = to, .description = "port " + to + " in place of " + port}};
   }
   return finding;
 }
@@ -44,10 +49,13 @@ Explanation explain_port(const plugin::Event& cause, const Meetings& meetings, p
 std::string clear_choice_of_interface(const Meetings& meetings, plugin::Host& host) {
   const auto usable = usable_interfaces();
   const auto& call = meetings.first_failure;
-  const bool all_local = call ? meetings.is_all_local(*call) : host.fact("launcher.nodes") == "1" && host.fact("launcher.name") == "torchrun";
+  const bool all_local = call
+                             ? meetings.is_all_local(*call)
+                             : host.fact("launcher.nodes") == "1" && host.fact("launcher.name") == "torchrun";
   if (all_local) return "lo";
   if (usable.size() == 1) return usable[0];
-  const std::string routed = interface_towards(call ? call->record.field("address") : host_of(host.fact("launcher.endpoint")));
+  const std::string routed =
+      interface_towards(call ? call->record.field("address") : host_of(host.fact("launcher.endpoint")));
   return routed == "lo" && !usable.empty() ? "" : routed;
 }
 
@@ -57,32 +65,43 @@ Explanation explain_interface(const plugin::Event& cause, const Meetings& meetin
   const std::string name = cause.field("name");
   if (name.empty() || cause.text.find("find address") == std::string::npos) return std::nullopt;
   Finding finding{.cause = "rendezvous.bad-address"};
-  if (!asked.empty()) finding.summary = "GLOO_SOCKET_IFNAME names " + name + ", but this host has no such interface with an address";
+  if (!asked.empty())
+    finding.summary =
+        "GLOO_SOCKET_IFNAME names " + name + ", but this host has no such interface with an address";
   std::string usable = "lo";
   for (const auto& interface : usable_interfaces()) usable += ", " + interface;
   finding.notes = {"usable interfaces here: " + usable};
   const std::string choice = clear_choice_of_interface(meetings, host);
   if (choice.empty()) {
-    finding.advice = {"set GLOO_SOCKET_IFNAME to the interface that reaches the other nodes; gpurun can't tell which that is"};
+    finding.advice = {
+        "set GLOO_SOCKET_IFNAME to the interface that reaches the other nodes; gpurun can't tell which that "
+        "is"};
     return finding;
   }
-  finding.advice = {"set GLOO_SOCKET_IFNAME=" + choice + (choice == "lo" ? " for a job on one host" : "") + (asked.empty() ? "" : ", or unset it")};
-  finding.corrections = {{.id = "interface", .from = asked, .to = choice, .env = {{"GLOO_SOCKET_IFNAME", choice}}}};
+  finding.advice = {"set GLOO_SOCKET_IFNAME=" + choice + (choice == "lo" ? " for a job on one host" : "") +
+                    (asked.empty() ? "" : ", or unset it")};
+  finding.corrections = {
+      {.id = "interface", .from = asked, .to = choice, .env = {{"GLOO_SOCKET_IFNAME", choice}}}};
   return finding;
 }
 
-Explanation explain_missing_variable(const plugin::Event& cause, const Meetings& meetings, plugin::Host& host) {
+Explanation explain_missing_variable(const plugin::Event& cause, const Meetings& meetings,
+                                     plugin::Host& host) {
   if (cause.text.find("unrecognized") != std::string::npos || !meetings.launches.empty()) return std::nullopt;
   const auto& mpi = meetings.mpi_rank;
   const auto& call = meetings.first_failure;
-  const bool lacks_only_master = call && !call->record.field("spawned").empty() && call->rank() >= 0 && call->world() > 0;
+  const bool lacks_only_master =
+      call && !call->record.field("spawned").empty() && call->rank() >= 0 && call->world() > 0;
   if (!mpi && !lacks_only_master) return std::nullopt;
 
   Finding finding{.cause = "rendezvous.missing-env"};
   plugin::Correction correction{.id = "rank-env", .to = mpi ? "mpi" : "localhost"};
   if (mpi) {
     finding.summary = "the script needs torchrun's variables, which mpirun and srun do not set";
-    finding.advice = {"start the script with torchrun, or set RANK, WORLD_SIZE and LOCAL_RANK from the launcher's own variables, and MASTER_ADDR and MASTER_PORT," + at_line(call)};
+    finding.advice = {
+        "start the script with torchrun, or set RANK, WORLD_SIZE and LOCAL_RANK from the launcher's own "
+        "variables, and MASTER_ADDR and MASTER_PORT," +
+        at_line(call)};
     if (!call) finding.advice[0].pop_back();
     correction.description = "RANK, WORLD_SIZE and LOCAL_RANK taken from MPI or Slurm";
   } else {
@@ -102,16 +121,22 @@ Explanation explain_short_timeout(const Call& call, const Meetings& meetings) {
   const double timeout = call.record.number("timeout");
   if (timeout < 0 || timeout >= default_timeout || call.waited < timeout / 2 - 1) return std::nullopt;
   const auto spell = [](double seconds) { return std::to_string(std::lround(std::ceil(seconds))) + "s"; };
-  Finding finding{.cause = "rendezvous.timeout", .summary = "the script's own timeout of " + spell(timeout) + " ran out before all ranks had met"};
+  Finding finding{
+      .cause = "rendezvous.timeout",
+      .summary = "the script's own timeout of " + spell(timeout) + " ran out before all ranks had met"};
   if (!meetings.ranks_were_late) return finding;
   finding.notes = {"other ranks were still on their way"};
   finding.advice = {"raise `timeout` in init_process_group at " + call.record.field("where")};
-  finding.corrections = {{.id = "timeout", .from = spell(timeout), .to = spell(default_timeout), .description = "a timeout of 10m in place of " + spell(timeout)}};
+  finding.corrections = {{.id = "timeout",
+                          .from = spell(timeout),
+                          .to = spell(default_timeout),
+                          .description = "a timeout of 10m in place of " + spell(timeout)}};
   return finding;
 }
 
 bool says_timeout(const std::string& error) {
-  return std::ranges::any_of(std::array{"imeout", "imed out"}, [&](const char* word) { return error.find(word) != std::string::npos; });
+  return std::ranges::any_of(std::array{"imeout", "imed out"},
+                             [&](const char* word) { return error.find(word) != std::string::npos; });
 }
 
 }  // namespace
@@ -136,8 +161,11 @@ Explanation explain_failure(const plugin::Event& cause, const Meetings& meetings
   }
   // What follows is known from the call, whatever words this release has for it.
   constexpr std::size_t compared = 30;
-  const bool raised_by_call = call && cause.text.find(call->error.substr(std::min(call->error.find(": ") + 2, call->error.size()), compared)) != std::string::npos;
-  const bool is_waiting_error = id.starts_with("rendezvous.") || id == "network.connection-lost" || id == "hang.collective";
+  const bool raised_by_call =
+      call && cause.text.find(call->error.substr(std::min(call->error.find(": ") + 2, call->error.size()),
+                                                 compared)) != std::string::npos;
+  const bool is_waiting_error =
+      id.starts_with("rendezvous.") || id == "network.connection-lost" || id == "hang.collective";
   if (!call || id.starts_with("backend.") || (!raised_by_call && !is_waiting_error)) return std::nullopt;
   if (auto outside = rank_outside_world(*call)) return outside;
   if (auto stale = stale_store_file(*call, plugin::number_in(host.fact("started"), 0))) return stale;

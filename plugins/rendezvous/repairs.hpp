@@ -6,7 +6,8 @@ namespace gpurun::rendezvous {
 
 /// What this machine and the ranks' calls add to the cause of a failed job, with a correction where
 /// one is safe. Nothing if they add nothing.
-std::optional<plugin::Finding> explain_failure(const plugin::Event& cause, const Meetings& meetings, plugin::Host& host);
+std::optional<plugin::Finding> explain_failure(const plugin::Event& cause, const Meetings& meetings,
+                                               plugin::Host& host);
 
 /// Set if the call's store file was there before the job began, which `job_start` gives in Unix time.
 std::optional<plugin::Finding> stale_store_file(const Call& call, double job_start);

@@ -23,15 +23,18 @@ Sighting look_at(const std::string& endpoint, const std::vector<int>& own_pids) 
   const auto sockets = plugin::tcp_sockets(own_pids.at(0));
   const auto holder = is_this_host(host_of(endpoint)) ? find_holder(own_pids[0], port) : std::nullopt;
   if (holder && std::ranges::count(own_pids, holder->pid) > 0) {
-    const auto clients = std::ranges::count_if(sockets, [&](const auto& socket) { return socket.is_connected && socket.local_port == port; });
+    const auto clients = std::ranges::count_if(
+        sockets, [&](const auto& socket) { return socket.is_connected && socket.local_port == port; });
     return {"this job's own store listens there", static_cast<int>(clients)};
   }
   if (holder) {
-    const bool runs_pytorch = holder->pid < 0 || plugin::process_file(holder->pid, "maps").find("libtorch") != std::string::npos;
+    const bool runs_pytorch =
+        holder->pid < 0 || plugin::process_file(holder->pid, "maps").find("libtorch") != std::string::npos;
     return {holder->description + " listens there" + (runs_pytorch ? "" : ", which is not a store")};
   }
   // A store logs every stray connection, so one that the job has reached is left alone.
-  if (std::ranges::any_of(sockets, [&](const auto& socket) { return socket.is_connected && socket.remote_port == port; })) {
+  if (std::ranges::any_of(
+          sockets, [&](const auto& socket) { return socket.is_connected && socket.remote_port == port; })) {
     return {"this host is connected to it"};
   }
   return {probe(host_of(endpoint), port_of(endpoint))};
@@ -42,7 +45,9 @@ Sighting look_briefly(const std::string& endpoint, const std::vector<int>& own_p
   std::packaged_task<Sighting()> look([=] { return look_at(endpoint, own_pids); });
   auto seen = look.get_future();
   std::thread(std::move(look)).detach();
-  return seen.wait_for(std::chrono::seconds(2)) == std::future_status::ready ? seen.get() : Sighting{"no answer, or no such name"};
+  return seen.wait_for(std::chrono::seconds(2)) == std::future_status::ready
+             ? seen.get()
+             : Sighting{"no answer, or no such name"};
 }
 
 std::vector<int> own_processes(const Meetings& meetings, int first) {
@@ -70,9 +75,12 @@ plugin::Finding describe_launch_wait(const Launch& launch, const Meetings& meeti
   // In the static rendezvous each node keeps one connection to the store.
   const int joined = launch.joined > 0 ? launch.joined : launch.backend == "c10d" ? -1 : seen.clients;
   const std::string nodes = std::to_string(launch.nodes);
-  const std::string count = joined > 0 && joined < launch.nodes ? std::to_string(joined) + " of " + nodes + " nodes have joined at "
-                                                                : "this node (1 of " + nodes + ") still waits to meet the others at ";
-  return {.cause = "rendezvous.timeout", .summary = count + launch.endpoint + after(launch.waited), .evidence = {launch.endpoint + ": " + seen.text}};
+  const std::string count = joined > 0 && joined < launch.nodes
+                                ? std::to_string(joined) + " of " + nodes + " nodes have joined at "
+                                : "this node (1 of " + nodes + ") still waits to meet the others at ";
+  return {.cause = "rendezvous.timeout",
+          .summary = count + launch.endpoint + after(launch.waited),
+          .evidence = {launch.endpoint + ": " + seen.text}};
 }
 
 plugin::Finding describe_rank_wait(const Call& call, const Meetings& meetings, plugin::Host& host) {
@@ -80,9 +88,11 @@ plugin::Finding describe_rank_wait(const Call& call, const Meetings& meetings, p
   for (const auto& [pid, other] : meetings.calls) {
     if (other.store() == call.store() && other.state == Call::State::waiting) arrived.insert(other.rank());
   }
-  plugin::Finding finding{.cause = "rendezvous.timeout", .frame = call.record.field("where"), .evidence = {call.spelled()}};
-  finding.summary = std::to_string(arrived.size()) + " of " + std::to_string(call.world()) + " ranks have joined " +
-                    (meetings.is_all_local(call) ? "" : "from this host ") + "at " + call.endpoint() + after(call.waited);
+  plugin::Finding finding{
+      .cause = "rendezvous.timeout", .frame = call.record.field("where"), .evidence = {call.spelled()}};
+  finding.summary = std::to_string(arrived.size()) + " of " + std::to_string(call.world()) +
+                    " ranks have joined " + (meetings.is_all_local(call) ? "" : "from this host ") + "at " +
+                    call.endpoint() + after(call.waited);
   finding.notes = {"arrived: " + list_ranks(arrived)};
   if (meetings.is_all_local(call)) {
     std::set<int> missing;
@@ -93,18 +103,22 @@ plugin::Finding describe_rank_wait(const Call& call, const Meetings& meetings, p
     if (!missing.empty()) {
       finding.frame.clear();
       finding.notes[0] += "; still to call init_process_group: " + list_ranks(missing);
-      finding.advice = {"a rank with long work of its own is healthy; otherwise `gpurun stacks` shows where the others wait"};
+      finding.advice = {
+          "a rank with long work of its own is healthy; otherwise `gpurun stacks` shows where the others "
+          "wait"};
     }
   }
   if (call.record.field("method") != "file") {
-    finding.evidence.push_back(call.endpoint() + ": " + look_briefly(call.endpoint(), own_processes(meetings, call.record.pid)).text);
+    finding.evidence.push_back(call.endpoint() + ": " +
+                               look_briefly(call.endpoint(), own_processes(meetings, call.record.pid)).text);
   } else if (auto stale = stale_store_file(call, plugin::number_in(host.fact("started"), 0))) {
     stale->evidence = finding.evidence;
     stale->notes = finding.notes;
     return *stale;
   } else if (const auto type = local_file_system(call.endpoint()); type && !meetings.is_all_local(call)) {
     finding.cause = "rendezvous.unshared-file";
-    finding.notes.push_back("the file is on a local file system (" + *type + "), which other hosts can't see");
+    finding.notes.push_back("the file is on a local file system (" + *type +
+                            "), which other hosts can't see");
   }
   return finding;
 }
@@ -123,7 +137,9 @@ const Launch* longest_launch(const Meetings& meetings) {
 }
 
 const Call* longest_call(const Meetings& meetings) {
-  return longest_waiting(meetings.calls, [](const Call& call) { return call.state == Call::State::waiting && !call.store().empty(); });
+  return longest_waiting(meetings.calls, [](const Call& call) {
+    return call.state == Call::State::waiting && !call.store().empty();
+  });
 }
 
 }  // namespace
@@ -137,8 +153,10 @@ double longest_wait(const Meetings& meetings) {
 plugin::Finding describe_wait(const Meetings& meetings, plugin::Host& host) {
   const Launch* const launch = longest_launch(meetings);
   const Call* const call = longest_call(meetings);
-  if (call != nullptr && (launch == nullptr || call->waited >= launch->waited)) return describe_rank_wait(*call, meetings, host);
-  return launch == nullptr ? plugin::Finding{.cause = "rendezvous.timeout"} : describe_launch_wait(*launch, meetings);
+  if (call != nullptr && (launch == nullptr || call->waited >= launch->waited))
+    return describe_rank_wait(*call, meetings, host);
+  return launch == nullptr ? plugin::Finding{.cause = "rendezvous.timeout"}
+                           : describe_launch_wait(*launch, meetings);
 }
 
 }  // namespace gpurun::rendezvous

@@ -132,7 +132,9 @@ class Sandbox:
 
     def script(self, body):
         """A job with the usual imports."""
-        head = "import os, sys, time\nimport torch\nimport torch.distributed as dist\nfrom tiny_train import *\n"
+        head = (
+            "import os, sys, time\nimport torch\nimport torch.distributed as dist\nfrom tiny_train import *\n"
+        )
         return self.write("job.py", head + textwrap.dedent(body))
 
     def read(self, name):
@@ -142,10 +144,14 @@ class Sandbox:
     def spawn(self, command, env=None, **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         words = [str(word) for word in command]
-        return subprocess.Popen(words, cwd=self.folder, env={**self.env, **(env or {})}, **{**pipes, **options})
+        return subprocess.Popen(
+            words, cwd=self.folder, env={**self.env, **(env or {})}, **{**pipes, **options}
+        )
 
     def finish(self, process, input=None):
-        out, err = (text.decode(errors="replace") if text else "" for text in process.communicate(input, PATIENCE))
+        out, err = (
+            text.decode(errors="replace") if text else "" for text in process.communicate(input, PATIENCE)
+        )
         print(out[-3000:], err[-6000:])
         return Result(process.returncode, out, err, json.loads(self.read("report.json") or "{}"))
 

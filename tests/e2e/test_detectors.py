@@ -52,7 +52,9 @@ def test_a_rule_pack_brings_a_correction_that_can_be_allowed_by_its_id(box):
     job = '[ "$DATA_MIRROR" = backup ] && exit; echo "RuntimeError: dataset mirror east-2 is offline"; exit 1'
     flags = ["--rules", ROOT / "examples/site_rules.yaml", "--restartable"]
     refused = box.run(job, *flags)
-    assert refused.cause["summary"] == "the dataset mirror east-2 is offline" and "--allow slower" in refused.err
+    assert (
+        refused.cause["summary"] == "the dataset mirror east-2 is offline" and "--allow slower" in refused.err
+    )
     assert box.run(job, *flags, "--allow", "backup-mirror").status == 0
 
 

@@ -56,7 +56,12 @@ def test_a_folder_is_one_job_and_its_code_and_checkpoints_are_skipped(box):
 
 @pytest.mark.parametrize(
     ("content", "words"),
-    [(b"", "is empty"), (b" \n", "is empty"), (bytes(random.Random(1).choices(range(256), k=9000)), "binary"), (None, "cannot read")],
+    [
+        (b"", "is empty"),
+        (b" \n", "is empty"),
+        (bytes(random.Random(1).choices(range(256), k=9000)), "binary"),
+        (None, "cannot read"),
+    ],
     ids=["empty", "blank", "binary", "missing"],
 )
 def test_a_file_that_is_no_log_is_named(box, content, words):

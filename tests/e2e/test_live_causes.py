@@ -29,7 +29,9 @@ def test_ranks_whose_output_goes_to_files(any_torch, flags):
     command = torchrun("shape_bug.py")
     command[1:1] = ["--redirects", "3", "--log_dir", "logs"]
     cause = any_torch.run(command, *flags).cause
-    assert (cause["id"], cause["rank"]) == ("user.error", 1) and cause["evidence"][0]["source"].endswith("stderr.log")
+    assert (cause["id"], cause["rank"]) == ("user.error", 1) and cause["evidence"][0]["source"].endswith(
+        "stderr.log"
+    )
 
 
 def test_a_native_error_in_a_redirected_ranks_file(box):
@@ -70,17 +72,24 @@ def test_an_error_that_was_survived_is_not_blamed(box):
 
 
 def test_a_silent_exit_is_unknown_with_an_excerpt(box):
-    cause = box.run(torchrun(box.script('say("giving up on shard 7")\nsys.exit(3)'), ranks=1), stderr=-2).cause
+    cause = box.run(
+        torchrun(box.script('say("giving up on shard 7")\nsys.exit(3)'), ranks=1), stderr=-2
+    ).cause
     assert cause["id"] == "unknown" and "giving up on shard 7" in str(cause["evidence"])
 
 
 @pytest.mark.parametrize(
     ("setup", "expected", "words"),
-    [("", "cuda.illegal-access", "never called torch.cuda.set_device"), ("import pycuda.autoinit", "cuda.context", "retain_primary_context")],
+    [
+        ("", "cuda.illegal-access", "never called torch.cuda.set_device"),
+        ("import pycuda.autoinit", "cuda.context", "retain_primary_context"),
+    ],
 )
 def test_an_illegal_access_is_explained_by_the_ranks_state(box, setup, expected, words):
     box.write("pycuda/autoinit.py", "")
-    script = box.script(f'{setup}\ndist.init_process_group("gloo")\nraise RuntimeError("CUDA error: an illegal " + "memory access was encountered")')
+    script = box.script(
+        f'{setup}\ndist.init_process_group("gloo")\nraise RuntimeError("CUDA error: an illegal " + "memory access was encountered")'
+    )
     result = box.run(torchrun(script, ranks=1))
     assert result.cause["id"] == expected and words in result.messages
 

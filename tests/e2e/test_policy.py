@@ -57,22 +57,45 @@ def test_a_mistaken_flag_stops_before_the_job(box, flags, words):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_policy_saved_on_windows_works(box, encoding):
-    box.write("p.yaml", "Restartable: TRUE\r\ngrace: 2M\r\non:\r\n  - {cause: Memory.GPU-OOM, action: Kill}\r\n".encode(encoding))
+    box.write(
+        "p.yaml",
+        "Restartable: TRUE\r\ngrace: 2M\r\non:\r\n  - {cause: Memory.GPU-OOM, action: Kill}\r\n".encode(
+            encoding
+        ),
+    )
     shown = box.gpurun("policy", "show", "--policy", "p.yaml").out
-    assert "restartable: true" in shown and "grace: 2m" in shown and "{cause: memory.gpu-oom, action: kill}" in shown
+    assert (
+        "restartable: true" in shown
+        and "grace: 2m" in shown
+        and "{cause: memory.gpu-oom, action: kill}" in shown
+    )
 
 
 def test_layers_and_their_origins(box):
-    box.write(".config/gpurun/gpurun.yaml", "grace: 1s\nmax-attempts: 4\nquiet: true\nextends: resilient\nhang-timeout: 1h")
+    box.write(
+        ".config/gpurun/gpurun.yaml",
+        "grace: 1s\nmax-attempts: 4\nquiet: true\nextends: resilient\nhang-timeout: 1h",
+    )
     box.write("gpurun.yaml", "grace: 2s\nmax_attempts: 5\nhang-timeout: 2h")
-    shown = box.gpurun("policy", "show", "--grace=4s", env={"GPURUN_GRACE": "3s", "GPURUN_MAX_ATTEMPTS": "6"}).out
+    shown = box.gpurun(
+        "policy", "show", "--grace=4s", env={"GPURUN_GRACE": "3s", "GPURUN_MAX_ATTEMPTS": "6"}
+    ).out
     rows = {" ".join(line.split()) for line in shown.splitlines()}
-    assert {"grace: 4s # --grace", "max-attempts: 6 # GPURUN_MAX_ATTEMPTS", "hang-timeout: 2h # gpurun.yaml:3"} <= rows
-    assert {"restartable: true # resilient:3", f"quiet: true # {box.folder}/.config/gpurun/gpurun.yaml:3"} <= rows
+    assert {
+        "grace: 4s # --grace",
+        "max-attempts: 6 # GPURUN_MAX_ATTEMPTS",
+        "hang-timeout: 2h # gpurun.yaml:3",
+    } <= rows
+    assert {
+        "restartable: true # resilient:3",
+        f"quiet: true # {box.folder}/.config/gpurun/gpurun.yaml:3",
+    } <= rows
     assert box.gpurun("policy", "check", box.write("again.yaml", shown)).status == 0
 
 
-@pytest.mark.parametrize("path", [*ROOT.glob("configs/policies/*.yaml"), ROOT / "examples/gpurun.yaml"], ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", [*ROOT.glob("configs/policies/*.yaml"), ROOT / "examples/gpurun.yaml"], ids=lambda path: path.name
+)
 def test_shipped_policies_are_valid(box, path):
     assert box.gpurun("policy", "check", path).status == 0
 
@@ -91,7 +114,12 @@ def test_a_kill_rule_ends_the_job_and_its_hook_gets_the_report(box):
     box.write("gpurun.yaml", "on: [{cause: memory.*, action: kill, run: 'cat > seen.json'}]")
     job = f"trap '' TERM; printf '\\033[31m[rank2]: {OOM_ERROR[:30]}'; sleep 0.2; printf '{OOM_ERROR[30:]} $(touch owned)\\a\\r'; sleep 1000"
     result = box.run(job, "--grace", "200ms")
-    assert (result.status, result.report["outcome"], result.cause["rank"], box.survivors()) == (124, "killed", 2, [])
+    assert (result.status, result.report["outcome"], result.cause["rank"], box.survivors()) == (
+        124,
+        "killed",
+        2,
+        [],
+    )
     assert json.loads(box.read("seen.json"))["cause"]["id"] == "memory.gpu-oom"
     assert "\x1b" not in result.err and "\a" not in result.err and not (box.folder / "owned").exists()
 
@@ -116,8 +144,19 @@ def test_a_failing_hook_leaves_the_status_alone(box):
 
 
 def test_a_retry_entry_edits_arguments_and_variables(box):
-    box.write("gpurun.yaml", "on: [{cause: memory.gpu-oom, action: retry, args: {--batch-size: halve}, env: {MODE: lean}}]")
-    job = ["./" + box.write("job", f"#!/bin/sh\necho $1 $MODE\n[ $1 = --batch_size=8 ] && exit\necho '{OOM_ERROR}' >&2; exit 1", 0o755), "--batch_size=32"]
+    box.write(
+        "gpurun.yaml",
+        "on: [{cause: memory.gpu-oom, action: retry, args: {--batch-size: halve}, env: {MODE: lean}}]",
+    )
+    job = [
+        "./"
+        + box.write(
+            "job",
+            f"#!/bin/sh\necho $1 $MODE\n[ $1 = --batch_size=8 ] && exit\necho '{OOM_ERROR}' >&2; exit 1",
+            0o755,
+        ),
+        "--batch_size=32",
+    ]
     assert box.run(job).attempts == 1, "nothing shows that this was start-up"
     result = box.run(job, "--restartable")
     assert (result.status, result.out) == (0, "--batch_size=32\n--batch_size=16 lean\n--batch_size=8 lean\n")

@@ -8,7 +8,9 @@ from harness import GPURUN, JOBS, TOOLS, free_port, taken_port, torchrun
 
 
 @pytest.mark.parametrize(
-    "job", [["hardcoded_nccl.py"], ["backend_tcp.py"], ["backend_from_flag.py", "--back=NCCL"]], ids=lambda job: job[0]
+    "job",
+    [["hardcoded_nccl.py"], ["backend_tcp.py"], ["backend_from_flag.py", "--back=NCCL"]],
+    ids=lambda job: job[0],
 )
 def test_a_backend_that_cannot_exist_becomes_gloo(any_torch, job):
     result = any_torch.run(torchrun(*job))
@@ -33,7 +35,9 @@ def test_without_the_agent_a_flag_is_rewritten_and_a_script_is_not_retried(box):
 
 
 def test_leaving_a_granted_gpu_idle_needs_consent(box):
-    result = box.run(torchrun("hardcoded_nccl.py", ranks=1), env={"CUDA_VISIBLE_DEVICES": "99", "SLURM_JOB_GPUS": "99"})
+    result = box.run(
+        torchrun("hardcoded_nccl.py", ranks=1), env={"CUDA_VISIBLE_DEVICES": "99", "SLURM_JOB_GPUS": "99"}
+    )
     assert result.attempts == 1 and "--allow changes-results" in result.messages
 
 
@@ -45,7 +49,9 @@ def test_code_that_needs_a_gpu_is_not_retried_in_a_loop(box):
 
 def test_a_taken_port_on_the_command_line(any_torch):
     with taken_port() as port:
-        result = any_torch.run(["torchrun", "--nproc_per_node=2", "--master_port", port, JOBS / "hardcoded_port.py"])
+        result = any_torch.run(
+            ["torchrun", "--nproc_per_node=2", "--master_port", port, JOBS / "hardcoded_port.py"]
+        )
         socket.create_connection(("127.0.0.1", port)).close()
     any_torch.assert_trained(result)
     assert f"port {port} is taken by pid {os.getpid()}" in result.messages
@@ -53,7 +59,9 @@ def test_a_taken_port_on_the_command_line(any_torch):
 
 def test_a_taken_port_inside_a_spawning_script(any_torch):
     with taken_port() as port:
-        script = any_torch.write("job.py", (JOBS / "hardcoded_port.py").read_text().replace("29612", str(port)))
+        script = any_torch.write(
+            "job.py", (JOBS / "hardcoded_port.py").read_text().replace("29612", str(port))
+        )
         any_torch.assert_trained(any_torch.run(["python", script, "--spawn"]))
 
 
@@ -107,7 +115,13 @@ def test_a_local_rank_flag_in_the_other_spelling(box):
         dist.init_process_group("gloo")
         train()
     """)
-    launch = ["python", "-m", "torch.distributed.launch", "--nproc_per_node=2", f"--master_port={free_port()}"]
+    launch = [
+        "python",
+        "-m",
+        "torch.distributed.launch",
+        "--nproc_per_node=2",
+        f"--master_port={free_port()}",
+    ]
     box.assert_trained(box.run([*launch, script]))
 
 
@@ -124,7 +138,9 @@ def test_compile_is_switched_off_only_with_consent(box):
     ids=["backward", "step"],
 )
 def test_a_script_whose_first_stage_trained_is_not_started_again(any_torch, training):
-    result = any_torch.run(f"python {any_torch.script(training)} && " + " ".join(torchrun("hardcoded_nccl.py", ranks=1)))
+    result = any_torch.run(
+        f"python {any_torch.script(training)} && " + " ".join(torchrun("hardcoded_nccl.py", ranks=1))
+    )
     assert (result.status, result.attempts) == (1, 1)
     assert "training had begun" in result.messages and "--restartable" in result.messages
 
@@ -132,7 +148,10 @@ def test_a_script_whose_first_stage_trained_is_not_started_again(any_torch, trai
 def test_a_restartable_job_resumes(box):
     result = box.run(torchrun("resume.py", "state"), "--restartable")
     box.assert_trained(result)
-    assert (result.cause["id"], result.cause["rank"]) == ("network.connection-lost", 1) and "RESUMED" in result.out
+    assert (result.cause["id"], result.cause["rank"]) == (
+        "network.connection-lost",
+        1,
+    ) and "RESUMED" in result.out
 
 
 def test_observe_only_says_what_it_would_do(box):
@@ -142,13 +161,17 @@ def test_observe_only_says_what_it_would_do(box):
 
 def test_one_node_of_several_never_changes_the_port_alone(box):
     with taken_port() as port:
-        result = box.run(["torchrun", "--nnodes=2", "--node_rank=0", f"--master_port={port}", JOBS / "healthy.py"])
+        result = box.run(
+            ["torchrun", "--nnodes=2", "--node_rank=0", f"--master_port={port}", JOBS / "healthy.py"]
+        )
     assert result.attempts == 1 and "outside this gpurun" in result.messages
 
 
 def test_a_taken_port_is_repaired_without_the_agent(box):
     port = free_port()
     job = ["torchrun", "--nproc-per-node=2", f"--master-port={port}", JOBS / "hardcoded_port.py"]
-    result = box.plain("python", TOOLS / "hold_port.py", port, GPURUN, "--report", "report.json", "--no-agent", "--", *job)
+    result = box.plain(
+        "python", TOOLS / "hold_port.py", port, GPURUN, "--report", "report.json", "--no-agent", "--", *job
+    )
     box.assert_trained(result)
     assert "hold_port.py" in result.cause["summary"]

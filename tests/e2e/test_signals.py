@@ -65,7 +65,9 @@ def test_nothing_outlives_a_failure(box):
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_nothing_outlives_sigkill_of_gpurun(box, send):
-    process = started(box, "echo $GPURUN_AGENT_SOCKET > socket; " + TREE + "sleep 1000", start_new_session=True)
+    process = started(
+        box, "echo $GPURUN_AGENT_SOCKET > socket; " + TREE + "sleep 1000", start_new_session=True
+    )
     send(process.pid, signal.SIGKILL)
     process.wait()
     wait_until(lambda: not box.survivors())
@@ -80,7 +82,9 @@ def test_a_stalled_reader_does_not_freeze_a_stop(box):
 
 @pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGABRT])
 def test_the_job_finishes_when_gpurun_crashes(box, number):
-    process = started(box, "echo yes > ready; seq 1000000; while [ ! -e go ]; do sleep 0.01; done; echo end; exit 7")
+    process = started(
+        box, "echo yes > ready; seq 1000000; while [ ! -e go ]; do sleep 0.01; done; echo end; exit 7"
+    )
     first = os.read(process.stdout.fileno(), 1000).decode()
     process.send_signal(number)
     box.write("go", "")
@@ -92,7 +96,9 @@ def test_the_job_finishes_when_gpurun_crashes(box, number):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
 @pytest.mark.parametrize("helper", ["job-keeper", "job-witness", "job-plugin"])
 def test_the_job_finishes_whatever_happens_to_a_helper(box, helper, number):
-    process = started(box, "echo yes > ready; while [ ! -e go ]; do sleep 0.01; done; setsid sleep 1000 & echo end; exit 7")
+    process = started(
+        box, "echo yes > ready; while [ ! -e go ]; do sleep 0.01; done; setsid sleep 1000 & echo end; exit 7"
+    )
     os.kill(wait_until(lambda: children(process.pid).get(helper)), number)
     box.write("go", "")
     result = box.finish(process)

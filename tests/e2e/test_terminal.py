@@ -51,13 +51,16 @@ def python(box, body):
 
 
 def test_a_progress_bar_looks_the_same(box):
-    job = python(box, r"""
+    job = python(
+        box,
+        r"""
         import os, sys
         print([os.isatty(n) for n in range(3)], os.get_terminal_size(2), flush=True)
         for i in range(3):
             os.write(2, b"\r\x1b[32m%d%%\x1b[0m" % i)
         print("\tdone")
-    """)
+    """,
+    )
     assert Terminal(box, [GPURUN, *job]).finish() == Terminal(box, job).finish()
 
 
@@ -81,13 +84,16 @@ def test_a_full_screen_program_gets_single_keys(box):
 
 
 def test_ctrl_c_arrives_once_and_resize_arrives(box):
-    job = python(box, """
+    job = python(
+        box,
+        """
         import os, signal, time
         signal.signal(signal.SIGINT, lambda *_: os.write(1, b"interrupt;"))
         signal.signal(signal.SIGWINCH, lambda *_: os.write(1, b"columns=%d;" % os.get_terminal_size(1).columns))
         input("ready")
         time.sleep(0.5)
-    """)
+    """,
+    )
     terminal = Terminal(box, [GPURUN, *job])
     terminal.expect("ready")
     wait_until(lambda: "job-witness" in children(terminal.process.pid))

@@ -4,7 +4,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum Fault { crash_at_start, crash_on_line, hang_at_start, hang_on_line, wrong_version, refusal, error_on_line };
+enum Fault {
+  crash_at_start,
+  crash_on_line,
+  hang_at_start,
+  hang_on_line,
+  wrong_version,
+  refusal,
+  error_on_line
+};
 
 static void misbehave(enum Fault crash, enum Fault hang) {
   puts("a plugin's own chatter");
@@ -28,5 +36,11 @@ static int on_event(void* self, const gpurun_event_v1* event) {
 
 static void destroy(void* self) { (void)self; }
 
-const gpurun_detector_v1 gpurun_detector_plugin = {
-    FAULT == wrong_version ? 99 : GPURUN_ABI_VERSION, sizeof(gpurun_detector_v1), "faulty", NULL, NULL, create, on_event, destroy};
+const gpurun_detector_v1 gpurun_detector_plugin = {FAULT == wrong_version ? 99 : GPURUN_ABI_VERSION,
+                                                   sizeof(gpurun_detector_v1),
+                                                   "faulty",
+                                                   NULL,
+                                                   NULL,
+                                                   create,
+                                                   on_event,
+                                                   destroy};

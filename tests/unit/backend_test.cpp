@@ -17,9 +17,12 @@ TEST(BackendDetector, GlooIsNeutralUnlessItLeavesAGrantedGpuIdle) {
     int risk;
   } cases[] = {
       {"a laptop", "nccl", "gloo", "", "0", "backend.unavailable", GPURUN_CLASS_NEUTRAL},
-      {"a CPU build on a GPU node", "nccl", "gloo", "", "1", "backend.unavailable", GPURUN_CLASS_CHANGES_RESULTS},
-      {"a CUDA build with no GPU, in new words", "cpu:gloo,cuda:nccl", "gloo,nccl", "13.0", "0", "user.error", GPURUN_CLASS_NEUTRAL},
-      {"a broken driver", "nccl", "gloo,nccl", "13.0", "1", "backend.unavailable", GPURUN_CLASS_CHANGES_RESULTS},
+      {"a CPU build on a GPU node", "nccl", "gloo", "", "1", "backend.unavailable",
+       GPURUN_CLASS_CHANGES_RESULTS},
+      {"a CUDA build with no GPU, in new words", "cpu:gloo,cuda:nccl", "gloo,nccl", "13.0", "0", "user.error",
+       GPURUN_CLASS_NEUTRAL},
+      {"a broken driver", "nccl", "gloo,nccl", "13.0", "1", "backend.unavailable",
+       GPURUN_CLASS_CHANGES_RESULTS},
       {"no MPI on a GPU node", "mpi", "gloo,nccl", "13.0", "1", "backend.unavailable", GPURUN_CLASS_NEUTRAL},
       {"another error in the call", "gloo", "gloo", "", "0", "user.error", -1},
   };
@@ -29,7 +32,8 @@ TEST(BackendDetector, GlooIsNeutralUnlessItLeavesAGrantedGpuIdle) {
     job.record("init", 0, 0, {{"backend", c.asked}, {"backends", c.built_in}, {"gpu_build", c.gpu_build}});
     job.record("init_failed", 0, 0, {{"error", "RuntimeError: no"}});
     job.cause("RuntimeError: no", {{"cause", c.cause}});
-    EXPECT_EQ(job.findings.empty() ? -1 : static_cast<int>(job.findings[0].corrections.at(0).risk), c.risk) << c.story;
+    EXPECT_EQ(job.findings.empty() ? -1 : static_cast<int>(job.findings[0].corrections.at(0).risk), c.risk)
+        << c.story;
   }
 }
 

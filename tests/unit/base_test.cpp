@@ -11,16 +11,20 @@
 namespace gpurun {
 
 TEST(Duration, ReadsEveryDocumentedFormAndNoOther) {
-  const std::pair<const char*, double> valid[] = {{"500ms", 0.5}, {"40s", 40}, {"10M", 600}, {"2h", 7200}, {"1.5", 1.5}, {"1h30m", 5400}};
+  const std::pair<const char*, double> valid[] = {{"500ms", 0.5}, {"40s", 40},  {"10M", 600},
+                                                  {"2h", 7200},   {"1.5", 1.5}, {"1h30m", 5400}};
   for (const auto& [text, seconds] : valid) {
     EXPECT_EQ(parse_duration(text), seconds) << text;
     EXPECT_EQ(parse_duration(format_duration(seconds)), seconds) << text;
   }
-  for (const char* text : {"", "-1", "s", "10x", "nan", "1h30", "1e99", "99999d"}) EXPECT_EQ(parse_duration(text), std::nullopt) << text;
+  for (const char* text : {"", "-1", "s", "10x", "nan", "1h30", "1e99", "99999d"})
+    EXPECT_EQ(parse_duration(text), std::nullopt) << text;
 }
 
 TEST(Printable, DropsControlCodesAndRepairsUtf8) {
-  EXPECT_EQ(printable("a\x1b\a\xc2\x9b" "b\tc\xff\xed\xa0\x80 é"), "ab c\uFFFD\uFFFD\uFFFD\uFFFD é");
+  EXPECT_EQ(printable("a\x1b\a\xc2\x9b"
+                      "b\tc\xff\xed\xa0\x80 é"),
+            "ab c\uFFFD\uFFFD\uFFFD\uFFFD é");
   EXPECT_EQ(printable("ééé", 3), "éé…");
 }
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 
 #include "model/causes.hpp"
@@ -15,10 +16,12 @@ Policy policy_with(const Strings& flags, const std::string& entry = "") {
   PolicySources sources;
   for (const auto& flag : flags) {
     const Strings parts = split(flag, '=');
-    sources.flags.push_back({find_option(parts[0]), YamlValue::word(parts.size() > 1 ? parts[1] : "true", flag)});
+    sources.flags.push_back(
+        {find_option(parts[0]), YamlValue::word(parts.size() > 1 ? parts[1] : "true", flag)});
   }
   Policy policy = load_policy(sources);
-  if (!entry.empty()) policy.entries.insert(policy.entries.begin(), read_entry(YamlValue::parse(entry, "mine")));
+  if (!entry.empty())
+    policy.entries.insert(policy.entries.begin(), read_entry(YamlValue::parse(entry, "mine")));
   return policy;
 }
 
@@ -55,18 +58,24 @@ TEST(Decide, FollowsWhenGpurunMayAct) {
       {"an entry, after training began", policy_with({}, retry_all), passing, trained, false},
       {"an entry that only annotates", policy_with({}, "{cause: '*', action: annotate}"), neutral, {}, false},
       {"the user's bug", policy_with({"restartable"}, retry_all), {.cause = "user.error"}, {}, false},
-      {"the scheduler's stop", policy_with({"restartable"}, retry_all), {.cause = "scheduler.stopped"}, {}, false},
+      {"the scheduler's stop",
+       policy_with({"restartable"}, retry_all),
+       {.cause = "scheduler.stopped"},
+       {},
+       false},
       {"a signal from outside", policy_with({}), neutral, {.stopped_from_outside = true}, false},
       {"processes left", policy_with({}), neutral, {.wholly_gone = false}, false},
       {"input consumed", policy_with({}), neutral, {.stdin_rewound = false}, false},
       {"other nodes would not follow", policy_with({}), neutral, {.is_part_of_job = true}, false},
       {"budget spent", policy_with({}), neutral, {.number = 3}, false},
   };
-  for (const auto& c : cases) EXPECT_EQ(decide(c.policy, {{"job"}}, c.cause, c.attempt, {}).retry, c.retry) << c.story;
+  for (const auto& c : cases)
+    EXPECT_EQ(decide(c.policy, {{"job"}}, c.cause, c.attempt, {}).retry, c.retry) << c.story;
 }
 
 TEST(Decide, BackoffDoublesAndTimesAreCounted) {
-  const Policy policy = policy_with({"max-attempts=9"}, "{cause: unknown, action: retry, times: 3, backoff: 30s}");
+  const Policy policy =
+      policy_with({"max-attempts=9"}, "{cause: unknown, action: retry, times: 3, backoff: 30s}");
   EXPECT_EQ(decide(policy, {{"job"}}, {.cause = "unknown"}, {}, {{0, 2}}).backoff, 120);
   EXPECT_FALSE(decide(policy, {{"job"}}, {.cause = "unknown"}, {}, {{0, 3}}).retry);
 }
@@ -74,14 +83,17 @@ TEST(Decide, BackoffDoublesAndTimesAreCounted) {
 TEST(Decide, NoRunExceedsItsBudgetRepeatsACorrectionOrAppliesAForbiddenOne) {
   std::mt19937 random(3);
   const Strings causes = known_cause_ids();
-  const Policy policies[] = {policy_with({}), policy_with({"allow=slower", "restartable", "max-attempts=6"}), policy_with({}, "{cause: '*', action: retry}")};
+  const Policy policies[] = {policy_with({}), policy_with({"allow=slower", "restartable", "max-attempts=6"}),
+                             policy_with({}, "{cause: '*', action: retry}")};
   for (int run = 0; run < 600; ++run) {
     const Policy& policy = policies[run % 3];
     JobSpec job{{"job"}};
     for (int number = 1;; ++number) {
       ASSERT_LE(number, policy.max_attempts);
-      const Finding cause = correctable(causes[random() % causes.size()], static_cast<CorrectionClass>(random() % 3), cat("fix", random() % 3));
-      const Decision decision = decide(policy, job, cause, {.number = number, .why_not_startup = random() % 4 == 0 ? "trained" : ""}, {});
+      const Finding cause = correctable(causes[random() % causes.size()],
+                                        static_cast<CorrectionClass>(random() % 3), cat("fix", random() % 3));
+      const Decision decision = decide(
+          policy, job, cause, {.number = number, .why_not_startup = random() % 4 == 0 ? "trained" : ""}, {});
       if (!decision.retry) break;
       job = decision.next;
       for (const auto& correction : job.corrections) {
@@ -99,7 +111,8 @@ TEST(CallsForKill, NeedsProofADeadlineOrTheUsersRule) {
   EXPECT_FALSE(calls_for_kill(policy_with({}), {.cause = "hang.collective", .urgency = Urgency::notice}));
   EXPECT_TRUE(calls_for_kill(policy_with({}, "{cause: hardware.*, action: kill}"), text));
   EXPECT_TRUE(calls_for_kill(policy_with({}), {.cause = "rendezvous.bad-rank", .urgency = Urgency::proof}));
-  EXPECT_FALSE(calls_for_kill(policy_with({}, "{cause: '*', action: annotate}"), {.cause = "rendezvous.bad-rank", .urgency = Urgency::proof}));
+  EXPECT_FALSE(calls_for_kill(policy_with({}, "{cause: '*', action: annotate}"),
+                              {.cause = "rendezvous.bad-rank", .urgency = Urgency::proof}));
 }
 
 TEST(Startup, MustBeShown) {
@@ -112,15 +125,32 @@ TEST(Startup, MustBeShown) {
   } cases[] = {
       {"no agent, a rendezvous error", {}, "rendezvous.timeout", 1800, true},
       {"no agent, another error", {}, "memory.gpu-oom", 1, false},
-      {"soon after the ranks met", {.agent_since = 1, .ranks_called = true, .ranks_met = 900}, "memory.gpu-oom", 1000, true},
-      {"long after the ranks met", {.agent_since = 1, .ranks_called = true, .ranks_met = 5}, "rendezvous.timeout", 1000, false},
+      {"soon after the ranks met",
+       {.agent_since = 1, .ranks_called = true, .ranks_met = 900},
+       "memory.gpu-oom",
+       1000,
+       true},
+      {"long after the ranks met",
+       {.agent_since = 1, .ranks_called = true, .ranks_met = 5},
+       "rendezvous.timeout",
+       1000,
+       false},
       {"after a backward pass", {.agent_since = 1, .trained = true}, "rendezvous.port-in-use", 2, false},
       {"an hour of inference", {.agent_since = 1}, "memory.gpu-oom", 3600, false},
-      {"after a long stage", {.agent_since = 70, .last_stage_started = 69, .may_have_stages = true}, "backend.unavailable", 72, false},
-      {"a long wait in the first stage", {.agent_since = 1, .last_stage_started = 0, .may_have_stages = true}, "rendezvous.timeout", 900, true},
+      {"after a long stage",
+       {.agent_since = 70, .last_stage_started = 69, .may_have_stages = true},
+       "backend.unavailable",
+       72,
+       false},
+      {"a long wait in the first stage",
+       {.agent_since = 1, .last_stage_started = 0, .may_have_stages = true},
+       "rendezvous.timeout",
+       900,
+       true},
       {"a script without the agent", {.may_have_stages = true}, "rendezvous.port-in-use", 61, false},
   };
-  for (const auto& c : cases) EXPECT_EQ(why_not_startup(c.evidence, c.cause, c.time).empty(), c.shown) << c.story;
+  for (const auto& c : cases)
+    EXPECT_EQ(why_not_startup(c.evidence, c.cause, c.time).empty(), c.shown) << c.story;
 }
 
 }  // namespace gpurun

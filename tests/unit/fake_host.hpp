@@ -16,13 +16,16 @@ class Simulation final : public plugin::Host {
   std::string fact(const std::string& key) override { return facts_[key]; }
   void emit(const plugin::Finding& finding) override { findings.push_back(finding); }
   void wake_after(double seconds) override { wake_at_ = now + seconds; }
-  void request(const std::string& name, const std::string& /*argument*/) override { asked_ = asked_ || name == "sample"; }
+  void request(const std::string& name, const std::string& /*argument*/) override {
+    asked_ = asked_ || name == "sample";
+  }
 
   /// Pids that no process has, so that nothing real is looked at or signalled.
   static constexpr int first_pid = 5'000'000;
 
   void record(const std::string& kind, int process, int rank, Fields fields = {}) {
-    detector_.on_event({GPURUN_EVENT_PROCESS, now, kind, -1, rank, first_pid + process, "node0", std::move(fields)});
+    detector_.on_event(
+        {GPURUN_EVENT_PROCESS, now, kind, -1, rank, first_pid + process, "node0", std::move(fields)});
   }
   void cause(const std::string& text, Fields fields) {
     detector_.on_event({GPURUN_EVENT_CAUSE, now, text, -1, 0, -1, "node0", std::move(fields)});

@@ -14,16 +14,25 @@ namespace {
 using HangSimulation = Simulation<hang::HangDetector>;
 
 struct HungJob {
-  HungJob(int ranks, const std::string& deadline) : world(ranks), simulation({{"policy.hang-timeout", deadline}}) {
-    for (int rank = 0; rank < world; ++rank) simulation.record("met", rank, rank, {{"world", std::to_string(world)}});
+  HungJob(int ranks, const std::string& deadline)
+      : world(ranks), simulation({{"policy.hang-timeout", deadline}}) {
+    for (int rank = 0; rank < world; ++rank)
+      simulation.record("met", rank, rank, {{"world", std::to_string(world)}});
   }
 
   /// All but `absent` wait.
-  void stall(double seconds, int absent, const HangSimulation::Fields& absent_sample = {{"stack", "data.py:4 in load"}}) {
+  void stall(double seconds, int absent,
+             const HangSimulation::Fields& absent_sample = {{"stack", "data.py:4 in load"}}) {
     simulation.run_for(seconds, [&] {
       for (int rank = 0; rank < world; ++rank) {
-        simulation.record("sample", rank, rank, rank == absent ? absent_sample : HangSimulation::Fields{
-            {"counts", "0=" + std::to_string(operations)}, {"group", "0"}, {"operation", "all_reduce"}, {"stack", "train.py:" + std::to_string(rank % 50) + " in step"}});
+        simulation.record(
+            "sample", rank, rank,
+            rank == absent
+                ? absent_sample
+                : HangSimulation::Fields{{"counts", "0=" + std::to_string(operations)},
+                                         {"group", "0"},
+                                         {"operation", "all_reduce"},
+                                         {"stack", "train.py:" + std::to_string(rank % 50) + " in step"}});
       }
     });
   }
@@ -50,7 +59,8 @@ TEST(HangDetector, TenThousandRanksFitOneScreenWithTheOddRankFirst) {
   job.stall(0.9, 4321);
   ASSERT_EQ(job.simulation.findings.size(), 1U);
   const plugin::Finding& finding = job.simulation.findings[0];
-  EXPECT_EQ(std::tuple(finding.kind, finding.rank, finding.frame), std::tuple(GPURUN_FINDING_OVERDUE, 4321, "data.py:4 in load"));
+  EXPECT_EQ(std::tuple(finding.kind, finding.rank, finding.frame),
+            std::tuple(GPURUN_FINDING_OVERDUE, 4321, "data.py:4 in load"));
   EXPECT_EQ(finding.summary, "ranks 0-4320, 4322-9999 have waited 1s in all_reduce for rank 4321");
   EXPECT_EQ(finding.details.at(0), "rank 4321: not in a collective");
   EXPECT_LE(finding.details.size(), 25U);
@@ -71,7 +81,8 @@ TEST(HangDetector, SeparateWaitsSuspensionAndDebuggersDoNotAddUp) {
 TEST(HangDetector, UnequalCountsAloneProveNothing) {
   HungJob job(3, "10");
   job.simulation.run_for(1000, [&] {
-    for (int rank = 0; rank < 3; ++rank) job.simulation.record("sample", rank, rank, {{"counts", rank == 2 ? "0=2" : "0=7"}});
+    for (int rank = 0; rank < 3; ++rank)
+      job.simulation.record("sample", rank, rank, {{"counts", rank == 2 ? "0=2" : "0=7"}});
   });
   EXPECT_TRUE(job.simulation.findings.empty());
 }
@@ -81,7 +92,8 @@ TEST(Ras, IsAskedOnlyWhenOneOfTheJobsRanksListens) {
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
   auto* const generic = reinterpret_cast<sockaddr*>(&address);
-  ASSERT_TRUE(bind(listener.get(), generic, size) == 0 && listen(listener.get(), 1) == 0 && getsockname(listener.get(), generic, &size) == 0);
+  ASSERT_TRUE(bind(listener.get(), generic, size) == 0 && listen(listener.get(), 1) == 0 &&
+              getsockname(listener.get(), generic, &size) == 0);
   const std::string endpoint = "127.0.0.1:" + std::to_string(ntohs(address.sin_port));
   EXPECT_EQ(hang::query_ras(endpoint, {getppid()}), "");
   EXPECT_FALSE(wait_readable(listener.get(), 0));
@@ -90,11 +102,14 @@ TEST(Ras, IsAskedOnlyWhenOneOfTheJobsRanksListens) {
     const Descriptor client(accept(listener.get(), nullptr, nullptr));
     std::array<char, 64> request{};
     recv(client.get(), request.data(), request.size(), 0);
-    write_all(client.get(), "OK\nWarnings\n  Rank 9 has launched up to operation 41 -- GPU 1 managed by process 77 on node 10.0.0.2\n");
+    write_all(client.get(),
+              "OK\nWarnings\n  Rank 9 has launched up to operation 41 -- GPU 1 managed by process 77 on node "
+              "10.0.0.2\n");
   });
   plugin::Finding finding;
   hang::add_ras_report(hang::query_ras(endpoint, {getpid()}), finding);
-  EXPECT_EQ(finding.details, plugin::Strings{"NCCL's RAS: Rank 9 has launched up to operation 41 -- GPU 1 managed by process 77 on node 10.0.0.2"});
+  EXPECT_EQ(finding.details, plugin::Strings{"NCCL's RAS: Rank 9 has launched up to operation 41 -- GPU 1 "
+                                             "managed by process 77 on node 10.0.0.2"});
 }
 
 }  // namespace gpurun

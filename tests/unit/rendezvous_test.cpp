@@ -19,8 +19,14 @@ struct InitCall {
 
 void call_init(Meeting& meeting, int process, const InitCall& call) {
   meeting.record("init", process, call.rank,
-                 {{"method", "env"}, {"address", "127.0.0.1"}, {"port", std::to_string(call.port)}, {"rank", std::to_string(call.rank)},
-                  {"world", std::to_string(call.world)}, {"backend", call.backend}, {"parent", "1"}, {"index", std::to_string(process)},
+                 {{"method", "env"},
+                  {"address", "127.0.0.1"},
+                  {"port", std::to_string(call.port)},
+                  {"rank", std::to_string(call.rank)},
+                  {"world", std::to_string(call.world)},
+                  {"backend", call.backend},
+                  {"parent", "1"},
+                  {"index", std::to_string(process)},
                   {"local_world", std::to_string(call.local_world)}});
 }
 
@@ -74,7 +80,8 @@ TEST(RendezvousDetector, NotesAfterThirtySecondsAndEndsAtTheDeadlineOfRunningTim
   meeting.now += 5000;
   meeting.run_for(560);
   ASSERT_EQ(meeting.findings.size(), 1U);
-  EXPECT_EQ(std::tuple(meeting.findings[0].kind, meeting.findings[0].rank), std::tuple(GPURUN_FINDING_NOTICE, 1));
+  EXPECT_EQ(std::tuple(meeting.findings[0].kind, meeting.findings[0].rank),
+            std::tuple(GPURUN_FINDING_NOTICE, 1));
   EXPECT_EQ(meeting.findings[0].summary, "1 of 2 ranks have joined at 127.0.0.1:1 after 30s");
   meeting.run_for(20);
   ASSERT_EQ(meeting.findings.size(), 2U);
@@ -83,7 +90,8 @@ TEST(RendezvousDetector, NotesAfterThirtySecondsAndEndsAtTheDeadlineOfRunningTim
 
 TEST(RendezvousDetector, FindsTheOneOddRankAmongTenThousand) {
   Meeting meeting;
-  for (int rank = 0; rank < 10'000; ++rank) call_init(meeting, rank, {rank, rank == 777 ? 8 * 10'000 : 10'000});
+  for (int rank = 0; rank < 10'000; ++rank)
+    call_init(meeting, rank, {rank, rank == 777 ? 8 * 10'000 : 10'000});
   meeting.run_for(1);
   ASSERT_EQ(meeting.findings.size(), 1U);
   EXPECT_EQ(meeting.findings[0].rank, 777);

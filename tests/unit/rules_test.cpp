@@ -17,7 +17,10 @@ TEST(ShippedRules, EachMatchesItsLinesThroughTheFilterAndIgnoresItsNearMisses) {
     for (const auto& sample : rule.matches) {
       std::string scratch;
       const std::string_view line = plain_text(sample, scratch);
-      EXPECT_EQ(std::ranges::count(analysis.patterns.match(line, parse_prefix(line)), &rule - shipped_rules().data(), &PatternSet::Match::id), 1) << sample;
+      EXPECT_EQ(std::ranges::count(analysis.patterns.match(line, parse_prefix(line)),
+                                   &rule - shipped_rules().data(), &PatternSet::Match::id),
+                1)
+          << sample;
     }
   }
 }
@@ -26,7 +29,8 @@ TEST(ShippedRules, AllStayOnTheFastPath) {
   for (const Rule& rule : shipped_rules()) {
     const Strings literals = required_literals(rule.match.expression());
     EXPECT_FALSE(literals.empty()) << rule.origin.to_string();
-    for (const auto& literal : literals) EXPECT_GE(literal.size(), 7U) << rule.origin.to_string() << ": " << literal;
+    for (const auto& literal : literals)
+      EXPECT_GE(literal.size(), 7U) << rule.origin.to_string() << ": " << literal;
   }
 }
 
@@ -37,8 +41,12 @@ TEST(ShippedRules, CoverEveryCauseThatShowsInText) {
 }
 
 TEST(Rule, AppendsToAVariableWithoutLosingOrOverridingTheUsersEntries) {
-  const auto rules = parse_rule_pack(YamlValue::parse("rules: [{cause: memory.shm, match: x, correction: {id: a, class: neutral, append: {V: 'k:1'}}}]", "pack"));
-  const auto value_from = [&](const std::string& current) { return rules[0].to_finding("x", {{"V", current}}).corrections[0].to; };
+  const auto rules = parse_rule_pack(YamlValue::parse(
+      "rules: [{cause: memory.shm, match: x, correction: {id: a, class: neutral, append: {V: 'k:1'}}}]",
+      "pack"));
+  const auto value_from = [&](const std::string& current) {
+    return rules[0].to_finding("x", {{"V", current}}).corrections[0].to;
+  };
   EXPECT_EQ(value_from(""), "k:1");
   EXPECT_EQ(value_from("j:2"), "j:2,k:1");
   EXPECT_EQ(value_from("k:0"), "k:0");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "base/files.hpp"
 #include "detect/log_reader.hpp"
 #include "diagnosis/root_cause.hpp"
@@ -18,7 +20,8 @@ inline const std::vector<Rule>& shipped_rules() {
 }
 
 /// The text's diagnosis by the shipped rules, fed in chunks whose sizes `next_size` gives.
-inline Diagnosis diagnose_text(std::string_view text, const std::function<std::size_t()>& next_size = [] { return SIZE_MAX; }) {
+inline Diagnosis diagnose_text(
+    std::string_view text, const std::function<std::size_t()>& next_size = [] { return SIZE_MAX; }) {
   TextAnalysis analysis(shipped_rules(), 0, {});
   LogReader reader(analysis, {.name = "log"});
   while (!text.empty()) {

@@ -61,14 +61,19 @@ TEST(LinePrefix, PeelsEveryLayer) {
     const std::string line = cat(c.prefix, "KeyError: [1]");
     const LinePrefix prefix = parse_prefix(line);
     EXPECT_EQ(line.substr(prefix.length), "KeyError: [1]") << c.prefix;
-    EXPECT_EQ(std::tuple(prefix.rank, prefix.label, prefix.host, prefix.level), std::tuple(c.rank, c.label, c.host, c.level)) << c.prefix;
+    EXPECT_EQ(std::tuple(prefix.rank, prefix.label, prefix.host, prefix.level),
+              std::tuple(c.rank, c.label, c.host, c.level))
+        << c.prefix;
   }
 }
 
 TEST(LinePrefix, SurvivesAnyCutOfAnyPrefix) {
-  const std::string layers = "n1: 3: [1,3]<stderr>:[W301 10:00:00.1 a.cpp:1] (a pid=1, ip=1.2) E0301 10:00:00 1 x:1] n:1:2 [0] 2025-03-01T10:00:00 INFO:a: [rank1]:";
+  const std::string layers =
+      "n1: 3: [1,3]<stderr>:[W301 10:00:00.1 a.cpp:1] (a pid=1, ip=1.2) E0301 10:00:00 1 x:1] n:1:2 [0] "
+      "2025-03-01T10:00:00 INFO:a: [rank1]:";
   for (std::size_t start = 0; start < layers.size(); ++start) {
-    for (std::size_t size = 0; start + size <= layers.size(); ++size) EXPECT_LE(parse_prefix(layers.substr(start, size)).length, size);
+    for (std::size_t size = 0; start + size <= layers.size(); ++size)
+      EXPECT_LE(parse_prefix(layers.substr(start, size)).length, size);
   }
 }
 
@@ -81,8 +86,9 @@ struct LineCollector : LineSink {
 TEST(LineScanner, GivesTheSameLinesHoweverTheStreamIsCut) {
   PatternSet patterns;
   patterns.add(Pattern("the needle"));
-  const std::string text = cat("hay\n10%\r20% the needle\r\nthe \x1b[31mneedle\x1b[0m\n", std::string(3 * LineScanner::max_line_bytes - 1030, 'x'),
-                               "the needle", std::string(9000, 'y'), "\n\nlast: the needle");
+  const std::string text = cat("hay\n10%\r20% the needle\r\nthe \x1b[31mneedle\x1b[0m\n",
+                               std::string(3 * LineScanner::max_line_bytes - 1030, 'x'), "the needle",
+                               std::string(9000, 'y'), "\n\nlast: the needle");
   std::mt19937 random(1);
   std::optional<LineCollector> whole;
   for (const std::size_t largest : {1000000, 1, 7, 300, 9000, 20000}) {

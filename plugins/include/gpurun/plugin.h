@@ -107,10 +107,10 @@ typedef struct gpurun_host_v1 {
 typedef struct gpurun_detector_v1 {
   uint32_t abi_version; /* GPURUN_ABI_VERSION. This stays the first field in every version. */
   uint32_t size;
-  const char* name;               /* Required. */
-  const char* const* causes;      /* Cause ids of its own, so that policies may name them. */
-  const char* const* corrections; /* Its correction ids, so that --allow may name them. */
-  void* (*create)(const gpurun_host_v1* host);               /* Required. NULL refuses to start. */
+  const char* name;                            /* Required. */
+  const char* const* causes;                   /* Cause ids of its own, so that policies may name them. */
+  const char* const* corrections;              /* Its correction ids, so that --allow may name them. */
+  void* (*create)(const gpurun_host_v1* host); /* Required. NULL refuses to start. */
   int (*on_event)(void* self, const gpurun_event_v1* event); /* Required. Non-zero switches it off. */
   void (*destroy)(void* self);                               /* Required. */
 } gpurun_detector_v1;

@@ -41,7 +41,9 @@ struct Event {
     return number_in(field(key), otherwise);
   }
   [[nodiscard]] int integer(const std::string& key) const { return static_cast<int>(number(key)); }
-  [[nodiscard]] bool is_record(const char* name) const { return kind == GPURUN_EVENT_PROCESS && text == name; }
+  [[nodiscard]] bool is_record(const char* name) const {
+    return kind == GPURUN_EVENT_PROCESS && text == name;
+  }
 };
 
 struct Correction {
@@ -124,16 +126,26 @@ class AbiHost final : public Host {
     std::vector<const gpurun_correction_v1*> correction_array;
     for (const Correction& correction : finding.corrections) {
       auto& env = environments.emplace_back();
-      for (const auto& [name, value] : correction.env) env.push_back({name.c_str(), value ? value->c_str() : nullptr});
+      for (const auto& [name, value] : correction.env)
+        env.push_back({name.c_str(), value ? value->c_str() : nullptr});
       env.push_back({nullptr, nullptr});
       corrections.push_back({sizeof(gpurun_correction_v1), correction.risk, correction.id.c_str(),
-                             correction.from.c_str(), correction.to.c_str(), correction.description.c_str(), env.data()});
+                             correction.from.c_str(), correction.to.c_str(), correction.description.c_str(),
+                             env.data()});
       correction_array.push_back(&corrections.back());
     }
     correction_array.push_back(nullptr);
-    const gpurun_finding_v1 flat{sizeof(gpurun_finding_v1), finding.kind, finding.cause.c_str(), finding.summary.c_str(),
-                                 finding.rank, finding.host.c_str(), finding.frame.c_str(), array(finding.evidence),
-                                 array(finding.notes), array(finding.details), array(finding.advice),
+    const gpurun_finding_v1 flat{sizeof(gpurun_finding_v1),
+                                 finding.kind,
+                                 finding.cause.c_str(),
+                                 finding.summary.c_str(),
+                                 finding.rank,
+                                 finding.host.c_str(),
+                                 finding.frame.c_str(),
+                                 array(finding.evidence),
+                                 array(finding.notes),
+                                 array(finding.details),
+                                 array(finding.advice),
                                  correction_array.data()};
     abi_->emit(abi_->context, &flat);
   }
@@ -183,8 +195,8 @@ template <typename Detector>
 constexpr gpurun_detector_v1 table_for(const char* name, const char* const* causes = nullptr,
                                        const char* const* corrections = nullptr) {
   using Instance = detail::Instance<Detector>;
-  return {GPURUN_ABI_VERSION, sizeof(gpurun_detector_v1), name, causes, corrections,
-          Instance::create, Instance::on_event, Instance::destroy};
+  return {GPURUN_ABI_VERSION, sizeof(gpurun_detector_v1), name, causes, corrections, Instance::create,
+          Instance::on_event, Instance::destroy};
 }
 
 }  // namespace gpurun::plugin

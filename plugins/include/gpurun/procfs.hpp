@@ -69,7 +69,9 @@ struct TcpSocket {
 
 /// The sockets in the network namespace of `pid`.
 inline std::vector<TcpSocket> tcp_sockets(int pid) {
-  const auto port_of = [](const std::string& address) { return std::stoi(address.substr(address.find(':') + 1), nullptr, 16); };
+  const auto port_of = [](const std::string& address) {
+    return std::stoi(address.substr(address.find(':') + 1), nullptr, 16);
+  };
   std::vector<TcpSocket> sockets;
   std::istringstream table(process_file(pid, "net/tcp") + process_file(pid, "net/tcp6"));
   for (std::string row; std::getline(table, row);) {

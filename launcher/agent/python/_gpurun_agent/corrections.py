@@ -67,7 +67,11 @@ def address(text: str) -> str:
 
 def backend(name: Any) -> Any:
     for correction in _named("backend"):
-        wrong = {correction["from"].lower(), *re.split(r"[:,]", correction["from"].lower())} - {"gloo", "cpu", "cuda"}
+        wrong = {correction["from"].lower(), *re.split(r"[:,]", correction["from"].lower())} - {
+            "gloo",
+            "cpu",
+            "cuda",
+        }
         if name is not None and wrong & {str(name).lower(), *re.split(r"[:,]", str(name).lower())}:
             return correction["to"]
     return name

@@ -8,7 +8,12 @@ from . import channel
 
 # Rank, world size, local rank and local size, as Open MPI, MPICH and Slurm name them.
 _LAUNCHER_VARIABLES = (
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"),
+    (
+        "OMPI_COMM_WORLD_RANK",
+        "OMPI_COMM_WORLD_SIZE",
+        "OMPI_COMM_WORLD_LOCAL_RANK",
+        "OMPI_COMM_WORLD_LOCAL_SIZE",
+    ),
     ("PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", "SLURM_NTASKS_PER_NODE"),
 )
@@ -22,7 +27,11 @@ def variables_from_mpi() -> dict[str, str]:
     """What torchrun would have set, taken from mpirun or srun; empty under neither."""
     for names in _LAUNCHER_VARIABLES:
         if names[0] in os.environ and names[1] in os.environ:
-            found = {ours: os.environ[theirs] for ours, theirs in zip(_TORCH_VARIABLES, names) if theirs in os.environ}
+            found = {
+                ours: os.environ[theirs]
+                for ours, theirs in zip(_TORCH_VARIABLES, names)
+                if theirs in os.environ
+            }
             if os.environ.get("SLURM_STEP_NUM_NODES") == "1":
                 found.setdefault("LOCAL_WORLD_SIZE", found["WORLD_SIZE"])
             return found
@@ -31,7 +40,9 @@ def variables_from_mpi() -> dict[str, str]:
 
 def launcher_index() -> int | None:
     """This process's number among those that its launcher started."""
-    index = os.environ.get("RANK") if "TORCHELASTIC_RUN_ID" in os.environ else variables_from_mpi().get("RANK")
+    index = (
+        os.environ.get("RANK") if "TORCHELASTIC_RUN_ID" in os.environ else variables_from_mpi().get("RANK")
+    )
     if spawn_index is not None:
         return spawn_index
     return int(index) if index and index.isdigit() else None

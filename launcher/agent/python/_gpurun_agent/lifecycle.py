@@ -52,7 +52,9 @@ def report_exception(error: BaseException | None, pending: bool = False) -> None
 
     text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
     details = {key: value for describe in exception_details for key, value in (describe() or {}).items()}
-    channel.send("exception", text=text[-_MAX_TRACEBACK_CHARACTERS:], pending=1 if pending else None, **details)
+    channel.send(
+        "exception", text=text[-_MAX_TRACEBACK_CHARACTERS:], pending=1 if pending else None, **details
+    )
 
 
 def _is_caught(signal_number: int) -> bool:
@@ -70,7 +72,9 @@ def watch_for_failure() -> None:
     _watches_for_failure = True
     previous_hook = sys.excepthook
 
-    def report_then_print(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    def report_then_print(
+        kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
         report_exception(error)
         previous_hook(kind, error, trace)
 

@@ -33,7 +33,11 @@ def _number(*choices: object) -> int | None:
 
 def _describe_store(arguments: dict[str, Any]) -> dict[str, object]:
     if arguments.get("store") is not None:
-        return {"method": "store", "rank": _number(arguments.get("rank")), "world": _number(arguments.get("world_size"))}
+        return {
+            "method": "store",
+            "rank": _number(arguments.get("rank")),
+            "world": _number(arguments.get("world_size")),
+        }
     url = urlparse(arguments.get("init_method") or "env://")
     query = dict(parse_qsl(url.query))
     env = os.environ if url.scheme == "env" else {}
@@ -53,7 +57,11 @@ def _describe_store(arguments: dict[str, Any]) -> dict[str, object]:
 
 def _describe_build(c10d: ModuleType) -> dict[str, object]:
     torch = sys.modules["torch"]
-    built_in = [name for name in ("gloo", "nccl", "mpi", "ucc", "xccl") if getattr(c10d, f"is_{name}_available", bool)()]
+    built_in = [
+        name
+        for name in ("gloo", "nccl", "mpi", "ucc", "xccl")
+        if getattr(c10d, f"is_{name}_available", bool)()
+    ]
     return {
         "torch": torch.__version__,
         "backends": ",".join(built_in),
@@ -68,7 +76,7 @@ def _before_init(c10d: ModuleType, arguments: dict[str, Any]) -> None:
         "init",
         **(channel.harmless(_describe_store)(arguments) or {}),
         **_describe_build(c10d),
-        backend=arguments.get("backend"),
+        backend=arguments.get("backend") and str(arguments["backend"]).lower(),
         timeout=None if timeout is None else timeout.total_seconds(),
         where=_caller(),
         index=identity.launcher_index(),
@@ -133,7 +141,11 @@ def attach(c10d: ModuleType) -> None:
             channel.send("left")
 
     module = vars(c10d)
-    module["init_process_group"] = _wrap(c10d.init_process_group, functools.partial(_before_init, c10d), "correct_init", after_init)
-    module["destroy_process_group"] = _wrap(c10d.destroy_process_group, before_destroy, after=lambda error: sampler.resume())
+    module["init_process_group"] = _wrap(
+        c10d.init_process_group, functools.partial(_before_init, c10d), "correct_init", after_init
+    )
+    module["destroy_process_group"] = _wrap(
+        c10d.destroy_process_group, before_destroy, after=lambda error: sampler.resume()
+    )
     if _CORRECTING:
         module["new_group"] = _wrap(c10d.new_group, lambda arguments: None, "correct_group")

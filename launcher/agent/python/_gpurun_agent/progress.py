@@ -29,7 +29,12 @@ def _is_debugged(frames: list[FrameType]) -> bool:
     # `python -m pdb` leaves its own frames at the bottom of a running program's stack.
     prompts = ("interaction", "interact", "do_wait_suspend", "_do_wait_suspend")
     return any(
-        frame.f_code.co_name in prompts and (frame.f_code.co_filename.endswith(_DEBUGGER_FILES) or "pydev" in frame.f_code.co_filename or "pudb" in frame.f_code.co_filename)
+        frame.f_code.co_name in prompts
+        and (
+            frame.f_code.co_filename.endswith(_DEBUGGER_FILES)
+            or "pydev" in frame.f_code.co_filename
+            or "pudb" in frame.f_code.co_filename
+        )
         for frame in frames
     )
 
@@ -72,14 +77,20 @@ class Progress:
 
         sample: dict[str, object] = {"counts": counts}
         if stalled or with_stack:
-            sample["stack"] = "\n".join(f"{frame.f_code.co_filename}:{frame.f_lineno} in {frame.f_code.co_name}" for frame in frames[:_MAX_FRAMES])
+            sample["stack"] = "\n".join(
+                f"{frame.f_code.co_filename}:{frame.f_lineno} in {frame.f_code.co_name}"
+                for frame in frames[:_MAX_FRAMES]
+            )
             sample["debugger"] = 1 if _is_debugged(frames) else None
         if stands_still:
             sample.update(self._wait(frames, groups, is_idle))
         return sample
 
     def _is_idle(self) -> bool:
-        (then, cpu_then), self._last_times = self._last_times, (time.monotonic(), time.clock_gettime(self._cpu_clock))
+        (then, cpu_then), self._last_times = (
+            self._last_times,
+            (time.monotonic(), time.clock_gettime(self._cpu_clock)),
+        )
         now, cpu_now = self._last_times
         return cpu_now - cpu_then < _IDLE_CPU_SHARE * (now - then)
 
@@ -97,7 +108,9 @@ class Progress:
                 groups[str(name)] = (group, 0)
         return groups
 
-    def _wait(self, frames: list[FrameType], groups: dict[str, tuple[Any, int]], is_idle: bool) -> dict[str, object]:
+    def _wait(
+        self, frames: list[FrameType], groups: dict[str, tuple[Any, int]], is_idle: bool
+    ) -> dict[str, object]:
         """Fields that say what a rank that stands still waits in; none if it doesn't wait."""
         collective = _collective_frame(frames)
         is_blocked = is_idle and _may_be_blocked(frames)
@@ -105,13 +118,28 @@ class Progress:
         unfinished = _unfinished_gloo(recorded) or self._unfinished_nccl(groups)
         if unfinished is None and collective is not None:
             given = collective.f_locals.get("group")
-            name = next((name for name, (group, _) in groups.items() if group is given), next(iter(groups), ""))
+            name = next(
+                (name for name, (group, _) in groups.items() if group is given), next(iter(groups), "")
+            )
             unfinished = (name, collective.f_code.co_name)
         if unfinished is None:
             # With no flight recorder, only the other ranks' counts can tell a wait from send and recv.
-            in_backward = any(frame.f_code.co_name == "backward" or frame.f_code.co_filename.endswith("parallel/distributed.py") for frame in frames[:4])
-            waits_for_handle = bool(frames) and "wait" in frames[0].f_code.co_names and not {"isend", "irecv", "send", "recv"} & {frames[0].f_code.co_name, *frames[0].f_code.co_names}
-            return {"waits_if_ahead": 1} if is_blocked and (in_backward or waits_for_handle) and not recorded else {}
+            in_backward = any(
+                frame.f_code.co_name == "backward"
+                or frame.f_code.co_filename.endswith("parallel/distributed.py")
+                for frame in frames[:4]
+            )
+            waits_for_handle = (
+                bool(frames)
+                and "wait" in frames[0].f_code.co_names
+                and not {"isend", "irecv", "send", "recv"}
+                & {frames[0].f_code.co_name, *frames[0].f_code.co_names}
+            )
+            return (
+                {"waits_if_ahead": 1}
+                if is_blocked and (in_backward or waits_for_handle) and not recorded
+                else {}
+            )
         name, operation = unfinished
         members = self._table("pg_group_ranks").get(groups.get(name, (None,))[0], ())
         is_everyone = self._c10d is not None and len(members) == self._c10d.get_world_size()
