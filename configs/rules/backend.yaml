@@ -16,7 +16,7 @@ rules:
     ignores: ['Distributed package has MPI built in']
 
   - cause: backend.unavailable
-    match: '(?:Unknown (?:c10d )?backend type|Invalid backend:|Unsupported distributed backend:?|ValueError: Unknown backend:) [''"]?(?P<backend>[\w:,]+)'
+    match: '(?:Unknown backend type|Unknown c10d backend type|Invalid backend:|Unsupported distributed backend:?|ValueError: Unknown backend:) [''"]?(?P<backend>[\w:,]+)'
     unless: '_dynamo|list_backends|matplotlib'
     summary: this PyTorch has no backend named `{backend}`
     advice: ['pass "nccl" (GPUs) or "gloo" to init_process_group, or import the package that registers `{backend}` first']
@@ -81,7 +81,7 @@ rules:
     ignores: ['Using backend gloo for device type cpu']
 
   - cause: backend.device-mismatch
-    match: '(?:ProcessGroup ?(?:NCCL|nccl|Gloo|gloo|MPI|mpi|UCC|ucc)|Backend (?:nccl|gloo|mpi|ucc|xccl)) does not (?:yet )?support (?P<operation>[\w ]+)'
+    match: '(?:ProcessGroup ?(?:NCCL|nccl|Gloo|gloo|MPI|mpi|UCC|ucc)|Backend (?:nccl|gloo|mpi|ucc|xccl))(?: does not support | does not yet support )(?P<operation>[\w ]+)'
     summary: the backend does not support {operation}
     advice: ['run {operation} in a group with another backend (new_group(backend=...)), or upgrade PyTorch, whose backends gain operations']
     matches: ['RuntimeError: ProcessGroupGloo does not support reduce_scatter', 'RuntimeError: Backend gloo does not support alltoall']

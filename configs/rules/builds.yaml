@@ -43,7 +43,7 @@ rules:
 
   - cause: arch.mismatch
     role: clue
-    match: '(?:PyTorch [Vv]ersion|torch version|torch\.__version__) *[:=.]* *(?P<version>\d+\.\d+[\w.+]*\w)'
+    match: '(?:PyTorch version|PyTorch Version|torch version|torch\.__version__) *[:=.]* *(?P<version>\d+\.\d+[\w.+]*\w)'
     note: PyTorch {version}
     explains: [arch.mismatch, driver.mismatch, library.mismatch]
     matches: ['PyTorch version: 1.12.1+cu102']
@@ -59,13 +59,14 @@ rules:
 
   - cause: arch.mismatch
     role: vague
-    match: '(?:Error|Exception)\b.*(?i:compute capabilit|cuda capabilit|min capability|minimum capability|gpu architecture|cuda architecture|ampere or newer|ampere gpu|hopper gpu)|^\s*requires (?:a GPU with compute capability|device with capability)'
+    match: '(?:Error|Exception)\b.*(?i:compute capabilit|cuda capabilit|min capability|minimum capability|gpu architecture|cuda architecture|ampere or newer|ampere gpu|hopper gpu)|requires (?:a GPU with compute capability|device with capability) [>=]'
+    unless: '(?i)using .* instead|disabl(?:ed|ing)'
     summary: the code does not support this GPU's architecture
     matches: ['ImportError: GPU with CUDA capability 6 1 is not supported', '    requires device with capability > (8, 0) but your GPU has capability (7, 0) (too old)']
     ignores: ['Device 0: compute capability 8.0']
 
   - cause: arch.mismatch
-    match: 'Unsupported gpu architecture .(?:compute|sm)_\w+|Value .sm_\w+. is not defined for option|Unknown CUDA arch \(|invalid value for --gpu-architecture|ptxas (?:too old|does not support CC)|computeCapability not supported'
+    match: 'Unsupported gpu architecture .(?:compute|sm)_\w+|Value .sm_\w+. is not defined for option|Unknown CUDA arch \(|invalid value for --gpu-architecture|ptxas too old|ptxas does not support CC|computeCapability not supported'
     summary: the CUDA compiler does not know the architecture that it is asked to build for
     advice: ['install a CUDA toolkit (or Triton) that supports this GPU, or correct TORCH_CUDA_ARCH_LIST']
     explains: [compile.unsupported, 'library.mismatch?']

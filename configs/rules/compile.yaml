@@ -12,7 +12,7 @@ rules:
   # These wrap the real error, which may be a full GPU or disk.
   - cause: compile.unsupported
     role: vague
-    match: 'BackendCompilerFailed(?::|$)|^backend=.\w+. raised:|InductorError: |LoweringException: |CppCompileError: |triton\.compiler\.errors\.\w+: |PassManager::run failed|torch\._dynamo\.exc\.InvalidBackend'
+    match: 'BackendCompilerFailed(?::|$)|^backend=.(?:inductor|aot_eager|compile_fn). raised:|InductorError: |LoweringException: |CppCompileError: |triton\.compiler\.errors\.\w+: |PassManager::run failed|torch\._dynamo\.exc\.InvalidBackend'
     unless: *suppressed
     summary: torch.compile's backend could not build the code
     advice: ['upgrade PyTorch with the Triton that it asks for, or keep the failing function out with @torch.compiler.disable']

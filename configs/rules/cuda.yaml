@@ -80,7 +80,7 @@ rules:
     ignores: ['NVLink error counters: 0']
 
   - cause: hardware.gpu
-    match: 'GPU is lost|NVMLError_(?:GpuIsLost|ResetRequired)|has fallen off the bus|Unable to determine the device handle for GPU|GPU requires reset|RmInitAdapter failed|HW Exception by GPU'
+    match: 'GPU is lost\. +Reboot the system|(?i:error: GPU is lost)|NVMLError_GpuIsLost|NVMLError_ResetRequired|NVML_ERROR_GPU_IS_LOST|has fallen off the bus|Unable to determine the device handle for GPU|GPU requires reset|RmInitAdapter failed|HW Exception by GPU'
     summary: a GPU no longer answers its driver
     advice: ['run on another node (sbatch --exclude), and ask the admins to reboot this one and check its power and cooling']
     explains: &faults [cuda.illegal-access, devices.none-visible, devices.busy, nccl.transport, unknown]

@@ -4,7 +4,7 @@ rules:
   - cause: unknown
     role: outcome
     bystander: true
-    match: 'ChildFailedError(?::|$)|ProcessRaisedException(?::|$)|CalledProcessError: Command .*(?:python|torchrun|deepspeed|mpirun|srun|accelerate).* returned non-zero exit status|exits with return code = [1-9]|Worker group failed|Horovod detected that one or more processes exited|failed with exit(?:code| code) [1-9]\d*\. *$'
+    match: 'ChildFailedError(?::|$)|ProcessRaisedException(?::|$)|CalledProcessError: Command .*(?:python|torchrun|deepspeed|mpirun|srun|accelerate).* returned non-zero exit status|exits with return code = [1-9]|Worker group failed|Horovod detected that one or more processes exited|mpirun failed with exit code'
     unless: '\[.(?:ninja|which|git|\S*(?:gcc|g\+\+|nvcc|ptxas)).,'
     summary: the job failed, and no known error says why
     matches: ['torch.distributed.elastic.multiprocessing.errors.ChildFailedError: ', '[ERROR] [launch.py:321:sigkill_handler] [''python'', ''main.py''] exits with return code = 1']
@@ -70,6 +70,7 @@ rules:
   - cause: process.crashed
     role: crash
     match: 'exits with return code = -9\b|died with <Signals\.SIGKILL|is killed by signal: Killed|(?:: line \d+: +\d+|^\[\d+\]\+? +\d*) Killed |(?:it/s|s/it)[^\]]*\]Killed|terminated with code -9\b|died, exit code: -9\b|Signal 9 \(SIGKILL\) received|EXIT STRING: Killed|KILLED BY SIGNAL: 9'
+    unless: 'Killed +(?:nohup )?(?:nvidia-smi|tensorboard|dcgmi|sleep|tail|watch)\b'
     summary: a process was ended by SIGKILL, and the log does not say by whom
     advice: ['see `dmesg` and the scheduler''s accounting (sacct) for who sent SIGKILL']
     matches: ['run.sh: line 9:  4242 Killed                  python main.py', 'RuntimeError: DataLoader worker (pid 311) is killed by signal: Killed.']
@@ -122,7 +123,7 @@ rules:
   - cause: scheduler.stopped
     role: stop
     bystander: true
-    match: 'SignalException: Process \d+ got signal: (?:[2-9]|1\d)|^KeyboardInterrupt:?\s*$|exits with return code = -(?:15|2|1)\b|died with <Signals\.SIG(?:TERM|INT|HUP)|terminated with signal SIG(?:TERM|INT|HUP)|exited on signal (?:15|2|1) |: line \d+: +\d+ (?:Terminated   |Hangup       )|^Terminated\s*$|SIGTERMException|SIGTERM received at|is killed by signal: Terminated|forrtl: error \((?:78|69)\): process (?:killed|interrupted)'
+    match: 'SignalException: Process \d+ got signal: (?:[2-9]|1\d)|^KeyboardInterrupt:?\s*$|exits with return code = -(?:15|2|1)\b|died with <Signals\.SIG(?:TERM|INT|HUP)|terminated with signal SIG(?:TERM|INT|HUP)|exited on signal (?:15|2|1) |: line \d+: +\d+ Terminated +.*(?:python|torchrun|deepspeed|accelerate|mpirun)|^Terminated\s*$|SIGTERMException|SIGTERM received at|is killed by signal: Terminated|forrtl: error \((?:78|69)\): process (?:killed|interrupted)'
     summary: the job was stopped by a signal from outside
     matches: ['torch.distributed.elastic.multiprocessing.api.SignalException: Process 4242 got signal: 15', 'KeyboardInterrupt']
     ignores: ['except KeyboardInterrupt:']
@@ -139,7 +140,7 @@ rules:
 
   - cause: user.error
     role: exception
-    match: 'Unsupported nproc_per_node value|nnodes=.*MIN:MAX. format|Hostfile (?:contains a bad entry|is empty or not formatted)'
+    match: 'Unsupported nproc_per_node value|Hostfile (?:contains a bad entry|is empty or not formatted)'
     advice: ['correct the launcher''s arguments']
     matches: ['ValueError: Unsupported nproc_per_node value: ']
     ignores: ['nproc_per_node   : 8']

@@ -21,7 +21,7 @@ rules:
   # TensorFlow and XLA log failed allocations while they probe for the largest that fits.
   - cause: memory.gpu-oom
     match: '(?:CUDA|HIP|MPS backend) out of memory|(?i:cuda|\bhip|cublas).{0,120}(?:[:''"()] {0,2}out of memory|: OutOfMemory)|cudaErrorMemoryAllocation|CUDA_ERROR_OUT_OF_MEMORY|hipErrorOutOfMemory|_STATUS_ALLOC_FAILED|_DEVICE_ALLOCATION_FAILED|CUFFT_ALLOC_FAILED|Failed to CUDA [cm]alloc|OutOfMemoryError: (?:Out of memory allocating|Allocation on device)|(?:RESOURCE_EXHAUSTED|Resource exhausted): .*(?:Out of memory|[Ff]ailed to allocate)|OOM when allocating tensor|ResourceExhaustedError: +(?:Graph execution|.*failed to allocate)|std::bad_alloc: out_of_memory|Out of memory error on GPU|GPU memory allocation failed|Failed to allocate memory for requested buffer of size|No executable batch size found|(?:Error|Exception): .*(?i:gpu out of memory|out of gpu memory|not enough gpu memory|insufficient (?:gpu|device) memory)'
-    unless: 'cuda_(?:driver|executor)\.cc:\d+\] [Ff]ailed to alloc|cudaHost(?:Alloc|Register)|(?i:if you|in case|to avoid|to prevent).*out of memory'
+    unless: 'cuda_(?:driver|executor)\.cc:\d+\] [Ff]ailed to alloc|cudaHost(?:Alloc|Register)|cudaGetDeviceCount|(?i:if you|in case|to avoid|to prevent).*out of memory'
     summary: a rank ran out of GPU memory
     matches: ['RuntimeError: CUDA error: out of memory', 'NCCL WARN Cuda failure 2 ''out of memory''', 'RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`']
     ignores: ['E cuda_driver.cc:828] failed to allocate 8.00G from device: CUDA_ERROR_OUT_OF_MEMORY: out of memory']

@@ -4,7 +4,7 @@ version: 1
 rules:
   - cause: nccl.transport
     role: vague
-    match: 'NCCL [Ee]rror.*(?:unhandled system error|internal error)|ncclSystemError: |ncclInternalError: |nccl\w+(?:\(.*\))? failed: (?:unhandled system|internal) error|NCCL_ERROR_(?:SYSTEM|INTERNAL)_ERROR|(?:NCCL failure|Failed, NCCL error) .*.(?:unhandled system|internal) error'
+    match: 'NCCL [Ee]rror.*(?:unhandled system error|internal error)|ncclSystemError: |ncclInternalError: |nccl\w+(?:\(.*\))? failed: (?:unhandled system error|internal error)|NCCL_ERROR_(?:SYSTEM|INTERNAL)_ERROR|(?:NCCL failure|Failed, NCCL error) .*.(?:unhandled system|internal) error'
     summary: NCCL could not set up or use a connection between the GPUs
     matches: ['RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:911, unhandled system error, NCCL version 2.10.3']
     ignores: ['NCCL INFO NET/IB : No device found.']
@@ -94,7 +94,7 @@ rules:
     ignores: ['NCCL WARN NET/IB : Got async event : client reregistration']
 
   - cause: nccl.transport
-    match: 'Call to (?P<call>ibv_(?:reg_mr\w*|create_qp|create_cq|alloc_pd)) failed'
+    match: 'Call to (?P<call>ibv_reg_mr\w*|ibv_create_qp|ibv_create_cq|ibv_alloc_pd) failed'
     summary: InfiniBand could not pin memory ({call})
     advice: ['raise the memlock limit: `ulimit -l unlimited`, or `docker run --ulimit memlock=-1`']
     correction: *no-ib

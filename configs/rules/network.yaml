@@ -3,7 +3,7 @@ version: 1
 rules:
   - cause: network.connection-lost
     role: consequence
-    match: 'Connection (?:closed|reset) by (?:remote )?peer|ConnectionResetError: |Read error \[[^\]]*\]:\d+|(?:RuntimeError|DistNetworkError|DistStoreError|got error): (?:Broken pipe|Connection (?:reset|refused|timed out))|[Ff]ailed to recv, got 0 bytes|Connection was likely closed|gloo/transport/.*(?:Socket (?:unexpectedly )?closed|writev? .*: Broken pipe)|An existing connection was forcibly closed|retrieving ncclUniqueId from'
+    match: 'Connection closed by (?:remote )?peer|Connection reset by peer|ConnectionResetError: |Read error \[[^\]]*\]:\d+|(?:RuntimeError|DistNetworkError|DistStoreError|got error): (?:Broken pipe|Connection reset|Connection refused|Connection timed out)|[Ff]ailed to recv, got 0 bytes|Connection was likely closed|gloo/transport/.*(?:Socket (?:unexpectedly )?closed|writev? .*: Broken pipe)|An existing connection was forcibly closed|retrieving ncclUniqueId from'
     unless: 'urllib3|requests\.exceptions|wandb|Connection aborted'
     summary: a rank lost its connection to another process
     matches: ['ConnectionResetError: [Errno 104] Connection reset by peer', 'RuntimeError: [pair.cc:534] Connection closed by peer [10.1.0.2]:4711', 'RuntimeError: [pair.cc:525] Read error [10.1.0.2]:4711: Connection timed out']
@@ -11,7 +11,7 @@ rules:
 
   - cause: network.connection-lost
     role: consequence
-    match: '^BrokenPipeError: |^EOFError\s*$|RendezvousClosedError(?::|$)|remote process exited or there was a network error|ncclRemoteError: |NCCL WARN .*(?:Connection closed by|Socket recv failed while polling)|Horovod has been shut down|UNAVAILABLE: .*(?:Socket closed|heartbeat timeout|failed to connect to all addresses)|lost communication with a remote daemon'
+    match: '^BrokenPipeError: |^EOFError\s*$|RendezvousClosedError(?::|$)|remote process exited or there was a network error|ncclRemoteError: |Socket recv failed while polling|DistNetworkError: |Horovod has been shut down|UNAVAILABLE: .*(?:Socket closed|heartbeat timeout|failed to connect to all addresses)|lost communication with a remote daemon'
     summary: a process at the other end of a connection went away
     matches: ['BrokenPipeError: [Errno 32] Broken pipe', 'ncclRemoteError: A call failed possibly due to a network error or a remote process exiting prematurely.']
     ignores: ['EOFError: Ran out of input']
@@ -21,14 +21,14 @@ rules:
     bystander: true
     match: 'Watchdog caught collective operation timeout: WorkNCCL\((?:SeqNum=\d+, )?OpType=(?P<operation>\w+).*Timeout\(ms\)=(?P<milliseconds>\d+)'
     summary: ranks waited {milliseconds} ms in {operation} for one that never joined it
-    explains: [network.connection-lost, 'hang.collective?', 'rendezvous.port-in-use?']
+    explains: [network.connection-lost, 'hang.collective?', 'rendezvous.port-in-use?', 'rendezvous.timeout?']
     matches: ['[Rank 3] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=77, OpType=BROADCAST, NumelIn=4, NumelOut=4, Timeout(ms)=600000) ran for 600013 milliseconds before timing out.']
     ignores: ['ProcessGroupNCCL options: TIMEOUT(ms): 600000']
 
   - cause: hang.collective
     role: consequence
     bystander: true
-    match: 'Watchdog caught collective operation timeout|Timed out waiting \d+ms for (?:recv|send) operation|NCCL operations have failed or timed out|Timeout at NCCL work|watchdog got stuck for|Heartbeat monitor timed out|(?:Received|Observed) (?:a )?(?:flight recorder |global )?dump signal|NCCL communicator was aborted|Work WorkNCCL.* timed out in blocking wait|Application timeout caused pair closure|monitoredBarrier.* timed out|Operation timed out!|failure detected by watchdog at work sequence|TimeoutError: RPC call to \w+ timed out|Watchdog timeout \(self\.watchdog_timeout|has inconsistent 0 params|Termination timeout for .* exceeded'
+    match: '[Cc]aught collective operation timeout|Timed out waiting \d+ms for (?:recv|send) operation|NCCL operations have failed or timed out|Timeout at NCCL work|watchdog got stuck for|Heartbeat monitor timed out|(?:Received|Observed) (?:a )?(?:flight recorder |global )?dump signal|NCCL communicator was aborted|Work WorkNCCL.* timed out in blocking wait|Application timeout caused pair closure|monitoredBarrier.* timed out|Operation timed out!|failure detected by watchdog at work sequence|TimeoutError: RPC call to \w+ timed out|Watchdog timeout \(self\.watchdog_timeout|has inconsistent 0 params|Termination timeout for .* exceeded'
     summary: ranks timed out in a collective that another never joined
     explains: [network.connection-lost]
     matches: ['RuntimeError: [unbound_buffer.cc:81] Timed out waiting 20000ms for recv operation to complete']
@@ -57,3 +57,12 @@ rules:
     explains: [scheduler.stopped, network.connection-lost, unknown]
     matches: ['One or more tensors were submitted to be reduced, gathered or broadcasted by subset of ranks and are waiting for remainder of ranks']
     ignores: ['3 tensors were submitted']
+
+  # Whatever else c10d raises is not a bug in the user's program.
+  - cause: unknown
+    role: consequence
+    match: 'DistBackendError: |DistStoreError: '
+    summary: torch.distributed failed, and no known error says why
+    advice: ['run with NCCL_DEBUG=WARN and TORCH_CPP_LOG_LEVEL=INFO, and pass the logs of all nodes to `gpurun diagnose`']
+    matches: ['torch.distributed.DistBackendError: the communicator is in an unknown state']
+    ignores: ['from torch.distributed import DistBackendError']

@@ -4,7 +4,7 @@ version: 1
 rules:
   - cause: user.error
     role: exception
-    match: ': error: (?:unrecognized arguments|the following arguments are required|argument [-\w/]+: |ambiguous option|one of the arguments )|FATAL Flags parsing error|^Error: (?:No such option|Missing (?:option|argument)|Invalid value for)|Could not override .|Could not consume arg'
+    match: ': error: (?:unrecognized arguments|the following arguments are required|argument [-\w/]+: |ambiguous option|one of the arguments )|FATAL Flags parsing error|^Error: (?:No such option|Missing option|Missing argument|Invalid value for)|Could not override .|Could not consume arg'
     advice: ['correct the command line; the script''s --help lists what it takes']
     matches: ['main.py: error: unrecognized arguments: --epoch 3', 'main.py: error: the following arguments are required: --data']
     ignores: ['usage: main.py [-h] --data DATA']
@@ -72,7 +72,7 @@ rules:
     ignores: ['open files (-n) 1024']
 
   - cause: training.diverged
-    match: '(?:Error|Exception): .*(?i:loss is nan|loss is inf|loss is not finite|loss is non-finite|loss became (?:nan|inf)|nan loss|non-finite (?:loss|grad)|nan gradient|nan detected in|nan in loss|nan in the loss|found nan in|found inf in|Unexpected result (?:nan|inf))|FloatingPointError: .*(?:[Ll]oss|[Nn]a[Nn]|gradient)|[Ll]oss is -?(?:nan|NaN|inf), stopping training|returned nan values in its|for gradients from .parameters. is non-finite|NanLossDuringTrainingError|Model diverged with loss|(?i:(?:loss is nan|nan loss|nan detected|loss diverged|loss exploded)[^=]{0,30}[,.!] (?:stop|abort|exit|terminat))|Invalid loss, terminating training|Tensor had (?:NaN|Inf) values'
+    match: '(?:Error|Exception): .*(?i:loss is (?:nan|inf|not finite|non-finite)|loss became (?:nan|inf)|nan loss detected|nan loss encountered|nan loss during|non-finite (?:loss|grad)|nan gradient|nan detected in|nan in the loss|found nan in|found inf in local|Unexpected result (?:nan|inf))|(?i:error: nan loss)|FloatingPointError: .*(?:[Ll]oss|[Nn]a[Nn]|gradient)|[Ll]oss is -?(?:nan|NaN|inf), stopping training|returned nan values in its|for gradients from .parameters. is non-finite|NanLossDuringTrainingError|Model diverged with loss|(?i:(?:loss is nan|nan loss detected|nan detected|loss diverged|loss exploded)[^=]{0,30}[,.!] (?:stop|abort|exit|terminat))|Invalid loss, terminating training|Tensor had (?:NaN|Inf) values'
     summary: the loss or a gradient is no longer finite
     matches: ['ValueError: Loss is NaN at step 120', 'Loss is nan, stopping training', 'RuntimeError: Function ''MulBackward0'' returned nan values in its 0th output.']
     ignores: ['eval nan_batches=0 loss is 2.31']
