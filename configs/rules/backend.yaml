@@ -11,16 +11,21 @@ rules:
   - cause: backend.unavailable
     match: 'Distributed package doesn.t have (?P<backend>MPI|UCC|XCCL|G[Ll][Oo][Oo]) built.in'
     summary: the script asks for {backend}, but this PyTorch was built without it
-    advice: ['pass "nccl" (GPUs) or "gloo" to init_process_group, which also work under mpirun, or build PyTorch from source with {backend}']
+    advice:
+      - 'pass "nccl" (GPUs) or "gloo" to init_process_group, which also work under mpirun, or build PyTorch from source with {backend}'
     matches: ['RuntimeError: Distributed package doesn''t have MPI built in.']
     ignores: ['Distributed package has MPI built in']
 
   - cause: backend.unavailable
-    match: '(?:Unknown backend type|Unknown c10d backend type|Invalid backend:|Unsupported distributed backend:?|ValueError: Unknown backend:) [''"]?(?P<backend>[\w:,]+)'
+    match: '(?:Unknown backend type|Unknown c10d backend type|Invalid backend:|Unsupported distributed backend:?|ValueError:
+      Unknown backend:) [''"]?(?P<backend>[\w:,]+)'
     unless: '_dynamo|list_backends|matplotlib'
     summary: this PyTorch has no backend named `{backend}`
     advice: ['pass "nccl" (GPUs) or "gloo" to init_process_group, or import the package that registers `{backend}` first']
-    matches: ['AssertionError: Unknown backend type tcp', 'AssertionError: Unknown c10d backend type UCC', 'ValueError: Invalid backend: ''ncll''']
+    matches:
+      - 'AssertionError: Unknown backend type tcp'
+      - 'AssertionError: Unknown c10d backend type UCC'
+      - 'ValueError: Invalid backend: ''ncll'''
     ignores: ['torch._dynamo.exc.InvalidBackend: Invalid backend: ''inducter'', see `torch._dynamo.list_backends()`']
 
   - cause: backend.unavailable
@@ -33,27 +38,38 @@ rules:
   - cause: backend.unavailable
     match: '(?P<backend>NCCL|nccl)(?: is only supported with GPUs|\d? requires at least one CUDA device)'
     summary: the script asks for NCCL, but no GPU is visible
-    advice: ['give the job a GPU (check nvidia-smi and CUDA_VISIBLE_DEVICES inside it), or pass "gloo" to init_process_group to run on the CPU']
-    matches: ['ValueError: ProcessGroupNCCL is only supported with GPUs, no GPUs found!', 'RuntimeError: nccl2 requires at least one CUDA device']
+    advice:
+      - 'give the job a GPU (check nvidia-smi and CUDA_VISIBLE_DEVICES inside it), or pass "gloo" to init_process_group to run on the CPU'
+    matches:
+      - 'ValueError: ProcessGroupNCCL is only supported with GPUs, no GPUs found!'
+      - 'RuntimeError: nccl2 requires at least one CUDA device'
     ignores: ['ProcessGroupNCCL initialization options: size: 2']
 
   - cause: backend.unavailable
-    match: 'module .torch\.distributed. has no attribute .(?:init_process_group|is_initialized|ReduceOp|ProcessGroup|group|get_rank|get_world_size).|No module named .torch\._C\._distributed_c10d|torch\.distributed is not available|PyTorch (?:was )?built without distributed support|has no attribute ._dist_init_process_group|has no attribute ._c10d_init'
+    match: 'module .torch\.distributed. has no
+      attribute .(?:init_process_group|is_initialized|ReduceOp|ProcessGroup|group|get_rank|get_world_size).|No module
+      named .torch\._C\._distributed_c10d|torch\.distributed is not available|PyTorch (?:was )?built without distributed support|has
+      no attribute ._dist_init_process_group|has no attribute ._c10d_init'
     summary: this PyTorch was built without torch.distributed
     advice: ['install a build with USE_DISTRIBUTED=1, or guard the distributed code with torch.distributed.is_available()']
     matches: ['AttributeError: module ''torch.distributed'' has no attribute ''init_process_group''']
     ignores: ['AttributeError: module ''torch.distributed'' has no attribute ''init_proces''']
 
   - cause: backend.unavailable
-    match: 'Horovod has not been built with|(?:MPI|Gloo|NCCL) support has not been built|Neither MPI nor Gloo support has been built|Error: .*NCCL is not (?:available|enabled|supported)|cannot import name .ProcessGroupNCCL|has no attribute .ProcessGroupNCCL'
+    match: 'Horovod has not been built with|(?:MPI|Gloo|NCCL) support has not been built|Neither MPI nor Gloo support has been
+      built|Error: .*NCCL is not (?:available|enabled|supported)|cannot import name .ProcessGroupNCCL|has no attribute .ProcessGroupNCCL'
     summary: the framework was built without the backend that the job asks for
     advice: ['choose a backend that this build has, or reinstall the framework with that backend enabled']
-    matches: ['ValueError: MPI support has not been built.', 'ImportError: cannot import name ''ProcessGroupNCCL'' from ''torch.distributed''']
+    matches:
+      - 'ValueError: MPI support has not been built.'
+      - 'ImportError: cannot import name ''ProcessGroupNCCL'' from ''torch.distributed'''
     ignores: ['NCCL is available']
 
   - cause: backend.unavailable
     role: vague
-    match: '(?:Error|Exception): .*(?i:(?:nccl|gloo|mpi|ucc|distributed).{0,20}(?:backend is not (?:available|supported|compiled)|backend not available|backend is unavailable)|distributed module initialization failed|distributed package is not available)'
+    match: '(?:Error|Exception): .*(?i:(?:nccl|gloo|mpi|ucc|distributed).{0,20}(?:backend is
+      not (?:available|supported|compiled)|backend not available|backend is unavailable)|distributed module initialization
+      failed|distributed package is not available)'
     summary: the backend that the script asks for is not available here
     matches: ['RuntimeError: The NCCL backend is not available on this platform']
     ignores: ['RuntimeError: the audio backend is not available']
@@ -61,35 +77,46 @@ rules:
   - cause: backend.unavailable
     role: clue
     scope: anywhere
-    match: '\\site-packages\\torch\\distributed|Redirects are currently not supported in Windows or MacOs|/opt/homebrew/|/Library/Frameworks/Python|File "/Users/'
+    match: '\\site-packages\\torch\\distributed|Redirects are currently not supported in Windows or
+      MacOs|/opt/homebrew/|/Library/Frameworks/Python|File "/Users/'
     note: 'NCCL does not exist for macOS or Windows: Gloo is the backend there'
     explains: [backend.unavailable]
     matches: ['  File "C:\env\Lib\site-packages\torch\distributed\c10d_logger.py", line 9, in wrapper']
     ignores: ['  File "/env/lib/site-packages/torch/distributed/c10d_logger.py", line 9, in wrapper']
 
   - cause: backend.device-mismatch
-    match: 'Tensors must be CUDA and dense|No backend type associated with device type cpu|Only CUDA dense tensor is supported for NCCL|Tensors must be on distinct GPU devices'
+    match: 'Tensors must be CUDA and dense|No backend type associated with device type cpu|Only CUDA dense tensor is supported for
+      NCCL|Tensors must be on distinct GPU devices'
     summary: a rank gave NCCL a tensor that is not a dense tensor on its GPU
     matches: ['RuntimeError: Tensors must be CUDA and dense', 'RuntimeError: No backend type associated with device type cpu']
     ignores: ['Tensors must have same number of dimensions']
 
   - cause: backend.device-mismatch
-    match: 'No backend type associated with device type (?P<device>cuda|mps|xpu|npu|meta|xla|hpu)|ProcessGroupGloo::\w+: (?:unsupported|invalid) (?:device type|tensor (?:type|layout))|CUDA tensor detected and the MPI used doesn.t have CUDA-aware|The operator .c10d::\w+. is not currently implemented|Could not run .c10d::\w+. with arguments from'
+    match: 'No backend type associated with device
+      type (?P<device>cuda|mps|xpu|npu|meta|xla|hpu)|ProcessGroupGloo::\w+: (?:unsupported|invalid) (?:device
+      type|tensor (?:type|layout))|CUDA tensor detected and the MPI used doesn.t have CUDA-aware|The operator .c10d::\w+. is not
+      currently implemented|Could not run .c10d::\w+. with arguments from'
     summary: the process group's backend can't take tensors on this device
     advice: ['move the tensor to the CPU for the collective, or choose a backend for its device, such as "cpu:gloo,cuda:nccl"']
     matches: ['RuntimeError: ProcessGroupGloo::allgather: unsupported device type mps']
     ignores: ['Using backend gloo for device type cpu']
 
   - cause: backend.device-mismatch
-    match: '(?:ProcessGroup ?(?:NCCL|nccl|Gloo|gloo|MPI|mpi|UCC|ucc)|Backend (?:nccl|gloo|mpi|ucc|xccl))(?: does not support | does not yet support )(?P<operation>[\w ]+)'
+    match: '(?:ProcessGroup ?(?:NCCL|nccl|Gloo|gloo|MPI|mpi|UCC|ucc)|Backend (?:nccl|gloo|mpi|ucc|xccl))(?: does not support |
+      does not yet support )(?P<operation>[\w ]+)'
     summary: the backend does not support {operation}
     advice: ['run {operation} in a group with another backend (new_group(backend=...)), or upgrade PyTorch, whose backends gain operations']
     matches: ['RuntimeError: ProcessGroupGloo does not support reduce_scatter', 'RuntimeError: Backend gloo does not support alltoall']
     ignores: ['the tokenizer does not support padding']
 
   - cause: backend.device-mismatch
-    match: 'Cannot use ReduceOp\.\w+ with (?:Gloo|NCCL)|(?:data type|dtype) is not supported for NCCL|Unsupported data type for NCCL|Unconvertible NCCL type|no support for _\w+ in Gloo|monitored_barrier is only implemented for GLOO|RuntimeError: Invalid scalar type\s*$|NCCL does not support .*sparse|Tensors must be contiguous'
+    match: 'Cannot use ReduceOp\.\w+ with (?:Gloo|NCCL)|(?:data type|dtype) is not supported for NCCL|Unsupported data type for
+      NCCL|Unconvertible NCCL type|no support for _\w+ in Gloo|monitored_barrier is only implemented for GLOO|RuntimeError:
+      Invalid scalar type\s*$|NCCL does not support .*sparse|Tensors must be contiguous'
     summary: the backend does not support this operation, reduction or kind of tensor
-    advice: ['convert the tensor (a contiguous float32 always works) or use SUM and divide, or run the operation in a group with another backend']
-    matches: ['RuntimeError: Cannot use ReduceOp.AVG with Gloo', 'TypeError: Input tensor data type is not supported for NCCL process group: Short']
+    advice:
+      - 'convert the tensor (a contiguous float32 always works) or use SUM and divide, or run the operation in a group with another backend'
+    matches:
+      - 'RuntimeError: Cannot use ReduceOp.AVG with Gloo'
+      - 'TypeError: Input tensor data type is not supported for NCCL process group: Short'
     ignores: ['all_reduce with ReduceOp.AVG took 3 ms']

@@ -2,16 +2,20 @@
 version: 1
 rules:
   - cause: arch.mismatch
-    match: 'no kernel image is available|invalid device function|cudaErrorNoKernelImageForDevice|cudaErrorInvalidDeviceFunction|CUDA_ERROR_NO_BINARY_FOR_GPU|hipErrorNoBinaryForGpu|(?:CUBLAS|CUDNN|CUSPARSE|CUSOLVER|CURAND)_STATUS_(?:NOT_SUPPORTED_)?ARCH_MISMATCH|FATAL: kernel `.*` is for sm\d+|has no device code compatible with CUDA arch|FATAL: this function is for sm\d+'
+    match: 'no kernel image is available|invalid device
+      function|cudaErrorNoKernelImageForDevice|cudaErrorInvalidDeviceFunction|CUDA_ERROR_NO_BINARY_FOR_GPU|hipErrorNoBinaryForGpu|(?:CUBLAS|CUDNN|CUSPARSE|CUSOLVER|CURAND)_STATUS_(?:NOT_SUPPORTED_)?ARCH_MISMATCH|FATAL:
+      kernel `.*` is for sm\d+|has no device code compatible with CUDA arch|FATAL: this function is for sm\d+'
     summary: this PyTorch build, or one of its extensions, has no code for this GPU
-    advice: ['install a build that supports this GPU, or rebuild with its architecture in TORCH_CUDA_ARCH_LIST; `gpurun arch FILE` lists what a library holds']
+    advice:
+      - 'install a build that supports this GPU, or rebuild with its architecture in TORCH_CUDA_ARCH_LIST; `gpurun arch FILE` lists what a library holds'
     matches: ['RuntimeError: CUDA error: no kernel image is available for execution on the device']
     ignores: ['CUDA error: invalid device ordinal']
 
   - cause: arch.mismatch
     match: 'Cuda failure (?:\d+ )?.(?:invalid device function|no kernel image is available|named symbol not found)'
-    summary: this NCCL or PyTorch build has no code for this GPU
-    advice: ['this NCCL or PyTorch build has no code for this GPU: install one built for its architecture; `gpurun arch FILE` lists what a library holds']
+    summary: NCCL's kernels can't run on this GPU
+    advice:
+      - 'this NCCL or PyTorch build has no code for this GPU: install one built for its architecture; `gpurun arch FILE` lists what a library holds'
     matches: ['node1:7:7 [0] enqueue.cc:100 NCCL WARN Cuda failure ''invalid device function''']
     ignores: ['NCCL WARN Cuda failure ''invalid argument''']
 
@@ -50,23 +54,36 @@ rules:
     ignores: ['PyTorch version unknown']
 
   - cause: arch.mismatch
-    match: 'only supported on GPUs with compute capability|only supports? (?:Ampere|Turing|Hopper)[\w ,]* GPUs|FlashAttention.* (?:only support|does not support).*(?:sm|Turing|compute capability)|Expected is_sm\d+.* to be true|(?:Error|Exception): .*(?:requires? (?:a |an |GPUs? with |CUDA |minimum )*compute capability|only supported on (?:CUDA )?devices with compute capability|need Ampere\+? GPU|Device does not support bfloat16|doesn.t support bf16/gpu|not supported on CUDA arch)|too old to be supported by the [Tt]riton|is not supported for the current GPU\. Minimum capability|requires \.target sm_\d+ or higher|not supported in this architecture|Arch conditional MMA instruction used without'
+    match: 'only supported on GPUs with compute capability|only supports? (?:Ampere|Turing|Hopper)[\w ,]*
+      GPUs|FlashAttention.* (?:only support|does not support).*(?:sm|Turing|compute capability)|Expected is_sm\d+.* to be
+      true|(?:Error|Exception): .*(?:requires? (?:a |an |GPUs? with |CUDA |minimum )*compute capability|only supported
+      on (?:CUDA )?devices with compute capability|need Ampere\+? GPU|Device does not support bfloat16|doesn.t support
+      bf16/gpu|not supported on CUDA arch)|too old to be supported by the [Tt]riton|is not supported for the current GPU\. Minimum
+      capability|requires \.target sm_\d+ or higher|not supported on \.target .sm_|not supported in this architecture|Arch
+      conditional MMA instruction used without'
     unless: '(?i)using .* instead|disabl(?:ed|ing)'
     summary: the code needs a feature that this GPU's architecture lacks
     advice: ['turn the feature off (fp16 in place of bf16 or fp8, SDPA in place of FlashAttention), or run on a newer GPU']
-    matches: ['RuntimeError: FlashAttention only supports Ampere GPUs or newer.', 'ptxas k.ptx, line 9; error   : Feature ''.bf16'' requires .target sm_80 or higher']
+    matches:
+      - 'RuntimeError: FlashAttention only supports Ampere GPUs or newer.'
+      - 'ptxas k.ptx, line 9; error   : Feature ''.bf16'' requires .target sm_80 or higher'
     ignores: ['GPU 0 has compute capability 8.0']
 
   - cause: arch.mismatch
     role: vague
-    match: '(?:Error|Exception)\b.*(?i:compute capabilit|cuda capabilit|min capability|minimum capability|gpu architecture|cuda architecture|ampere or newer|ampere gpu|hopper gpu)|requires (?:a GPU with compute capability|device with capability) [>=]'
+    match: '(?:Error|Exception|ERROR|FATAL)\b.*(?i:compute capabilit|cuda capabilit|min capability|minimum capability|gpu
+      architecture|cuda architecture|ampere or newer|ampere gpu|hopper gpu|requires [\d.]+ capability|unsupported
+      gpu)|requires (?:a GPU with compute capability|device with capability) [>=]'
     unless: '(?i)using .* instead|disabl(?:ed|ing)'
     summary: the code does not support this GPU's architecture
-    matches: ['ImportError: GPU with CUDA capability 6 1 is not supported', '    requires device with capability > (8, 0) but your GPU has capability (7, 0) (too old)']
+    matches:
+      - 'ImportError: GPU with CUDA capability 6 1 is not supported'
+      - '    requires device with capability > (8, 0) but your GPU has capability (7, 0) (too old)'
     ignores: ['Device 0: compute capability 8.0']
 
   - cause: arch.mismatch
-    match: 'Unsupported gpu architecture .(?:compute|sm)_\w+|Value .sm_\w+. is not defined for option|Unknown CUDA arch \(|invalid value for --gpu-architecture|ptxas too old|ptxas does not support CC|computeCapability not supported'
+    match: 'Unsupported gpu architecture .(?:compute|sm)_\w+|Value .sm_\w+. is not defined for option|Unknown CUDA arch \(|invalid
+      value for --gpu-architecture|ptxas too old|ptxas does not support CC|computeCapability not supported'
     summary: the CUDA compiler does not know the architecture that it is asked to build for
     advice: ['install a CUDA toolkit (or Triton) that supports this GPU, or correct TORCH_CUDA_ARCH_LIST']
     explains: [compile.unsupported, 'library.mismatch?']
@@ -83,7 +100,10 @@ rules:
 
   # These are often warnings, after which PyTorch reports that it has no GPU.
   - cause: driver.mismatch
-    match: 'CUDA driver version is insufficient|cudaErrorInsufficientDriver|and compatibility mode is UNAVAILABLE|NVIDIA driver on your system is too old|API call is not supported in the installed CUDA driver|cudaErrorCallRequiresNewerDriver|unsatisfied condition: cuda>=|PTX was compiled with an unsupported toolchain|CUDA_ERROR_UNSUPPORTED_PTX_VERSION|cudaErrorUnsupportedPtxVersion|Unsupported \.version [\d.]+; current version'
+    match: 'CUDA driver version is insufficient|cudaErrorInsufficientDriver|and compatibility mode is UNAVAILABLE|NVIDIA driver on
+      your system is too old|API call is not supported in the installed CUDA driver|cudaErrorCallRequiresNewerDriver|unsatisfied
+      condition: cuda>=|PTX was compiled with an unsupported
+      toolchain|CUDA_ERROR_UNSUPPORTED_PTX_VERSION|cudaErrorUnsupportedPtxVersion|Unsupported \.version [\d.]+; current version'
     summary: the NVIDIA driver is older than this CUDA build needs
     advice: ['install a build for the CUDA version that nvidia-smi shows, or have the driver upgraded']
     explains: &no-gpu [devices.none-visible, backend.unavailable, 'nccl.transport?']
@@ -91,7 +111,10 @@ rules:
     ignores: ['The NVIDIA driver''s CUDA version is 12.1 which is older than the ptxas CUDA version (12.4).']
 
   - cause: driver.mismatch
-    match: '[Dd]river/library version mismatch|NVML_?Error_?LibRmVersionMismatch|unsupported display driver / cuda driver combination|CUDA_ERROR_SYSTEM_DRIVER_MISMATCH|cudaErrorSystemDriverMismatch|forward compatibility was attempted on non supported HW|CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE|kernel version [\d.]+ does not match DSO version|NVRM: API mismatch'
+    match: '[Dd]river/[Ll]ibrary version mismatch|NVML_?Error_?LibRmVersionMismatch|Failed to initialize NVML: Function Not
+      Found|unsupported display driver / cuda driver
+      combination|CUDA_ERROR_SYSTEM_DRIVER_MISMATCH|cudaErrorSystemDriverMismatch|forward compatibility was attempted on non
+      supported HW|CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE|kernel version [\d.]+ does not match DSO version|NVRM: API mismatch'
     summary: the driver's kernel module and its libraries are of different versions
     advice: ['reboot the node if its driver was upgraded; in a container, take /usr/local/cuda/compat out of LD_LIBRARY_PATH']
     explains: *no-gpu
@@ -112,7 +135,8 @@ rules:
     scope: warnings
     match: 'Warning: CUDA initialization: .*(?P<reason>driver on your system is too old|Error 80[234]: [\w /]*\w)'
     summary: 'CUDA could not start: {reason}'
-    advice: ['install a build for the CUDA version that nvidia-smi shows; reboot the node if its driver was upgraded; error 802 means that nvidia-fabricmanager is not running']
+    advice:
+      - 'install a build for the CUDA version that nvidia-smi shows; reboot the node if its driver was upgraded; error 802 means that nvidia-fabricmanager is not running'
     explains: *no-gpu
     matches: ['UserWarning: CUDA initialization: The NVIDIA driver on your system is too old (found version 11040).']
     ignores: ['UserWarning: CUDA initialization: CUDA unknown error']
@@ -127,15 +151,18 @@ rules:
 
   - cause: driver.mismatch
     role: vague
-    match: 'device kernel image is invalid|a PTX JIT compilation failed|CUDA_ERROR_INVALID_PTX|CUDA_ERROR_INVALID_IMAGE|PTX JIT compiler library not found'
+    match: 'device kernel image is invalid|a PTX JIT compilation failed|CUDA_ERROR_INVALID_PTX|CUDA_ERROR_INVALID_IMAGE|PTX JIT
+      compiler library not found'
     summary: the driver can't load a kernel, as when a newer toolkit built it
-    advice: ['use a build (or TRITON_PTXAS_PATH) no newer than the CUDA version that nvidia-smi shows; `gpurun arch FILE` shows whether it covers this GPU']
+    advice:
+      - 'use a build (or TRITON_PTXAS_PATH) no newer than the CUDA version that nvidia-smi shows; `gpurun arch FILE` shows whether it covers this GPU'
     matches: ['RuntimeError: Triton Error [CUDA]: device kernel image is invalid']
     ignores: ['kernel image loaded']
 
   - cause: library.mismatch
     match: '(?:Error|error): .*?(?P<library>[\w.+-]+): undefined symbol: (?P<symbol>\w+)'
-    unless: &optional 'NCCL INFO|Could not load dynamic library|Failed to load image Python extension|Failed to import from|mca_base_component_repository_open|\(ignored\)'
+    unless: &optional 'NCCL INFO|Could not load dynamic library|Failed to load image Python extension|Failed to import
+      from|mca_base_component_repository_open|\(ignored\)'
     summary: '{library} needs the symbol {symbol}, which no loaded library has'
     matches: ['ImportError: /env/lib/fused_ops.so: undefined symbol: _ZN3c105ErrorC2Ev']
     ignores: ['UserWarning: Failed to load image Python extension: OSError: image.so: undefined symbol: _ZN3c105ErrorC2Ev']
@@ -144,7 +171,8 @@ rules:
     match: '(?:Error|error while loading shared libraries): .*?(?P<library>[\w.+-]+): cannot open shared object file'
     unless: *optional
     summary: the shared library {library} was not found
-    advice: ['install the package that provides {library} or add its folder to LD_LIBRARY_PATH; if another version is installed, install a build made for that one']
+    advice:
+      - 'install the package that provides {library} or add its folder to LD_LIBRARY_PATH; if another version is installed, install a build made for that one'
     matches: ['ImportError: libcudart.so.11.0: cannot open shared object file: No such file or directory']
     ignores: ['Could not load dynamic library ''libnvinfer.so.7''; dlerror: libnvinfer.so.7: cannot open shared object file']
 
@@ -157,20 +185,35 @@ rules:
     ignores: ['GLIBCXX_USE_CXX11_ABI=1']
 
   - cause: library.mismatch
-    match: 'cuDNN version incompatibility|Loaded runtime CuDNN library: |Could not load library libcu(?:dnn|blas)|Could not locate cudnn\w+\.dll|Unable to load any of \{libcudnn|Invalid handle\. Cannot load symbol|CUDNN_STATUS_(?:SUBLIBRARY_)?VERSION_MISMATCH|CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED|not defined in file \S+ with link time reference'
+    match: 'cuDNN version incompatibility|Loaded runtime CuDNN library: |Could not load library libcu(?:dnn|blas)|Could not locate
+      cudnn\w+\.dll|Unable to load any of \{libcudnn|Invalid handle\. Cannot load
+      symbol|CUDNN_STATUS_(?:SUBLIBRARY_)?VERSION_MISMATCH|CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED|not defined in file \S+ with
+      link time reference'
     summary: the loaded cuDNN or CUDA libraries are not the ones that the framework was built with
-    advice: ['take other CUDA and cuDNN installations out of LD_LIBRARY_PATH, so that the framework loads its own, or install the version that it names']
+    advice:
+      - 'take other CUDA and cuDNN installations out of LD_LIBRARY_PATH, so that the framework loads its own, or install the version that it names'
     explains: [unknown]
     matches: ['RuntimeError: cuDNN version incompatibility: PyTorch was compiled against (9, 1, 0) but found runtime version (8, 9, 2).']
     ignores: ['Loaded cuDNN version 8902']
 
   - cause: library.mismatch
-    match: 'The detected CUDA version \([\d.]+\) mismatches|Installed CUDA version [\d.]+ does not match the version torch was compiled with|were compiled with different CUDA (?:major )?versions|Cuda extensions are being compiled with a version of Cuda that does not match|PyTorch version mismatch! DeepSpeed ops|operator torchvision::\w+ does not exist|Couldn.t load custom C\+\+ ops|Mismatched NCCL version detected|NCCL library is not backwards compatible|numpy\.dtype size changed|numpy\.core\.multiarray failed to import|CUDA Setup failed despite|(?:Runtime|OS|Value)Error: .*(?:Library \S+ is not found or cannot be loaded|not found in the system path)|DLL load failed|WinError 12[67]\].*Error loading|Library not loaded: |ImportError: .*Symbol not found|libcuda\.so cannot found|Outdated \w+ installation found|Error: Unable to load cu\w+\. Is it installed|jaxlib/cuda/versions_helpers\.cc:\d+: operation|Error: .*, but JAX was built against version'
+    match: 'The detected CUDA version \([\d.]+\) mismatches|Installed CUDA version [\d.]+ does not match the version torch was
+      compiled with|were compiled with different CUDA (?:major )?versions|Cuda extensions are being compiled with a version of
+      Cuda that does not match|PyTorch version mismatch! DeepSpeed ops|operator torchvision::\w+ does not exist|Couldn.t load
+      custom C\+\+ ops|Mismatched NCCL version detected|NCCL library is not backwards compatible|numpy\.dtype size
+      changed|numpy\.core\.multiarray failed to import|CUDA Setup failed despite|(?:Runtime|OS|Value)Error: .*(?:Library \S+ is
+      not found or cannot be loaded|not found in the system path)|DLL load failed|WinError 12[67]\].*Error loading|Library not
+      loaded: |ImportError: .*Symbol not found|libcuda\.so cannot found|Outdated \w+ installation found|Error: Unable to load
+      cu\w+\. Is it installed|jaxlib/cuda/versions_helpers\.cc:\d+: operation|Error: .*, but JAX was built against version'
     unless: 'APIs are compatible|Failed to load image Python extension'
     summary: two packages were built for different versions of PyTorch, CUDA or another library
-    advice: ['reinstall the named package for this PyTorch and its CUDA version (torch.version.cuda); to build extensions, point CUDA_HOME at a toolkit of that version']
-    matches: ['RuntimeError: operator torchvision::nms does not exist', 'The detected CUDA version (12.4) mismatches the version that was used to compile']
-    ignores: ['Installed CUDA version 12.2 does not match the version torch was compiled with 12.1 but since the APIs are compatible, accepting this combination']
+    advice:
+      - 'reinstall the named package for this PyTorch and its CUDA version (torch.version.cuda); to build extensions, point CUDA_HOME at a toolkit of that version'
+    matches:
+      - 'RuntimeError: operator torchvision::nms does not exist'
+      - 'The detected CUDA version (12.4) mismatches the version that was used to compile'
+    ignores:
+      - 'Installed CUDA version 12.2 does not match the version torch was compiled with 12.1 but since the APIs are compatible, accepting this combination'
 
   - cause: library.mismatch
     role: hint
@@ -193,7 +236,9 @@ rules:
 
   - cause: library.mismatch
     role: vague
-    match: '(?:Error|Exception): .*(?i:(?:cuda|cudnn|nccl|cublas|torch) version mismatch|(?:was compiled against|was compiled with|were compiled with) .*(?:cuda|cudnn|torch)|(?:failed to load|unable to load|failed to open|failed to dlopen) .{0,30}(?:libcu|libnv|libnccl|cudnn|cublas|nvrtc)|cannot load library|could not find module .*\.dll)'
+    match: '(?:Error|Exception): .*(?i:(?:cuda|cudnn|nccl|cublas|torch) version mismatch|(?:was compiled against|was compiled
+      with|were compiled with) .*(?:cuda|cudnn|torch)|(?:failed to load|unable to load|failed to open|failed to
+      dlopen) .{0,30}(?:libcu|libnv|libnccl|cudnn|cublas|nvrtc)|cannot load library|could not find module .*\.dll)'
     unless: *optional
     summary: a CUDA library is missing, or is not the version that its user was built with
     matches: ['RuntimeError: CuPy failed to load libnvrtc.so.12']
@@ -201,8 +246,10 @@ rules:
 
   - cause: library.mismatch
     role: vague
-    match: 'Error building extension .\w+|CUDA_HOME (?:environment variable is not set|does not exist)|Ninja is required to load C\+\+ extensions|Unable to JIT load the \w+ op'
+    match: 'Error building extension .\w+|CUDA_HOME (?:environment variable is not set|does not exist)|Ninja is required to load
+      C\+\+ extensions|Unable to JIT load the \w+ op'
     summary: an extension could not be built on this machine
-    advice: ['the compiler''s own message comes first; building needs ninja, a C++ compiler, and CUDA_HOME at a toolkit of PyTorch''s CUDA version']
+    advice:
+      - 'the compiler''s own message comes first; building needs ninja, a C++ compiler, and CUDA_HOME at a toolkit of PyTorch''s CUDA version'
     matches: ['RuntimeError: Error building extension ''fused_ops''']
     ignores: ['Building extension module fused_ops...']

@@ -2,7 +2,8 @@
 version: 1
 rules:
   - cause: compile.unsupported
-    match: 'torch\._dynamo\.exc\.(?:Unsupported|UserError|InternalTorchDynamoError|UncapturedHigherOrderOpError|ArgsMismatchError|FailOnRecompileLimitHit|RecompileError|(?:Recompile|Cache)LimitExceeded|Observed\w+)(?::|$)|^Unsupported: (?:call_|torch\.|Graph break|Dynamic|data dependent)|GuardOnDataDependentSymNode: |ConstraintViolationError: '
+    match: 'torch\._dynamo\.exc\.(?:Unsupported|UserError|InternalTorchDynamoError|UncapturedHigherOrderOpError|ArgsMismatchError|FailOnRecompileLimitHit|RecompileError|(?:Recompile|Cache)LimitExceeded|Observed\w+)(?::|$)|^Unsupported: (?:call_|torch\.|Graph
+      break|Dynamic|data dependent)|GuardOnDataDependentSymNode: |ConstraintViolationError: '
     unless: &suppressed '\[(?:WARNING|INFO|DEBUG)\]|__graph_breaks'
     summary: torch.compile can't trace the code
     correction: &compile-off {id: compile-off, class: slower, env: {TORCHDYNAMO_DISABLE: '1'}}
@@ -12,7 +13,9 @@ rules:
   # These wrap the real error, which may be a full GPU or disk.
   - cause: compile.unsupported
     role: vague
-    match: 'BackendCompilerFailed(?::|$)|^backend=.(?:inductor|aot_eager|compile_fn). raised:|InductorError: |LoweringException: |CppCompileError: |triton\.compiler\.errors\.\w+: |PassManager::run failed|torch\._dynamo\.exc\.InvalidBackend'
+    match: 'BackendCompilerFailed(?::|$)|^backend=.(?:inductor|aot_eager|compile_fn).
+      raised:|InductorError: |LoweringException: |CppCompileError: |triton\.compiler\.errors\.\w+: |PassManager::run
+      failed|torch\._dynamo\.exc\.InvalidBackend'
     unless: *suppressed
     summary: torch.compile's backend could not build the code
     advice: ['upgrade PyTorch with the Triton that it asks for, or keep the failing function out with @torch.compiler.disable']
@@ -32,7 +35,9 @@ rules:
     ignores: ['RuntimeError: shapes cannot be multiplied']
 
   - cause: compile.unsupported
-    match: 'Cannot find a working triton installation|TritonMissing: |No working C\+\+ compiler found|InvalidCxxCompiler: |Failed to find C compiler|Compiler: cl is not found|fatal error: Python\.h: No such file|Dynamo is not supported on Python|not yet supported for torch\.compile|torch\.compile is not supported on'
+    match: 'Cannot find a working triton installation|TritonMissing: |No working C\+\+ compiler found|InvalidCxxCompiler: |Failed
+      to find C compiler|Compiler: cl is not found|fatal error: Python\.h: No such file|Dynamo is not supported on Python|not yet
+      supported for torch\.compile|torch\.compile is not supported on'
     unless: *suppressed
     summary: torch.compile lacks Triton, a compiler or support for this platform
     advice: ['install the Triton that this PyTorch asks for, a C++ compiler and Python''s headers on every node']
@@ -43,7 +48,8 @@ rules:
   # Dynamo appends this to whatever went wrong while it compiled.
   - cause: compile.unsupported
     role: clue
-    match: '^(?:Set TORCH_LOGS=.\+dynamo. and TORCHDYNAMO_VERBOSE=1|Set TORCHDYNAMO_VERBOSE=1 for|Set torch\._dynamo\.config\.verbose=True for)'
+    match: '^(?:Set TORCH_LOGS=.\+dynamo. and TORCHDYNAMO_VERBOSE=1|Set TORCHDYNAMO_VERBOSE=1 for|Set
+      torch\._dynamo\.config\.verbose=True for)'
     unless: 'convert_frame'
     summary: torch.compile failed on this code
     correction: *compile-off

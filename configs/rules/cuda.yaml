@@ -2,7 +2,10 @@
 version: 1
 rules:
   - cause: cuda.illegal-access
-    match: 'an illegal (?:memory access|instruction) was encountered|(?i:cuda|hip|triton).*misaligned address|unspecified launch failure|cudaError(?:IllegalAddress|IllegalInstruction|MisalignedAddress|LaunchFailure)|CUDA_ERROR_(?:ILLEGAL_ADDRESS|ILLEGAL_INSTRUCTION|MISALIGNED_ADDRESS|LAUNCH_FAILED)|operation not supported on global/shared address space|invalid program counter|hardware stack error|Memory access fault by GPU|Invalid __(?:global|shared)__ (?:read|write) of size|CUDA Exception: (?:Warp|Lane|Device) (?:Illegal|Misaligned|Out)'
+    match: 'an illegal (?:memory access|instruction) was encountered|(?i:cuda|hip|triton).*misaligned address|unspecified launch
+      failure|cudaError(?:IllegalAddress|IllegalInstruction|MisalignedAddress|LaunchFailure)|CUDA_ERROR_(?:ILLEGAL_ADDRESS|ILLEGAL_INSTRUCTION|MISALIGNED_ADDRESS|LAUNCH_FAILED)|operation
+      not supported on global/shared address space|invalid program counter|hardware stack error|Memory access fault by GPU|Invalid
+      __(?:global|shared)__ (?:read|write) of size|CUDA Exception: (?:Warp|Lane|Device) (?:Illegal|Misaligned|Out)'
     summary: a kernel faulted on the GPU
     advice:
       - check that the current device is the tensor's (torch.cuda.set_device), since custom kernels run on the current one
@@ -26,17 +29,23 @@ rules:
     ignores: ['main.cpp:12: Assertion `n > 0` failed.']
 
   - cause: cuda.context
-    match: 'Cannot re-initialize CUDA in forked subprocess|(?:CUDA|[Cc]uda|\bcu[A-Z]\w+ failed).{0,40}[:(''] ?initialization error|cudaErrorInitializationError|CUDA initialized before forking|can.t create new processes if CUDA is already initialized'
+    match: 'Cannot re-initialize CUDA in forked subprocess|(?:CUDA|[Cc]uda|\bcu[A-Z]\w+ failed).{0,40}[:(''] ?initialization
+      error|cudaErrorInitializationError|CUDA initialized before forking|can.t create new processes if CUDA is already initialized'
     unless: '[Ff]ailed call to cuInit|could not retrieve CUDA device count'
     summary: a forked process used CUDA, which its parent had already started
-    advice: ['start processes with "spawn" (multiprocessing.set_start_method, or the DataLoader''s multiprocessing_context), or use no CUDA before the fork']
+    advice:
+      - 'start processes with "spawn" (multiprocessing.set_start_method, or the DataLoader''s multiprocessing_context), or use no CUDA before the fork'
     matches: ['RuntimeError: Cannot re-initialize CUDA in forked subprocess.']
     ignores: ['The current process just got forked, after parallelism has already been used.']
 
   - cause: cuda.context
-    match: 'CUDNN_STATUS_MAPPING_ERROR|CUDNN_STATUS_BAD_PARAM_STREAM_MISMATCH|invalid device context|context is destroyed|CUDA_ERROR_(?:INVALID_CONTEXT|CONTEXT_IS_DESTROYED)|cudaErrorContextIsDestroyed|incompatible driver context|invalid resource handle|cudaErrorInvalidResourceHandle|The context stack was not empty upon module cleanup'
+    match: 'CUDNN_STATUS_MAPPING_ERROR|CUDNN_STATUS_BAD_PARAM_STREAM_MISMATCH|invalid device context|context is
+      destroyed|CUDA_ERROR_(?:INVALID_CONTEXT|CONTEXT_IS_DESTROYED)|cudaErrorContextIsDestroyed|incompatible driver
+      context|invalid resource handle|no currently active context|cudaErrorInvalidResourceHandle|The context stack was not empty
+      upon module cleanup'
     summary: a CUDA call ran in another context than the one that owns its data
-    advice: &primary ['use the primary context, as PyTorch does: in place of pycuda.autoinit or make_context, call pycuda.driver.Device(n).retain_primary_context().push()']
+    advice: &primary
+      - 'use the primary context, as PyTorch does: in place of pycuda.autoinit or make_context, call pycuda.driver.Device(n).retain_primary_context().push()'
     matches: ['RuntimeError: cuDNN error: CUDNN_STATUS_MAPPING_ERROR']
     ignores: ['there was no current CUDA context! Attempting to set the primary context...']
 
@@ -53,9 +62,11 @@ rules:
   # These follow an earlier fault, a full GPU or a wrong library alike, so alone they prove none of them.
   - cause: unknown
     role: vague
-    match: 'CU(?:BLAS|DNN|SOLVER|SPARSE)_STATUS_(?:NOT_INITIALIZED|INTERNAL_ERROR|EXECUTION_FAILED)|Unable to find a valid cuDNN algorithm|was unable to find an engine to execute|Failed to get convolution algorithm|DNN library initialization failed'
+    match: 'CU(?:BLAS|DNN|SOLVER|SPARSE)_STATUS_(?:NOT_INITIALIZED|INTERNAL_ERROR|EXECUTION_FAILED)|Unable to find a valid cuDNN
+      algorithm|was unable to find an engine to execute|Failed to get convolution algorithm|DNN library initialization failed'
     summary: cuBLAS or cuDNN failed without saying why
-    advice: ['see whether the GPU is nearly full, then run with CUDA_LAUNCH_BLOCKING=1 to find an earlier fault, and take other CUDA versions out of LD_LIBRARY_PATH']
+    advice:
+      - 'see whether the GPU is nearly full, then run with CUDA_LAUNCH_BLOCKING=1 to find an earlier fault, and take other CUDA versions out of LD_LIBRARY_PATH'
     matches: ['RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm(handle)`']
     ignores: ['cudnnFinalize Descriptor Failed cudnn_status: CUDNN_STATUS_NOT_SUPPORTED']
 
@@ -74,13 +85,16 @@ rules:
     ignores: ['ECC: no uncorrected volatile errors across 8 ranks']
 
   - cause: hardware.gpu
-    match: 'uncorrectable NVLink error|cudaErrorNvlinkUncorrectable|CUDA_ERROR_NVLINK_UNCORRECTABLE|Invalid access of peer GPU memory over nvlink or a hardware error|SXid \(PCI:.*, Fatal'
+    match: 'uncorrectable NVLink error|cudaErrorNvlinkUncorrectable|CUDA_ERROR_NVLINK_UNCORRECTABLE|Invalid access of peer GPU
+      memory over nvlink or a hardware error|SXid \(PCI:.*, Fatal'
     summary: an NVLink failed
     matches: ['RuntimeError: CUDA error: uncorrectable NVLink error detected during the execution']
     ignores: ['NVLink error counters: 0']
 
   - cause: hardware.gpu
-    match: 'GPU is lost\. +Reboot the system|(?i:error: GPU is lost)|NVMLError_GpuIsLost|NVMLError_ResetRequired|NVML_ERROR_GPU_IS_LOST|has fallen off the bus|Unable to determine the device handle for GPU|GPU requires reset|RmInitAdapter failed|HW Exception by GPU'
+    match: 'GPU is lost\. +Reboot the system|(?i:error: GPU is
+      lost)|NVMLError_GpuIsLost|NVMLError_ResetRequired|NVML_ERROR_GPU_IS_LOST|has fallen off the bus|Unable to determine the
+      device handle for GPU|GPU requires reset|RmInitAdapter failed|HW Exception by GPU'
     summary: a GPU no longer answers its driver
     advice: ['run on another node (sbatch --exclude), and ask the admins to reboot this one and check its power and cooling']
     explains: &faults [cuda.illegal-access, devices.none-visible, devices.busy, nccl.transport, unknown]
@@ -89,7 +103,8 @@ rules:
 
   - cause: hardware.gpu
     scope: warnings
-    match: 'NVRM: Xid \((?:PCI:)?(?P<device>[^)]*)\): (?:45, .*caused by previous Xid )?(?P<xid>48|6[124]|74|79|95|109|119|120|140|14[3-9]|150|154)\b'
+    match: 'NVRM: Xid \((?:PCI:)?(?P<device>[^)]*)\): (?:45, .*caused by previous
+      Xid )?(?P<xid>48|6[124]|74|79|95|109|119|120|140|14[3-9]|150|154)\b'
     unless: 'Nonfatal'
     summary: the GPU at {device} reported the hardware fault Xid {xid}
     advice: ['run on another node (sbatch --exclude), and ask the admins to reset this GPU; Xid 79 needs a reboot']

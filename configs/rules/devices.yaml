@@ -2,7 +2,9 @@
 version: 1
 rules:
   - cause: devices.invalid-ordinal
-    match: 'invalid device ordinal|cudaErrorInvalidDevice\b|CUDA_ERROR_INVALID_DEVICE\b|hipErrorInvalidDevice\b|(?:Error|Exception): Invalid device id|device >= 0 && device < num_gpus|Invalid device argument \d+: did you call init|.visible_device_list. listed an invalid|Invalid CUDA device ordinal|Device ordinal \S+ is out of range|DP adjusted local rank \d+ is out of bounds'
+    match: 'invalid device ordinal|cudaErrorInvalidDevice\b|CUDA_ERROR_INVALID_DEVICE\b|hipErrorInvalidDevice\b|(?:Error|Exception):
+      Invalid device id|device >= 0 && device < num_gpus|Invalid device argument \d+: did you call init|.visible_device_list. listed
+      an invalid|Invalid CUDA device ordinal|Device ordinal \S+ is out of range|DP adjusted local rank \d+ is out of bounds'
     summary: a rank asked for a GPU that it does not see
     matches: ['RuntimeError: CUDA error: invalid device ordinal', 'AssertionError: Invalid device id']
     ignores: ['cudaErrorInvalidDeviceFunction']
@@ -15,7 +17,8 @@ rules:
     ignores: ['RuntimeError: Attempting to deserialize object on a CUDA device but torch.cuda.is_available() is False.']
 
   - cause: devices.invalid-ordinal
-    match: 'But your machine only has: \[\d|number of required GPUs exceeds the total number of available|is larger than the number of available GPUs|No slot .\d+. specified on host'
+    match: 'But your machine only has: \[\d|However this machine only has: .*gpu:|number of required GPUs exceeds the total number
+      of available|is larger than the number of available GPUs|No slot .\d+. specified on host'
     summary: the job asks for more GPUs than it sees
     advice: ['ask for no more GPUs than are visible, numbered from 0 inside CUDA_VISIBLE_DEVICES']
     explains: ['devices.invalid-ordinal?']
@@ -32,13 +35,16 @@ rules:
 
   - cause: devices.invalid-ordinal
     role: vague
-    match: '(?:Error|Exception)\b.*(?i:invalid cuda .--device|invalid gpu (?:id|index|device)|invalid device (?:index|id)|(?:gpu|device) (?:id|index).{0,12} out of range|but only \d+ (?:gpus are|gpus available|devices are)|not enough gpus)'
+    match: '(?:Error|Exception)\b.*(?i:invalid cuda .--device|invalid gpu (?:id|index|device)|invalid
+      device (?:index|id)|(?:gpu|device) (?:id|index).{0,12} out of range|but only \d+ (?:gpus are|gpus available|devices are)|not
+      enough gpus)'
     summary: the job asks for a GPU that it does not see
     matches: ['ValueError: Invalid GPU id 4']
     ignores: ['GPU id 4']
 
   - cause: devices.bad-list
-    match: '(?:Invalid|invalid|[Dd]uplicate|[Mm]alformed)[^:]{0,40} CUDA_VISIBLE_DEVICES|CUDA_VISIBLE_DEVICES (?:contains (?:duplicate|an invalid)|is (?:invalid|malformed))'
+    match: '(?:Invalid|invalid|[Dd]uplicate|[Mm]alformed)[^:]{0,40}
+      CUDA_VISIBLE_DEVICES|CUDA_VISIBLE_DEVICES (?:contains (?:duplicate|an invalid)|is (?:invalid|malformed))'
     summary: CUDA_VISIBLE_DEVICES is not a list of distinct devices
     explains: [devices.none-visible, devices.invalid-ordinal]
     matches: ['ValueError: Invalid value in CUDA_VISIBLE_DEVICES: [0,1]']
@@ -57,14 +63,20 @@ rules:
     ignores: ['Rank 1 is using GPU 1']
 
   - cause: devices.none-visible
-    match: 'Torch not compiled with CUDA enabled|PyTorch is not linked with support for cuda|Cannot initialize CUDA without ATen_cuda|has no attribute ._cuda_(?:setDevice|getDevice\w*).|with arguments from the .CUDA. backend.*only available for these backends: \[CPU, (?:Meta|Mkldnn|Quantized)'
+    match: 'Torch not compiled with CUDA enabled|PyTorch is not linked with support for cuda|Cannot initialize CUDA without
+      ATen_cuda|has no attribute ._cuda_(?:setDevice|getDevice\w*).|with arguments from the .CUDA. backend.*only available for
+      these backends: \[CPU, (?:Meta|Mkldnn|Quantized)'
     summary: the script uses CUDA, but this PyTorch is a CPU build
     advice: ['install a CUDA build of PyTorch (torch.version.cuda must not be None), or keep the model and its data on the CPU']
-    matches: ['AssertionError: Torch not compiled with CUDA enabled', 'AttributeError: module ''torch._C'' has no attribute ''_cuda_setDevice''']
+    matches:
+      - 'AssertionError: Torch not compiled with CUDA enabled'
+      - 'AttributeError: module ''torch._C'' has no attribute ''_cuda_setDevice'''
     ignores: ['PyTorch compiled with CUDA 12.4']
 
   - cause: devices.none-visible
-    match: 'Found no NVIDIA driver on your system|NVIDIA-SMI has failed because it couldn.t communicate|NVML_?Error_?(?:DriverNotLoaded|LibraryNotFound)|Failed to initialize NVML: Driver Not Loaded|could not select device driver .* with capabilities|nvml error: driver not loaded'
+    match: 'Found no NVIDIA driver on your system|NVIDIA-SMI has failed because it couldn.t
+      communicate|NVML_?Error_?(?:DriverNotLoaded|LibraryNotFound)|Failed to initialize NVML: Driver Not Loaded|could not select
+      device driver .* with capabilities|nvml error: driver not loaded'
     summary: no NVIDIA driver is loaded, or the container does not have it
     advice: ['run on a node with a GPU and its driver; start a container with `docker run --gpus all` or `apptainer --nv`']
     matches: ['RuntimeError: Found no NVIDIA driver on your system.']
@@ -79,7 +91,11 @@ rules:
 
   # TensorFlow and JAX log a failed cuInit on import and go on.
   - cause: devices.none-visible
-    match: 'No (?:CUDA|HIP) GPUs are available|no (?:CUDA|ROCm)-capable device is detected|cudaErrorNoDevice|CUDA_ERROR_NO_DEVICE|But your machine only has: \[\]|No supported gpu backend found|Accelerator`? can not run on your system|GPUs? requested,? but none are available|on a CUDA device but torch\.cuda\.is_available\(\) is False|torch\.cuda\.device_count\(\) is 0|No visible GPU devices|no platforms that are instances of gpu|Failed to infer device type|^No devices were found'
+    match: 'No (?:CUDA|HIP) GPUs are available|no (?:CUDA|ROCm)-capable device is
+      detected|cudaErrorNoDevice|CUDA_ERROR_NO_DEVICE|But your machine only has: \[\]|However this machine only
+      has: \[./cpu:0.\]|No supported gpu backend found|Accelerator`? can not run on your system|GPUs? requested,? but none are
+      available|on a CUDA device but torch\.cuda\.is_available\(\) is False|torch\.cuda\.device_count\(\) is 0|No visible GPU
+      devices|no platforms that are instances of gpu|Failed to infer device type|^No devices were found'
     unless: '[Ff]ailed call to cuInit|ProcessGroupNCCL|ggml_cuda_init'
     summary: the job sees no GPU
     matches: ['RuntimeError: No CUDA GPUs are available', 'MisconfigurationException: No supported gpu backend found!']
@@ -88,7 +104,11 @@ rules:
   # Programs say this in their own words, and also when they go on with the CPU, so the line must be an error's.
   - cause: devices.none-visible
     role: vague
-    match: '(?:Error\b|Exception\b|ERROR|FATAL|^[EF]\d{4} ).*(?i:cuda is not available|cuda not available|cuda is unavailable|cuda unavailable|gpu is not available|gpu not available|gpu not found|no gpu (?:found|available|detected|is available|device|resources)|no gpus (?:found|available|detected|were found)|no cuda (?:device|gpu)|no supported (?:device|gpu)|no nvidia gpu|no available gpu|requires a cuda (?:device|gpu)|not able to use gpu|cannot find any (?:torch accelerator|gpu)|is_available\(\) should be true|gpu device not found)'
+    match: '(?:Error\b|Exception\b|ERROR|FATAL|^[EF]\d{4} ).*(?i:cuda is not available|cuda not available|cuda is unavailable|cuda
+      unavailable|gpu is not available|gpu not available|gpu not found|no gpu (?:found|available|detected|is
+      available|device|resources)|no gpus (?:found|available|detected|were found)|no cuda (?:device|gpu)|no
+      supported (?:device|gpu)|no nvidia gpu|no available gpu|requires a cuda (?:device|gpu)|not able to use gpu|cannot find
+      any (?:torch accelerator|gpu)|is_available\(\) should be true|gpu device not found)'
     unless: '(?i)ProcessGroupNCCL|(?:use|using|on|to) (?:the )?cpu|\bwarning\b'
     summary: the job sees no GPU
     matches: ['AssertionError: CUDA is not available', 'ERROR: No supported GPU(s) detected to run this container']
@@ -96,9 +116,11 @@ rules:
 
   - cause: devices.none-visible
     role: vague
-    match: 'CUDA unknown error - this may be due to an incorrectly set up environment|CUDA driver initialization failed|Error: Unable to initialize backend .(?:cuda|gpu)|Unexpected error from cudaGetDeviceCount'
+    match: 'CUDA unknown error - this may be due to an incorrectly set up environment|CUDA driver initialization failed|Error:
+      Unable to initialize backend .(?:cuda|gpu)|Unexpected error from cudaGetDeviceCount'
     summary: CUDA could not start
-    advice: ['check nvidia-smi inside the job, and set CUDA_VISIBLE_DEVICES before the program starts; after a suspend, reload the nvidia_uvm module']
+    advice:
+      - 'check nvidia-smi inside the job, and set CUDA_VISIBLE_DEVICES before the program starts; after a suspend, reload the nvidia_uvm module'
     matches: ['RuntimeError: CUDA unknown error - this may be due to an incorrectly set up environment']
     ignores: ['Unable to initialize backend ''tpu''']
 
@@ -113,14 +135,18 @@ rules:
     ignores: ['running the integration tests']
 
   - cause: devices.busy
-    match: 'CUDA-capable devices?(?:\(s\))? (?:is/)?are busy or unavailable|cudaErrorDevicesUnavailable|CUDA_ERROR_DEVICE_UNAVAILABLE|exclusive-thread device already in use|CUDA_ERROR_CONTEXT_ALREADY_IN_USE'
+    match: 'CUDA-capable devices?(?:\(s\))? (?:is/)?are busy or
+      unavailable|cudaErrorDevicesUnavailable|CUDA_ERROR_DEVICE_UNAVAILABLE|exclusive-thread device already in
+      use|CUDA_ERROR_CONTEXT_ALREADY_IN_USE'
     summary: a rank was refused its GPU, which another process holds
     matches: ['RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable']
     ignores: ['4 CUDA-capable devices are available']
 
   - cause: devices.busy
-    match: 'MPS client failed to connect to|MPS server is not ready to accept|required to create MPS client have been exhausted|between the MPS server and the MPS client failed|device doesn.t have valid Grid license'
+    match: 'MPS client failed to connect to|MPS server is not ready to accept|required to create MPS client have been
+      exhausted|between the MPS server and the MPS client failed|device doesn.t have valid Grid license'
     summary: the GPU's MPS server or licence refused the process
-    advice: ['check that nvidia-cuda-mps-control runs for this user and has room for another client; on a virtual GPU, check the licence with `nvidia-smi -q`']
+    advice:
+      - 'check that nvidia-cuda-mps-control runs for this user and has room for another client; on a virtual GPU, check the licence with `nvidia-smi -q`'
     matches: ['Error 805: MPS client failed to connect to the MPS control daemon or the MPS server']
     ignores: ['MPS available: False']

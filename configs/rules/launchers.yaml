@@ -4,18 +4,26 @@ rules:
   - cause: unknown
     role: outcome
     bystander: true
-    match: 'ChildFailedError(?::|$)|ProcessRaisedException(?::|$)|CalledProcessError: Command .*(?:python|torchrun|deepspeed|mpirun|srun|accelerate).* returned non-zero exit status|exits with return code = [1-9]|Worker group failed|Horovod detected that one or more processes exited|mpirun failed with exit code'
+    match: 'ChildFailedError(?::|$)|ProcessRaisedException(?::|$)|CalledProcessError:
+      Command .*(?:python|torchrun|deepspeed|mpirun|srun|accelerate).* returned non-zero exit status|exits with return
+      code = [1-9]|Worker group failed|Horovod detected that one or more processes exited|mpirun failed with exit code'
     unless: '\[.(?:ninja|which|git|\S*(?:gcc|g\+\+|nvcc|ptxas)).,'
     summary: the job failed, and no known error says why
-    matches: ['torch.distributed.elastic.multiprocessing.errors.ChildFailedError: ', '[ERROR] [launch.py:321:sigkill_handler] [''python'', ''main.py''] exits with return code = 1']
+    matches:
+      - 'torch.distributed.elastic.multiprocessing.errors.ChildFailedError: '
+      - '[ERROR] [launch.py:321:sigkill_handler] [''python'', ''main.py''] exits with return code = 1'
     ignores: ['[INFO] [launch.py:347:main] Process 4242 exits successfully.']
 
   - cause: unknown
     role: outcome
     bystander: true
-    match: 'srun: error: .*: Exited with exit code [1-9]|detected that one or more processes exited with non-zero status|Primary job +terminated normally, but|MPI_ABORT was invoked on rank|application called MPI_Abort|BAD TERMINATION OF ONE OF YOUR APPLICATION|pdsh@.*ssh exited with exit code|has exited due to process rank'
+    match: 'srun: error: .*: Exited with exit code [1-9]|detected that one or more processes exited with non-zero status|Primary
+      job +terminated normally, but|MPI_ABORT was invoked on rank|application called MPI_Abort|BAD TERMINATION OF ONE OF YOUR
+      APPLICATION|pdsh@.*ssh exited with exit code|has exited due to process rank'
     summary: the job failed, and no known error says why
-    matches: ['srun: error: gpu07: tasks 0-3: Exited with exit code 1', 'mpirun detected that one or more processes exited with non-zero status, thus causing']
+    matches:
+      - 'srun: error: gpu07: tasks 0-3: Exited with exit code 1'
+      - 'mpirun detected that one or more processes exited with non-zero status, thus causing'
     ignores: ['srun: job 77 has been allocated resources']
 
   - cause: unknown
@@ -29,7 +37,9 @@ rules:
   - cause: unknown
     role: outcome
     bystander: true
-    match: 'Engine core initialization failed|EngineDeadError(?::|$)|Engine process failed to start|AsyncEngineDeadError: |MQEngineDeadError: |WorkerProc initialization failed|Engine core proc \S+ died unexpectedly|Worker proc \S+ died unexpectedly|TrainingFailedError: |TuneError: \(.Trials did not complete'
+    match: 'Engine core initialization failed|EngineDeadError(?::|$)|Engine process failed to
+      start|AsyncEngineDeadError: |MQEngineDeadError: |WorkerProc initialization failed|Engine core proc \S+ died
+      unexpectedly|Worker proc \S+ died unexpectedly|TrainingFailedError: |TuneError: \(.Trials did not complete'
     summary: a worker process failed, and no known error says why
     advice: ['the worker''s own error is printed before this one; pass the whole log, or the workers'' logs, to `gpurun diagnose`']
     matches: ['RuntimeError: Engine core initialization failed. See root cause above. Failed core proc(s): {}']
@@ -38,7 +48,8 @@ rules:
   - cause: process.crashed
     role: consequence
     bystander: true
-    match: 'A worker died or was killed while executing|BrokenProcessPool: |DataLoader worker \(pid\(s\) [\d, ]+\) exited unexpectedly|One of the subprocesses has abruptly died'
+    match: 'A worker died or was killed while executing|BrokenProcessPool: |DataLoader worker \(pid\(s\) [\d, ]+\) exited
+      unexpectedly|One of the subprocesses has abruptly died'
     summary: a worker process died without an error of its own
     advice: ['see `dmesg` for a kill or a fault; running the work in the main process (num_workers=0) shows its error']
     matches: ['RuntimeError: DataLoader worker (pid(s) 311, 312) exited unexpectedly']
@@ -55,38 +66,54 @@ rules:
 
   - cause: process.crashed
     role: crash
-    match: '(?:[Pp]rocess|noticed that process rank) (?P<rank>\d+) (?:terminated with signal|with PID \d+ on node (?P<host>\S+) exited on signal) (?P<signal>SIG(?:KILL|SEGV|BUS|ILL|FPE)|(?:9|11|7|4|8) \([^)]*\))'
+    match: '(?:[Pp]rocess|noticed that process rank) (?P<rank>\d+) (?:terminated with signal|with PID \d+ on node (?P<host>\S+)
+      exited on signal) (?P<signal>SIG(?:KILL|SEGV|BUS|ILL|FPE)|(?:9|11|7|4|8) \([^)]*\))'
     summary: a rank died of signal {signal}
-    matches: ['ProcessExitedException: process 2 terminated with signal SIGSEGV', 'mpirun noticed that process rank 3 with PID 0 on node gpu07 exited on signal 9 (Killed).']
+    matches:
+      - 'ProcessExitedException: process 2 terminated with signal SIGSEGV'
+      - 'mpirun noticed that process rank 3 with PID 0 on node gpu07 exited on signal 9 (Killed).'
     ignores: ['mpirun noticed that process rank 3 with PID 0 on node gpu07 exited on signal 15 (Terminated).']
 
   - cause: process.crashed
     role: crash
-    match: 'srun: error: (?P<host>[\w.-]+): tasks? (?P<tasks>[\d,-]+): (?P<signal>Segmentation fault|Bus error|Illegal instruction|Floating point exception|Killed)'
+    match: 'srun: error: (?P<host>[\w.-]+): tasks? (?P<tasks>[\d,-]+): (?P<signal>Segmentation fault|Bus error|Illegal
+      instruction|Floating point exception|Killed)'
     summary: 'task {tasks} died of a signal: {signal}'
     matches: ['srun: error: gpu07: task 2: Segmentation fault (core dumped)']
     ignores: ['srun: error: gpu07: task 2: Terminated']
 
   - cause: process.crashed
     role: crash
-    match: 'exits with return code = -9\b|died with <Signals\.SIGKILL|is killed by signal: Killed|(?:: line \d+: +\d+|^\[\d+\]\+? +\d*) Killed |(?:it/s|s/it)[^\]]*\]Killed|terminated with code -9\b|died, exit code: -9\b|Signal 9 \(SIGKILL\) received|EXIT STRING: Killed|KILLED BY SIGNAL: 9'
+    match: 'exits with return code = -9\b|died with <Signals\.SIGKILL|is killed by signal: Killed|(?::
+      line \d+: +\d+|^\[\d+\]\+? +\d*) Killed |(?:it/s|s/it)[^\]]*\]Killed|terminated with code -9\b|died, exit code: -9\b|EXIT
+      STRING: Killed|KILLED BY SIGNAL: 9'
     unless: 'Killed +(?:nohup )?(?:nvidia-smi|tensorboard|dcgmi|sleep|tail|watch)\b'
     summary: a process was ended by SIGKILL, and the log does not say by whom
     advice: ['see `dmesg` and the scheduler''s accounting (sacct) for who sent SIGKILL']
-    matches: ['run.sh: line 9:  4242 Killed                  python main.py', 'RuntimeError: DataLoader worker (pid 311) is killed by signal: Killed.']
+    matches:
+      - 'run.sh: line 9:  4242 Killed                  python main.py'
+      - 'RuntimeError: DataLoader worker (pid 311) is killed by signal: Killed.'
     ignores: ['Killed 3 stale processes']
 
   - cause: process.crashed
     role: crash
-    match: 'exits with return code = -(?:11|7|8)\b|died with <Signals\.SIG(?:SEGV|BUS|FPE)|is killed by signal: (?:Segmentation fault|Floating point)|Fatal Python error: (?:Segmentation fault|Bus error|Floating.point)|(?:^|\d +|Signal: |EXIT STRING: )(?:Segmentation fault|Bus error|Floating point exception)(?: *$|  | \(|: \d)|Caught signal (?:11|7|8) \(|SIGSEGV received at|Signal 11 \(SIGSEGV\) received|Unexpected segmentation fault encountered|Segfault encountered|Windows fatal exception: access violation|terminated with code -(?:11|7)\b|died, exit code: -(?:11|7)\b'
+    match: 'exits with return code = -(?:11|7|8)\b|died with <Signals\.SIG(?:SEGV|BUS|FPE)|is killed by signal: (?:Segmentation
+      fault|Floating point)|Fatal Python error: (?:Segmentation fault|Bus error|Floating.point)|(?:^|\d +|Signal: |EXIT
+      STRING: )(?:Segmentation fault|Bus error|Floating point exception)(?: *$|  | \(|: \d)|Caught signal (?:11|7|8) \(|SIGSEGV
+      received at|Unexpected segmentation fault encountered|Segfault encountered|Windows fatal exception: access
+      violation|terminated with code -(?:11|7)\b|died, exit code: -(?:11|7)\b'
     summary: a process died of a fault in native code
     advice: ['`python -X faulthandler` shows the Python line; check that compiled extensions were built for this PyTorch']
-    matches: ['Fatal Python error: Segmentation fault', 'Segmentation fault (core dumped)', 'run.sh: line 9:  4242 Bus error               (core dumped) python main.py']
+    matches:
+      - 'Fatal Python error: Segmentation fault'
+      - 'Segmentation fault (core dumped)'
+      - 'run.sh: line 9:  4242 Bus error               (core dumped) python main.py'
     ignores: ['Segmentation fault handler installed']
 
   - cause: process.crashed
     role: crash
-    match: '(?:^|\d +|Signal: |error: |signal: )Illegal instruction(?:\.? *$|  | \(|: \d)|exits with return code = -4\b|died with <Signals\.SIGILL'
+    match: '(?:^|\d +|Signal: |error: |signal: )Illegal instruction(?:\.? *$|  | \(|: \d)|exits with return code = -4\b|died
+      with <Signals\.SIGILL'
     summary: a process died of an illegal CPU instruction
     advice: ['a library uses instructions that this CPU lacks: install a build for this CPU']
     matches: ['Illegal instruction (core dumped)']
@@ -94,7 +121,11 @@ rules:
 
   - cause: process.crashed
     role: abort
-    match: 'terminate called (?:after throwing|without an active|recursively)|Fatal Python error: Aborted|(?:^|\d +|: )Aborted(?: +\(core dumped\)| \(6\)|  | *$)|exits with return code = -6\b|died with <Signals\.SIGABRT|terminated with signal SIGABRT|exited on signal 6 |is killed by signal: Aborted|SIGABRT received at|double free or corruption|corrupted size vs\. prev_size|corrupted double-linked list|free\(\): invalid |munmap_chunk\(\): invalid|stack smashing detected'
+    match: 'terminate called (?:after throwing|without an active|recursively)|Fatal Python error:
+      Aborted|(?:^|\d +|: )Aborted(?: +\(core dumped\)| \(6\)|  | *$)|exits with return code = -6\b|died
+      with <Signals\.SIGABRT|terminated with signal SIGABRT|exited on signal 6 |is killed by signal: Aborted|SIGABRT received
+      at|double free or corruption|corrupted size vs\. prev_size|corrupted double-linked list|free\(\): invalid |munmap_chunk\(\):
+      invalid|stack smashing detected'
     summary: a process aborted in native code
     advice: ['the lines before the abort usually say why; `python -X faulthandler` shows the Python line']
     matches: ['terminate called after throwing an instance of ''std::runtime_error''', 'Aborted (core dumped)']
@@ -123,7 +154,11 @@ rules:
   - cause: scheduler.stopped
     role: stop
     bystander: true
-    match: 'SignalException: Process \d+ got signal: (?:[2-9]|1\d)|^KeyboardInterrupt:?\s*$|exits with return code = -(?:15|2|1)\b|died with <Signals\.SIG(?:TERM|INT|HUP)|terminated with signal SIG(?:TERM|INT|HUP)|exited on signal (?:15|2|1) |: line \d+: +\d+ Terminated +.*(?:python|torchrun|deepspeed|accelerate|mpirun)|^Terminated\s*$|SIGTERMException|SIGTERM received at|is killed by signal: Terminated|forrtl: error \((?:78|69)\): process (?:killed|interrupted)'
+    match: 'SignalException: Process \d+ got signal: (?:[2-9]|1\d)|^KeyboardInterrupt:?\s*$|exits with return
+      code = -(?:15|2|1)\b|died with <Signals\.SIG(?:TERM|INT|HUP)|terminated with signal SIG(?:TERM|INT|HUP)|exited on
+      signal (?:15|2|1) |: line \d+: +\d+
+      Terminated +.*(?:python|torchrun|deepspeed|accelerate|mpirun)|^Terminated\s*$|SIGTERMException|SIGTERM received at|is killed
+      by signal: Terminated|forrtl: error \((?:78|69)\): process (?:killed|interrupted)'
     summary: the job was stopped by a signal from outside
     matches: ['torch.distributed.elastic.multiprocessing.api.SignalException: Process 4242 got signal: 15', 'KeyboardInterrupt']
     ignores: ['except KeyboardInterrupt:']

@@ -9,8 +9,10 @@ rules:
       - set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True
       - if that is not enough, lower the batch size or sequence length, or use activation checkpointing or sharding
     correction: {id: allocator, class: neutral, append: {PYTORCH_CUDA_ALLOC_CONF: 'expandable_segments:True'}}
-    matches: ['torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. Of the allocated memory 30.10 GiB is allocated by PyTorch, and 7.52 GiB is reserved by PyTorch but unallocated.']
-    ignores: ['torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. Of the allocated memory 37.10 GiB is allocated by PyTorch, and 52.10 MiB is reserved by PyTorch but unallocated.']
+    matches:
+      - 'torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. Of the allocated memory 30.10 GiB is allocated by PyTorch, and 7.52 GiB is reserved by PyTorch but unallocated.'
+    ignores:
+      - 'torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB. Of the allocated memory 37.10 GiB is allocated by PyTorch, and 52.10 MiB is reserved by PyTorch but unallocated.'
 
   - cause: memory.gpu-oom
     match: '(?:CUDA|HIP|XPU|NPU) out of memory\. Tried to allocate (?P<size>[\d.]+ \w+)'
@@ -20,10 +22,20 @@ rules:
 
   # TensorFlow and XLA log failed allocations while they probe for the largest that fits.
   - cause: memory.gpu-oom
-    match: '(?:CUDA|HIP|MPS backend) out of memory|(?i:cuda|\bhip|cublas).{0,120}(?:[:''"()] {0,2}out of memory|: OutOfMemory)|cudaErrorMemoryAllocation|CUDA_ERROR_OUT_OF_MEMORY|hipErrorOutOfMemory|_STATUS_ALLOC_FAILED|_DEVICE_ALLOCATION_FAILED|CUFFT_ALLOC_FAILED|Failed to CUDA [cm]alloc|OutOfMemoryError: (?:Out of memory allocating|Allocation on device)|(?:RESOURCE_EXHAUSTED|Resource exhausted): .*(?:Out of memory|[Ff]ailed to allocate)|OOM when allocating tensor|ResourceExhaustedError: +(?:Graph execution|.*failed to allocate)|std::bad_alloc: out_of_memory|Out of memory error on GPU|GPU memory allocation failed|Failed to allocate memory for requested buffer of size|No executable batch size found|(?:Error|Exception): .*(?i:gpu out of memory|out of gpu memory|not enough gpu memory|insufficient (?:gpu|device) memory)'
-    unless: 'cuda_(?:driver|executor)\.cc:\d+\] [Ff]ailed to alloc|cudaHost(?:Alloc|Register)|cudaGetDeviceCount|(?i:if you|in case|to avoid|to prevent).*out of memory'
+    match: '(?:CUDA|HIP|MPS backend) out of memory|(?i:cuda|\bhip|cublas).{0,120}(?:[:''"()] {0,2}out of memory|:
+      OutOfMemory)|cudaErrorMemoryAllocation|CUDA_ERROR_OUT_OF_MEMORY|hipErrorOutOfMemory|_STATUS_ALLOC_FAILED|_DEVICE_ALLOCATION_FAILED|CUFFT_ALLOC_FAILED|Failed
+      to CUDA [cm]alloc|OutOfMemoryError: (?:Out of memory allocating|Allocation on device)|(?:RESOURCE_EXHAUSTED|Resource
+      exhausted): .*(?:Out of memory|[Ff]ailed to allocate)|OOM when allocating tensor|ResourceExhaustedError: +(?:Graph
+      execution|.*failed to allocate)|std::bad_alloc: out_of_memory|Out of memory error on GPU|GPU memory allocation failed|Failed
+      to allocate memory for requested buffer of size|No executable batch size found|(?:Error|Exception): .*(?i:gpu out of
+      memory|out of gpu memory|not enough gpu memory|insufficient (?:gpu|device) memory)'
+    unless: 'cuda_(?:driver|executor)\.cc:\d+\] [Ff]ailed to alloc|cudaHost(?:Alloc|Register)|cudaGetDeviceCount|(?i:if you|in
+      case|to avoid|to prevent).*out of memory'
     summary: a rank ran out of GPU memory
-    matches: ['RuntimeError: CUDA error: out of memory', 'NCCL WARN Cuda failure 2 ''out of memory''', 'RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`']
+    matches:
+      - 'RuntimeError: CUDA error: out of memory'
+      - 'NCCL WARN Cuda failure 2 ''out of memory'''
+      - 'RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`'
     ignores: ['E cuda_driver.cc:828] failed to allocate 8.00G from device: CUDA_ERROR_OUT_OF_MEMORY: out of memory']
 
   # When it runs out, the allocator asks NVML who holds the memory, which fails on MIG and in some containers.
@@ -35,14 +47,18 @@ rules:
     ignores: ['INTERNAL ASSERT FAILED at "c10/cuda/CUDAStream.cpp":20']
 
   - cause: memory.gpu-oom
-    match: 'No available memory for the cache blocks|larger than the maximum number of tokens that can be stored in KV cache|larger than the available KV cache memory|is less than desired GPU memory utilization|Not enough memory\. Please try to increase --mem-fraction'
+    match: 'No available memory for the cache blocks|larger than the maximum number of tokens that can be stored in KV
+      cache|larger than the available KV cache memory|is less than desired GPU memory utilization|Not enough memory\. Please try
+      to increase --mem-fraction'
     summary: the model leaves too little GPU memory for its KV cache
     advice: ['lower max_model_len, fit gpu_memory_utilization to what nvidia-smi shows as free, or spread the model over more GPUs']
     matches: ['ValueError: No available memory for the cache blocks.']
     ignores: ['Available KV cache memory: 41.2 GiB']
 
   - cause: memory.host-oom
-    match: 'Detected \d+ oom[-_]kill event|srun: error: .*: Out Of Memory|Exceeded (?:job|step) memory limit|exceeded memory limit \(\d+ > \d+\)|[Oo]ut of memory: Kill(?:ed)? process \d+|invoked oom-killer|(?:Reason|reason|[Ss]tatus)"?: +"?OOMKilled|State: OUT_OF_MEMORY|TERM_MEMLIMIT|job killed: v?mem \S+ exceeded limit'
+    match: 'Detected \d+ oom[-_]kill event|srun: error: .*: Out Of Memory|Exceeded (?:job|step) memory limit|exceeded memory
+      limit \(\d+ > \d+\)|[Oo]ut of memory: Kill(?:ed)? process \d+|invoked
+      oom-killer|(?:Reason|reason|[Ss]tatus)"?: +"?OOMKilled|State: OUT_OF_MEMORY|TERM_MEMLIMIT|job killed: v?mem \S+ exceeded limit'
     unless: 'at some point'
     bystander: true
     summary: the job passed its memory limit, and a process was killed for it
@@ -51,7 +67,8 @@ rules:
     ignores: ['oom_kill 0', 'slurmstepd: Exceeded step memory limit at some point.']
 
   - cause: memory.host-oom
-    match: 'killed due to (?:memory pressure \(OOM\)|the node running low on memory)|exceeds the memory usage threshold|RayOutOfMemoryError: '
+    match: 'killed due to (?:memory pressure \(OOM\)|the node running low on memory)|exceeds the memory usage
+      threshold|RayOutOfMemoryError: '
     unless: ' 0 Workers \(tasks'
     bystander: true
     summary: Ray killed a worker because the node ran low on RAM
@@ -61,14 +78,21 @@ rules:
     ignores: ['memory_usage_threshold=0.95']
 
   - cause: memory.host-oom
-    match: 'DefaultCPUAllocator: (?:can.t allocate|not enough) memory|^(?:[\w.]+\._Array)?MemoryError(?::|\s*$)|(?:\[Errno 12\]|RuntimeError:|unable to mmap .*:|fork:|mmap failed:) Cannot allocate memory|(?:what\(\): +|Error: |instance of .)std::bad_alloc|^memory allocation of \d+ bytes failed|ArrowMemoryError: |Unable to allocate [\d.]+ \w+ for an array with shape|The paging file is too small'
+    match: 'DefaultCPUAllocator: (?:can.t allocate|not enough) memory|^(?:[\w.]+\._Array)?MemoryError(?::|\s*$)|(?:\[Errno
+      12\]|RuntimeError:|unable to mmap .*:|fork:|mmap failed:) Cannot allocate memory|(?:what\(\): +|Error: |instance
+      of .)std::bad_alloc|^memory allocation of \d+ bytes failed|ArrowMemoryError: |Unable to allocate [\d.]+ \w+ for an array
+      with shape|The paging file is too small'
     unless: 'out_of_memory|</torch_|CUDA'
     summary: a process could not allocate RAM
-    matches: ['OSError: [Errno 12] Cannot allocate memory', 'MemoryError', 'numpy.core._exceptions._ArrayMemoryError: Unable to allocate 74.5 GiB']
+    matches:
+      - 'OSError: [Errno 12] Cannot allocate memory'
+      - 'MemoryError'
+      - 'numpy.core._exceptions._ArrayMemoryError: Unable to allocate 74.5 GiB'
     ignores: ['torch.OutOfMemoryError: CUDA out of memory.']
 
   - cause: memory.shm
-    match: 'failed to extend (?:/dev/shm/|nccl-)|Error while (?:creating|attaching to) shared memory segment|NCCL WARN Call to posix_fallocate failed'
+    match: 'failed to extend (?:/dev/shm/|nccl-)|Error while (?:creating|attaching to) shared memory segment|NCCL WARN Call to
+      posix_fallocate failed'
     summary: NCCL could not create or attach its buffers in /dev/shm
     advice: ['give the container more shared memory (--shm-size or --ipc=host); NCCL_SHM_DISABLE=1 avoids it']
     correction: {id: nccl-no-shm, class: slower, env: {NCCL_SHM_DISABLE: '1'}}
@@ -76,10 +100,14 @@ rules:
     ignores: ['NCCL INFO Channel 00 : 0[0] -> 1[1] via SHM/direct/direct']
 
   - cause: memory.shm
-    match: 'Unexpected bus error encountered in worker|is killed by signal: Bus error|workers are out of shared memory|unable to (?:write to|resize) file </torch_.*|unable to (?:allocate shared memory|mmap \d+ bytes from file </torch_).*|/dev/shm.*No space left on device|No space left on device: .?/dev/shm'
+    match: 'Unexpected bus error encountered in worker|is killed by signal: Bus error|workers are out of shared memory|unable
+      to (?:write to|resize) file </torch_.*|unable to (?:allocate shared memory|mmap \d+ bytes from file </torch_).*|/dev/shm.*No
+      space left on device|No space left on device: .?/dev/shm'
     summary: /dev/shm has no room for the data that the processes share
     explains: [process.crashed]
-    matches: ['RuntimeError: unable to write to file </torch_311_42_0>: No space left on device (28)', 'RuntimeError: DataLoader worker (pid 311) is killed by signal: Bus error.']
+    matches:
+      - 'RuntimeError: unable to write to file </torch_311_42_0>: No space left on device (28)'
+      - 'RuntimeError: DataLoader worker (pid 311) is killed by signal: Bus error.'
     ignores: ['RuntimeError: unable to write to file </data/model.pt>: No space left on device (28)']
 
   # Semaphores live in /dev/shm.
@@ -93,7 +121,8 @@ rules:
     ignores: ['    lock = multiprocessing.Lock()']
 
   - cause: storage.full
-    match: 'No space left on device|Not enough (?:free )?disk space|There is not enough space on the disk|database or disk is full|low on resource: ephemeral-storage'
+    match: 'No space left on device|Not enough (?:free )?disk space|There is not enough space on the disk|database or disk is
+      full|low on resource: ephemeral-storage'
     unless: 'inotify|[Ii]f you (?:see|get)'
     summary: a disk is full
     matches: ['OSError: [Errno 28] No space left on device']

@@ -4,7 +4,9 @@ version: 1
 rules:
   - cause: nccl.transport
     role: vague
-    match: 'NCCL [Ee]rror.*(?:unhandled system error|internal error)|ncclSystemError: |ncclInternalError: |nccl\w+(?:\(.*\))? failed: (?:unhandled system error|internal error)|NCCL_ERROR_(?:SYSTEM|INTERNAL)_ERROR|(?:NCCL failure|Failed, NCCL error) .*.(?:unhandled system|internal) error'
+    match: 'NCCL [Ee]rror.*(?:unhandled system error|internal error)|ncclSystemError: |ncclInternalError: |nccl\w+(?:\(.*\))?
+      failed: (?:unhandled system error|internal error)|NCCL_ERROR_(?:SYSTEM|INTERNAL)_ERROR|(?:NCCL failure|Failed, NCCL
+      error) .*.(?:unhandled system|internal) error'
     summary: NCCL could not set up or use a connection between the GPUs
     matches: ['RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:911, unhandled system error, NCCL version 2.10.3']
     ignores: ['NCCL INFO NET/IB : No device found.']
@@ -21,7 +23,8 @@ rules:
     role: vague
     match: 'NCCL [Ee]rror.*(?:invalid usage|invalid argument)|ncclInvalid(?:Usage|Argument): '
     summary: NCCL rejected a call, and the log does not say why
-    advice: ['run with NCCL_DEBUG=WARN; the usual reason is two ranks on one GPU, so check that each calls torch.cuda.set_device with its LOCAL_RANK']
+    advice:
+      - 'run with NCCL_DEBUG=WARN; the usual reason is two ranks on one GPU, so check that each calls torch.cuda.set_device with its LOCAL_RANK'
     matches: ['RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:911, invalid usage, NCCL version 2.10.3']
     ignores: ['invalid usage of --nccl']
 
@@ -39,36 +42,49 @@ rules:
     match: 'NCCL WARN Cuda failure (?:\d+ )?[''"](?P<reason>\w[\w ]*)'
     unless: 'driver shutting down'
     summary: 'a CUDA call failed inside NCCL: {reason}'
-    advice: ['check that the driver is new enough for this NCCL; NCCL_P2P_DISABLE=1, NCCL_SHM_DISABLE=1 or NCCL_CUMEM_ENABLE=0 shows which transport is at fault']
+    advice:
+      - 'check that the driver is new enough for this NCCL; NCCL_P2P_DISABLE=1, NCCL_SHM_DISABLE=1 or NCCL_CUMEM_ENABLE=0 shows which transport is at fault'
     explains: ['nccl.transport?']
     matches: ['NCCL WARN Cuda failure 999 ''unknown error''']
     ignores: ['NCCL WARN Cuda failure ''driver shutting down''']
 
   - cause: nccl.transport
     role: clue
-    match: 'NCCL version (?P<version>\d+\.\d+\.\d+(?:\+cuda[\d.]*\d)?)'
+    match: 'NCCL version (?P<version>\d+\.\d+\.\d+)'
     note: NCCL {version}
     explains: [nccl.transport, arch.mismatch, driver.mismatch]
     matches: ['NCCL version 2.18.1+cuda12.1']
     ignores: ['NCCL version unknown']
 
   - cause: nccl.transport
+    role: clue
+    match: 'NCCL version [\d.]+\+cuda(?P<version>[\d.]*\d)'
+    note: NCCL was built for CUDA {version}
+    explains: [arch.mismatch, driver.mismatch]
+    matches: ['NCCL version 2.18.1+cuda12.1']
+    ignores: ['NCCL version 2.18.1']
+
+  - cause: nccl.transport
     match: 'no socket interface found|NET/Socket : no interface found|No usable listening interface found'
     summary: NCCL found no network interface to use
-    advice: ['set NCCL_SOCKET_IFNAME to an interface that `ip -br addr` lists with an address on every node (lo on a single node), or unset it']
+    advice:
+      - 'set NCCL_SOCKET_IFNAME to an interface that `ip -br addr` lists with an address on every node (lo on a single node), or unset it'
     matches: ['NCCL WARN Bootstrap : no socket interface found']
     ignores: ['NCCL INFO Bootstrap : Using eth0:10.1.0.2<0>']
 
   - cause: nccl.transport
-    match: '(?:socketStartConnect: Connect to |socketPollConnect: connect to |Net : Connect to )(?P<address>[\w.:%-]+)<\d+> (?:failed|returned)'
+    match: '(?:socketStartConnect: Connect to |socketPollConnect: connect to |Net : Connect
+      to )(?P<address>[\w.:%-]+)<\d+> (?:failed|returned)'
     unless: 'retrying'
     summary: NCCL could not connect to {address}
     advice: ['set NCCL_SOCKET_IFNAME to the interface that all nodes share, and allow connections between them on all ports']
     matches: ['socketStartConnect: Connect to 172.17.0.1<40001> failed : Software caused connection abort']
-    ignores: ['NCCL INFO socketPollConnect: connect to 10.1.0.2<40001> returned Connection refused, retrying (1/34) after sleep for 100 msec']
+    ignores:
+      - 'NCCL INFO socketPollConnect: connect to 10.1.0.2<40001> returned Connection refused, retrying (1/34) after sleep for 100 msec'
 
   - cause: nccl.transport
-    match: 'socketPollConnect: [Cc]onnect returned|socketStartConnect: exceeded|socketPollConnect poll\(\) returned|NCCL WARN Call to (?:connect|bind|listen) (?:failed|timeout)|ncclSocketInit: connecting to address|WARN (?:Net : )?Socket creation failed'
+    match: 'socketPollConnect: [Cc]onnect returned|socketStartConnect: exceeded|socketPollConnect poll\(\) returned|NCCL WARN Call
+      to (?:connect|bind|listen) (?:failed|timeout)|ncclSocketInit: connecting to address|WARN (?:Net : )?Socket creation failed'
     unless: 'retrying'
     summary: NCCL could not open a socket between the nodes
     advice: ['set NCCL_SOCKET_IFNAME to the interface that all nodes share, and allow connections between them on all ports']
@@ -86,7 +102,7 @@ rules:
     ignores: ['NCCL WARN NET/IB : Got completion with error 4, opcode 0, len 0, vendor err 81']
 
   - cause: nccl.transport
-    match: 'NET/IB ?: .*Got completion |communicator encountered a fatal error|NET/IB ?: .*async fatal event'
+    match: 'NET/IB ?: .*(?:Got completion |Got CQE with error)|communicator encountered a fatal error|NET/IB ?: .*async fatal event'
     summary: an InfiniBand or RoCE transfer failed
     advice: ['check the links with ibstat and ib_write_bw; error 4 often means that PCI ACS is on, which breaks GPU Direct RDMA']
     correction: *no-ib
@@ -120,7 +136,9 @@ rules:
     ignores: ['NCCL INFO Call to ibv_query_ece not supported']
 
   - cause: nccl.transport
-    match: 'NET/OFI Unable to (?:register memory|post|read|insert)|NET/OFI Request \S+ completed with error|Error: network \S+ not found|Failed to initialize any NET plugin|Detected mixed local Net device counts.*Set NCCL'
+    match: 'NET/OFI Unable to (?:register memory|post|read|insert)|NET/OFI Request \S+ completed with error|NET/OFI
+      Couldn.t (?:open AV|open CQ|allocate endpoint|enable endpoint)|NET/OFI Creating new endpoint .* failed|Error: network \S+
+      not found|Failed to initialize any NET plugin|Detected mixed local Net device counts.*Set NCCL'
     summary: NCCL's network plugin failed
     advice: ['check the plugin (`fi_info -p efa` for EFA), NCCL_NET and the memlock limit on every node; NCCL_NET=Socket avoids the plugin']
     correction: {id: nccl-sockets, class: slower, env: {NCCL_NET: Socket}}
@@ -128,15 +146,19 @@ rules:
     ignores: ['NCCL WARN NET/OFI Only EFA provider is supported']
 
   - cause: nccl.transport
-    match: 'failed to open CUDA IPC handle|peer access is not supported between these two devices|peer mapping resources exhausted|NCCL WARN .*failed to peer with device|transport/p2p\.cc:\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid argument|invalid device context|mapping of buffer|operation not|invalid resource)'
+    match: 'failed to open CUDA IPC handle|peer access is not supported between these two devices|peer mapping resources
+      exhausted|NCCL WARN .*failed to peer with device|transport/p2p\.cc:\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid
+      argument|invalid device context|mapping of buffer|operation not|invalid resource)'
     summary: the GPUs could not map each other's memory (P2P)
-    advice: ['let every rank see all of the node''s GPUs, share the IPC namespace between containers, and turn off PCI ACS; NCCL_P2P_DISABLE=1 avoids P2P']
+    advice:
+      - 'let every rank see all of the node''s GPUs, share the IPC namespace between containers, and turn off PCI ACS; NCCL_P2P_DISABLE=1 avoids P2P'
     correction: {id: nccl-no-p2p, class: slower, env: {NCCL_P2P_DISABLE: '1'}}
     matches: ['NCCL WARN Cuda failure 217 ''peer access is not supported between these two devices''']
     ignores: ['NCCL INFO P2P is disabled between connected GPUs 1 and 0.']
 
   - cause: nccl.transport
-    match: 'Failed to bind NVLink SHARP|transport/nvls\.cc:\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid arg|the operation cannot|operation not|system not|unknown error)'
+    match: 'Failed to bind NVLink SHARP|transport/nvls\.cc:\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid arg|the operation
+      cannot|operation not|system not|unknown error)'
     summary: NCCL could not set up NVLink SHARP
     advice: ['have the admins restart Fabric Manager; NCCL_NVLS_ENABLE=0 avoids it']
     correction: {id: nccl-no-nvls, class: slower, env: {NCCL_NVLS_ENABLE: '0'}}
@@ -153,7 +175,8 @@ rules:
 
   # Before 2.26.5 NCCL does not fall back when cuMem host allocations fail, as they do without NUMA support.
   - cause: nccl.transport
-    match: '(?:include/alloc\.h|transport/shm\.cc):\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid argument|operation not (?:supported|permitted))'
+    match: '(?:include/alloc\.h|transport/shm\.cc):\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid argument|operation
+      not (?:supported|permitted))'
     summary: NCCL could not allocate host memory through cuMem
     advice: ['set NCCL_CUMEM_HOST_ENABLE=0, upgrade NCCL to 2.26.5 or later, or give the container --cap-add SYS_NICE']
     correction: {id: nccl-no-cumem-host, class: neutral, env: {NCCL_CUMEM_HOST_ENABLE: '0'}}
@@ -162,7 +185,8 @@ rules:
 
   - cause: nccl.transport
     role: hint
-    match: 'WARN Could not find (?:real path of|NET with id|any local path)|NCCL WARN Attribute \w+ of node \w+ not found|WARN Error : ring \d+ does not|No transport found for rank'
+    match: 'WARN Could not find (?:real path of|NET with id|any local path)|NCCL WARN Attribute \w+ of node \w+ not found|WARN
+      Error : ring \d+ does not|No transport found for rank'
     summary: NCCL could not work out how the node's GPUs and adapters are connected
     advice: ['mount the real /sys in the container, and check NCCL_TOPO_FILE if it is set']
     explains: ['nccl.transport?']

@@ -3,32 +3,50 @@ version: 1
 rules:
   - cause: network.connection-lost
     role: consequence
-    match: 'Connection closed by (?:remote )?peer|Connection reset by peer|ConnectionResetError: |Read error \[[^\]]*\]:\d+|(?:RuntimeError|DistNetworkError|DistStoreError|got error): (?:Broken pipe|Connection reset|Connection refused|Connection timed out)|[Ff]ailed to recv, got 0 bytes|Connection was likely closed|gloo/transport/.*(?:Socket (?:unexpectedly )?closed|writev? .*: Broken pipe)|An existing connection was forcibly closed|retrieving ncclUniqueId from'
+    match: 'Connection closed by (?:remote )?peer|Connection reset by peer|ConnectionResetError: |Read
+      error \[[^\]]*\]:\d+|(?:RuntimeError|DistNetworkError|DistStoreError|got error): (?:Broken pipe|Connection reset|Connection
+      refused|Connection timed out)|[Ff]ailed to recv, got 0 bytes|Connection was likely
+      closed|gloo/transport/.*(?:Socket (?:unexpectedly )?closed|writev? .*: Broken pipe)|An existing connection was forcibly
+      closed|retrieving ncclUniqueId from'
     unless: 'urllib3|requests\.exceptions|wandb|Connection aborted'
     summary: a rank lost its connection to another process
-    matches: ['ConnectionResetError: [Errno 104] Connection reset by peer', 'RuntimeError: [pair.cc:534] Connection closed by peer [10.1.0.2]:4711', 'RuntimeError: [pair.cc:525] Read error [10.1.0.2]:4711: Connection timed out']
+    matches:
+      - 'ConnectionResetError: [Errno 104] Connection reset by peer'
+      - 'RuntimeError: [pair.cc:534] Connection closed by peer [10.1.0.2]:4711'
+      - 'RuntimeError: [pair.cc:525] Read error [10.1.0.2]:4711: Connection timed out'
     ignores: ['wandb: Network error (Connection reset by peer), entering retry loop.']
 
   - cause: network.connection-lost
     role: consequence
-    match: '^BrokenPipeError: |^EOFError\s*$|RendezvousClosedError(?::|$)|remote process exited or there was a network error|ncclRemoteError: |Socket recv failed while polling|DistNetworkError: |Horovod has been shut down|UNAVAILABLE: .*(?:Socket closed|heartbeat timeout|failed to connect to all addresses)|lost communication with a remote daemon'
+    match: '^BrokenPipeError: |^EOFError\s*$|RendezvousClosedError(?::|$)|remote process exited or there was a network
+      error|ncclRemoteError: |Socket recv failed while polling|DistNetworkError: |Horovod has been shut
+      down|UNAVAILABLE: .*(?:Socket closed|heartbeat timeout|failed to connect to all addresses)|lost communication with a remote daemon'
     summary: a process at the other end of a connection went away
-    matches: ['BrokenPipeError: [Errno 32] Broken pipe', 'ncclRemoteError: A call failed possibly due to a network error or a remote process exiting prematurely.']
+    matches:
+      - 'BrokenPipeError: [Errno 32] Broken pipe'
+      - 'ncclRemoteError: A call failed possibly due to a network error or a remote process exiting prematurely.'
     ignores: ['EOFError: Ran out of input']
 
   - cause: hang.collective
     role: consequence
     bystander: true
-    match: 'Watchdog caught collective operation timeout: WorkNCCL\((?:SeqNum=\d+, )?OpType=(?P<operation>\w+).*Timeout\(ms\)=(?P<milliseconds>\d+)'
+    match: 'Watchdog caught collective operation timeout:
+      WorkNCCL\((?:SeqNum=\d+, )?OpType=(?P<operation>\w+).*Timeout\(ms\)=(?P<milliseconds>\d+)'
     summary: ranks waited {milliseconds} ms in {operation} for one that never joined it
-    explains: [network.connection-lost, 'hang.collective?', 'rendezvous.port-in-use?', 'rendezvous.timeout?']
-    matches: ['[Rank 3] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=77, OpType=BROADCAST, NumelIn=4, NumelOut=4, Timeout(ms)=600000) ran for 600013 milliseconds before timing out.']
+    explains: [network.connection-lost, 'hang.collective?', 'rendezvous.port-in-use?', 'rendezvous.timeout?', scheduler.stopped]
+    matches:
+      - '[Rank 3] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=77, OpType=BROADCAST, NumelIn=4, NumelOut=4, Timeout(ms)=600000) ran for 600013 milliseconds before timing out.'
     ignores: ['ProcessGroupNCCL options: TIMEOUT(ms): 600000']
 
   - cause: hang.collective
     role: consequence
     bystander: true
-    match: '[Cc]aught collective operation timeout|Timed out waiting \d+ms for (?:recv|send) operation|NCCL operations have failed or timed out|Timeout at NCCL work|watchdog got stuck for|Heartbeat monitor timed out|(?:Received|Observed) (?:a )?(?:flight recorder |global )?dump signal|NCCL communicator was aborted|Work WorkNCCL.* timed out in blocking wait|Application timeout caused pair closure|monitoredBarrier.* timed out|Operation timed out!|failure detected by watchdog at work sequence|TimeoutError: RPC call to \w+ timed out|Watchdog timeout \(self\.watchdog_timeout|has inconsistent 0 params|Termination timeout for .* exceeded'
+    match: '[Cc]aught collective operation timeout|Timed out waiting \d+ms for (?:recv|send) operation|NCCL operations have failed
+      or timed out|Timeout at NCCL work|watchdog got stuck for|Heartbeat monitor timed out|(?:Received|Observed) (?:a )?(?:flight
+      recorder |global )?dump signal|NCCL communicator was aborted|Work WorkNCCL.* timed out in blocking wait|Application timeout
+      caused pair closure|monitoredBarrier.* timed out|Operation timed out!|failure detected by watchdog at work
+      sequence|TimeoutError: RPC call to \w+ timed out|Watchdog timeout \(self\.watchdog_timeout|has inconsistent 0
+      params|Termination timeout for .* exceeded'
     summary: ranks timed out in a collective that another never joined
     explains: [network.connection-lost]
     matches: ['RuntimeError: [unbound_buffer.cc:81] Timed out waiting 20000ms for recv operation to complete']
@@ -44,18 +62,25 @@ rules:
 
   - cause: hang.collective
     bystander: true
-    match: 'Detected mismatch between collectives on ranks|op\.preamble\.length <= op\.nbytes|NCCL WARN .*(?:[Mm]essage truncated|collective mismatch)|Mismatched (?:ALLREDUCE|ALLGATHER|BROADCAST|collective operations)|Detected a disagreement on list|disagreement between rank0 and rank'
+    match: 'Detected mismatch between collectives on ranks|op\.preamble\.length <= op\.nbytes|NCCL WARN .*(?:[Mm]essage
+      truncated|collective mismatch)|Mismatched (?:ALLREDUCE|ALLGATHER|BROADCAST|collective operations)|Detected a disagreement on
+      list|disagreement between rank0 and rank'
     summary: the ranks called different collectives, or the same one with different sizes
-    advice: ['make every rank call the same collectives in the same order with equal shapes; TORCH_DISTRIBUTED_DEBUG=DETAIL names the first that differs']
-    matches: ['RuntimeError: Detected mismatch between collectives on ranks. Rank 2 is running collective: BROADCAST', 'what():  [enforce fail at pair.cc:446] op.preamble.length <= op.nbytes. 64 vs 4']
+    advice:
+      - 'make every rank call the same collectives in the same order with equal shapes; TORCH_DISTRIBUTED_DEBUG=DETAIL names the first that differs'
+    matches:
+      - 'RuntimeError: Detected mismatch between collectives on ranks. Rank 2 is running collective: BROADCAST'
+      - 'what():  [enforce fail at pair.cc:446] op.preamble.length <= op.nbytes. 64 vs 4'
     ignores: ['collectives on ranks 0-3 took 2 ms']
 
   - cause: hang.collective
     role: hint
-    match: 'One or more tensors were submitted to be reduced, gathered or broadcasted by subset|This thread has been waiting for .* and may be stuck'
+    match: 'One or more tensors were submitted to be reduced, gathered or broadcasted by subset|This thread has been waiting
+      for .* and may be stuck'
     summary: some ranks wait for a collective that the others have not started
     explains: [scheduler.stopped, network.connection-lost, unknown]
-    matches: ['One or more tensors were submitted to be reduced, gathered or broadcasted by subset of ranks and are waiting for remainder of ranks']
+    matches:
+      - 'One or more tensors were submitted to be reduced, gathered or broadcasted by subset of ranks and are waiting for remainder of ranks'
     ignores: ['3 tensors were submitted']
 
   # Whatever else c10d raises is not a bug in the user's program.

@@ -4,7 +4,9 @@ version: 1
 rules:
   - cause: user.error
     role: exception
-    match: ': error: (?:unrecognized arguments|the following arguments are required|argument [-\w/]+: |ambiguous option|one of the arguments )|FATAL Flags parsing error|^Error: (?:No such option|Missing option|Missing argument|Invalid value for)|Could not override .|Could not consume arg'
+    match: ': error: (?:unrecognized arguments|the following arguments are required|argument [-\w/]+: |ambiguous option|one of the
+      arguments )|FATAL Flags parsing error|^Error: (?:No such option|Missing option|Missing argument|Invalid value for)|Could not
+      override .|Could not consume arg'
     advice: ['correct the command line; the script''s --help lists what it takes']
     matches: ['main.py: error: unrecognized arguments: --epoch 3', 'main.py: error: the following arguments are required: --data']
     ignores: ['usage: main.py [-h] --data DATA']
@@ -19,7 +21,8 @@ rules:
   # A shell script goes on after a missing command, so only a missing launcher is taken as the failure.
   - cause: user.error
     role: exception
-    match: '\b(?:python[\d.]*|torchrun|deepspeed|accelerate|mpirun|mpiexec|srun|horovodrun): command not found|error: execve\(\): .*: (?:No such file|Permission denied)|: syntax error near unexpected token'
+    match: '\b(?:python[\d.]*|torchrun|deepspeed|accelerate|mpirun|mpiexec|srun|horovodrun): command not found|error:
+      execve\(\): .*: (?:No such file|Permission denied)|: syntax error near unexpected token'
     advice: ['check the command and PATH; a batch job has to activate its environment itself']
     matches: ['job.sh: line 12: torchrun: command not found']
     ignores: ['job.sh: line 3: module: command not found']
@@ -28,7 +31,8 @@ rules:
     role: exception
     match: 'Expected to have finished reduction in the prior iteration'
     summary: some parameters got no gradient, so DDP never finished the last step's reduction
-    advice: ['use every parameter in the loss or freeze the unused ones (TORCH_DISTRIBUTED_DEBUG=DETAIL names them), or pass find_unused_parameters=True to DDP']
+    advice:
+      - 'use every parameter in the loss or freeze the unused ones (TORCH_DISTRIBUTED_DEBUG=DETAIL names them), or pass find_unused_parameters=True to DDP'
     matches: ['RuntimeError: Expected to have finished reduction in the prior iteration before starting a new one.']
     ignores: ['find_unused_parameters=True was specified in DDP constructor, but did not find any unused parameters']
 
@@ -44,7 +48,8 @@ rules:
     role: exception
     match: 'Default process group (?:has not been|is not) initialized'
     summary: torch.distributed was used before init_process_group
-    advice: ['call init_process_group first and start the script with torchrun; for a single process, replace SyncBatchNorm and DistributedSampler']
+    advice:
+      - 'call init_process_group first and start the script with torchrun; for a single process, replace SyncBatchNorm and DistributedSampler'
     matches: ['ValueError: Default process group has not been initialized, please make sure to call init_process_group.']
     ignores: ['Default process group initialized']
 
@@ -72,9 +77,18 @@ rules:
     ignores: ['open files (-n) 1024']
 
   - cause: training.diverged
-    match: '(?:Error|Exception): .*(?i:loss is (?:nan|inf|not finite|non-finite)|loss became (?:nan|inf)|nan loss detected|nan loss encountered|nan loss during|non-finite (?:loss|grad)|nan gradient|nan detected in|nan in the loss|found nan in|found inf in local|Unexpected result (?:nan|inf))|(?i:error: nan loss)|FloatingPointError: .*(?:[Ll]oss|[Nn]a[Nn]|gradient)|[Ll]oss is -?(?:nan|NaN|inf), stopping training|returned nan values in its|for gradients from .parameters. is non-finite|NanLossDuringTrainingError|Model diverged with loss|(?i:(?:loss is nan|nan loss detected|nan detected|loss diverged|loss exploded)[^=]{0,30}[,.!] (?:stop|abort|exit|terminat))|Invalid loss, terminating training|Tensor had (?:NaN|Inf) values'
+    match: '(?:Error|Exception): .*(?i:loss is (?:nan|inf|not finite|non-finite)|loss became (?:nan|inf)|nan loss detected|nan
+      loss encountered|nan loss during|non-finite (?:loss|grad)|nan gradient|nan detected in|nan in the loss|found nan in|found
+      inf in local|Unexpected result (?:nan|inf))|(?i:error: nan
+      loss)|FloatingPointError: .*(?:[Ll]oss|[Nn]a[Nn]|gradient)|[Ll]oss is -?(?:nan|NaN|inf), stopping training|returned nan
+      values in its|for gradients from .parameters. is non-finite|NanLossDuringTrainingError|Model diverged with loss|(?i:(?:loss
+      is nan|nan loss detected|nan detected|loss diverged|loss exploded)[^=]{0,30}[,.!] (?:stop|abort|exit|terminat))|Invalid
+      loss, terminating training|Tensor had (?:NaN|Inf) values'
     summary: the loss or a gradient is no longer finite
-    matches: ['ValueError: Loss is NaN at step 120', 'Loss is nan, stopping training', 'RuntimeError: Function ''MulBackward0'' returned nan values in its 0th output.']
+    matches:
+      - 'ValueError: Loss is NaN at step 120'
+      - 'Loss is nan, stopping training'
+      - 'RuntimeError: Function ''MulBackward0'' returned nan values in its 0th output.'
     ignores: ['eval nan_batches=0 loss is 2.31']
 
   - cause: training.diverged

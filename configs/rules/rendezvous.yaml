@@ -2,7 +2,8 @@
 version: 1
 rules:
   - cause: rendezvous.port-in-use
-    match: 'server socket has failed to (?:listen|bind).*?(?:port: |\]:|\d:)(?P<port>\d+)\b.*(?:ddress already in use|EADDRINUSE|Only one usage of each socket|(?:errno|system error): (?:98|48|10048|10013))'
+    match: 'server socket has failed to (?:listen|bind).*?(?:port: |\]:|\d:)(?P<port>\d+)\b.*(?:ddress already in
+      use|EADDRINUSE|Only one usage of each socket|(?:errno|system error): (?:98|48|10048|10013))'
     unless: 'socket\.cpp:\d+\]'
     summary: another process already listens on port {port}
     advice:
@@ -15,10 +16,13 @@ rules:
 
   # Python's own sockets raise OSError, so a web server's port never gets here.
   - cause: rendezvous.port-in-use
-    match: '(?:RuntimeError|DistNetworkError): (?:Address already in use|Only one usage of each socket address|The server socket has failed to listen)|name: EADDRINUSE'
+    match: '(?:RuntimeError|DistNetworkError): (?:Address already in use|Only one usage of each socket address|The server socket
+      has failed to listen)|name: EADDRINUSE'
     unless: 'socket\.cpp:\d+\]'
     summary: another process already listens on the store's port
-    matches: ['RuntimeError: Address already in use', 'DistNetworkError: The server socket has failed to listen on any local network address. useIpv6: 0, code: -98']
+    matches:
+      - 'RuntimeError: Address already in use'
+      - 'DistNetworkError: The server socket has failed to listen on any local network address. useIpv6: 0, code: -98'
     ignores: ['OSError: [Errno 98] Address already in use']
 
   # With the c10d rendezvous every launcher on a host tries to bind, and all but one carry on as clients.
@@ -36,7 +40,8 @@ rules:
     summary: another process already listens on port {port}
     explains: ['rendezvous.port-in-use?']
     matches: ['[W socket.cpp:426] [c10d] The server socket has failed to bind to 0.0.0.0:23456 (errno: 98 - Address already in use).']
-    ignores: ['[W socket.cpp:426] [c10d] The server socket cannot be initialized on [::]:23456 (errno: 97 - Address family not supported by protocol).']
+    ignores:
+      - '[W socket.cpp:426] [c10d] The server socket cannot be initialized on [::]:23456 (errno: 97 - Address family not supported by protocol).'
 
   - cause: rendezvous.timeout
     bystander: true
@@ -53,7 +58,8 @@ rules:
     advice:
       - make every rank call init_process_group and each new_group, in the same order and with the same world size
       - if worker_count is above world_size, ranks of another or an earlier job use the same store; choose another port
-    matches: ['RuntimeError: Timed out initializing process group in store based barrier on rank: 2, for key: store_based_barrier_key:1 (world_size=4, worker_count=3, timeout=0:05:00)']
+    matches:
+      - 'RuntimeError: Timed out initializing process group in store based barrier on rank: 2, for key: store_based_barrier_key:1 (world_size=4, worker_count=3, timeout=0:05:00)'
     ignores: ['Rank 2: Completed store-based barrier for key:store_based_barrier_key:1 with 4 nodes.']
 
   - cause: rendezvous.timeout
@@ -69,18 +75,26 @@ rules:
     role: consequence
     match: 'retrieving ncclUniqueId from \[(?P<root>\d+)\].*(?:Socket Timeout|wait timeout|[Tt]imed out)'
     summary: rank {root} did not reach the group's first collective in time
-    advice: ['see what rank {root} does before its first collective; if that work is meant to take long, raise `timeout` in init_process_group']
+    advice:
+      - 'see what rank {root} does before its first collective; if that work is meant to take long, raise `timeout` in init_process_group'
     explains: [network.connection-lost, hang.collective]
-    matches: ['DistBackendError: [3] is setting up NCCL communicator and retrieving ncclUniqueId from [0] via c10d key-value store by key ''0'', but store->get(''0'') got error: Socket Timeout']
-    ignores: ['[3] is setting up NCCL communicator and retrieving ncclUniqueId from [0], but store->get(''0'') got error: Connection reset by peer']
+    matches:
+      - 'DistBackendError: [3] is setting up NCCL communicator and retrieving ncclUniqueId from [0] via c10d key-value store by key ''0'', but store->get(''0'') got error: Socket Timeout'
+    ignores:
+      - '[3] is setting up NCCL communicator and retrieving ncclUniqueId from [0], but store->get(''0'') got error: Connection reset by peer'
 
   - cause: rendezvous.timeout
     bystander: true
     role: vague
-    match: 'RendezvousTimeoutError(?::|$)|(?:Error|what\(\)): +(?:Socket Timeout|connect\(\) timed out|[Ww]ait timeout)|wait timeout after \d+ms, keys|Timed out waiting for all ranks to join|Timeout waiting for key|Rendezvous timed out|timed out while waiting for enough'
+    match: 'RendezvousTimeoutError(?::|$)|(?:Error|what\(\)): +(?:Socket Timeout|connect\(\) timed out|[Ww]ait timeout)|wait
+      timeout after \d+ms, keys|Timed out waiting for all ranks to join|Timeout waiting for key|Rendezvous timed out|timed out
+      while waiting for enough'
     unless: 'retrieving ncclUniqueId|exit barrier'
     summary: not all ranks or nodes reached the store in time
-    matches: ['torch.distributed.elastic.rendezvous.api.RendezvousTimeoutError', 'RuntimeError: Socket Timeout', 'DistStoreError: wait timeout after 60000ms, keys: /default_pg/0//cpu//0/1']
+    matches:
+      - 'torch.distributed.elastic.rendezvous.api.RendezvousTimeoutError'
+      - 'RuntimeError: Socket Timeout'
+      - 'DistStoreError: wait timeout after 60000ms, keys: /default_pg/0//cpu//0/1'
     ignores: ['except RendezvousTimeoutError as error:']
 
   - cause: rendezvous.timeout
@@ -88,15 +102,19 @@ rules:
     role: vague
     match: 'The connection to the (?:C10d store|etcd store) has failed|The client socket has failed to connect to any network address'
     summary: a node could not reach the rendezvous store
-    advice: ['check that the host of --rdzv-endpoint or MASTER_ADDR runs its part of the job, knows itself by that name, and can be reached on that port']
+    advice:
+      - 'check that the host of --rdzv-endpoint or MASTER_ADDR runs its part of the job, knows itself by that name, and can be reached on that port'
     matches: ['RendezvousConnectionError: The connection to the C10d store has failed. See inner exception for details.']
     ignores: ['[c10d] The client socket has connected to [node1]:29400']
 
   - cause: rendezvous.timeout
     bystander: true
-    match: 'DEADLINE_EXCEEDED: (?:Barrier timed out|.*(?:RegisterTask|[Cc]oordinat))|Timed out waiting for processes to start|Horovod.* timed out waiting for|Timed out waiting for all hosts|Cannot provide a placement group of|worker group startup timed out'
+    match: 'DEADLINE_EXCEEDED: (?:Barrier timed out|.*(?:RegisterTask|[Cc]oordinat))|Timed out waiting for processes to
+      start|Horovod.* timed out waiting for|Timed out waiting for all hosts|Cannot provide a placement group of|worker group
+      startup timed out'
     summary: not all processes joined the job in time
-    advice: ['start every process with the same coordinator address and process count, and check that the cluster has the GPUs that they ask for']
+    advice:
+      - 'start every process with the same coordinator address and process count, and check that the cluster has the GPUs that they ask for'
     matches: ['XlaRuntimeError: DEADLINE_EXCEEDED: Barrier timed out. Barrier_id: PjRT_Client_Connect']
     ignores: ['DEADLINE_EXCEEDED: the bucket did not answer']
 
@@ -108,20 +126,26 @@ rules:
     ignores: ['Unable to resolve hostname to a (local) address. Using the loopback address as fallback.']
 
   - cause: rendezvous.bad-address
-    match: '(?:Connection refused|timed out connecting).*remote=\[(?:127\.\d+\.\d+\.\d+|::1)\]|connect \[127\.\d+\.\d+\.\d+\]:\d+: Connection refused'
+    match: '(?:Connection refused|timed out connecting).*remote=\[(?:127\.\d+\.\d+\.\d+|::1)\]|connect \[127\.\d+\.\d+\.\d+\]:\d+:
+      Connection refused'
     summary: a host offered its peers a loopback address, which they can't reach
     advice: ['set GLOO_SOCKET_IFNAME to the interface that the nodes share, or take the host''s own name off the 127.x line of /etc/hosts']
     explains: ['rendezvous.bad-address?', rendezvous.timeout]
-    matches: ['RuntimeError: [pair.cc:799] connect [127.0.1.1]:4711: Connection refused', 'timed out connecting: SO_ERROR: Connection refused, remote=[127.0.1.1]:4711']
+    matches:
+      - 'RuntimeError: [pair.cc:799] connect [127.0.1.1]:4711: Connection refused'
+      - 'timed out connecting: SO_ERROR: Connection refused, remote=[127.0.1.1]:4711'
     ignores: ['Connection closed by peer [127.0.1.1]:4711']
 
   - cause: rendezvous.bad-address
     role: vague
-    match: 'Gloo connectFullMesh failed|gloo/transport/.*\] connect \[[^\]]+\]:\d+: |ss1\.ss_family == ss2\.ss_family|Unable to find interface for|unsupported gloo device|interface or hostname can.t be empty|Unable to find a set of common task-to-task'
+    match: 'Gloo connectFullMesh failed|gloo/transport/.*\] connect \[[^\]]+\]:\d+: |ss1\.ss_family == ss2\.ss_family|Unable to
+      find interface for|unsupported gloo device|interface or hostname can.t be empty|Unable to find a set of common task-to-task'
     unless: 'Connection (?:closed|reset) by peer'
     summary: the ranks met, but Gloo could not connect them at the addresses that they offered
     advice: ['set GLOO_SOCKET_IFNAME on every node to the interface that the nodes share, and allow connections between them on all ports']
-    matches: ['RuntimeError: Gloo connectFullMesh failed with [pair.cc:144] no error', 'RuntimeError: makeDeviceForHostname(): unsupported gloo device']
+    matches:
+      - 'RuntimeError: Gloo connectFullMesh failed with [pair.cc:144] no error'
+      - 'RuntimeError: makeDeviceForHostname(): unsupported gloo device'
     ignores: ['[Gloo] Rank 0 is connected to 3 peer ranks. Expected number of connected peer ranks is : 3']
 
   # A node without IPv6 logs this for IPv6 only and is healthy.
@@ -131,15 +155,28 @@ rules:
     summary: the store's host name `{address}` does not resolve
     advice: ['set MASTER_ADDR or --rdzv-endpoint to a name or an IP address that every node resolves; check with `getent hosts {address}`']
     explains: [rendezvous.timeout, 'rendezvous.bad-address?', 'scheduler.stopped', unknown]
-    matches: ['[W socket.cpp:663] [c10d] The IPv4 network addresses of (head0, 29500) cannot be retrieved (gai error: -2 - Name or service not known).']
-    ignores: ['[W socket.cpp:663] [c10d] The IPv6 network addresses of (head0, 29500) cannot be retrieved (gai error: -2 - Name or service not known).']
+    matches:
+      - '[W socket.cpp:663] [c10d] The IPv4 network addresses of (head0, 29500) cannot be retrieved (gai error: -2 - Name or service not known).'
+    ignores:
+      - '[W socket.cpp:663] [c10d] The IPv6 network addresses of (head0, 29500) cannot be retrieved (gai error: -2 - Name or service not known).'
 
   - cause: rendezvous.bad-address
-    match: '(?:RuntimeError|ValueError|DistNetworkError): .*(?:host not found: |network addresses of .* cannot be retrieved)|(?:RuntimeError|DistNetworkError): (?:Name or service not known|No route to host|Network is unreachable|Cannot assign requested address|Temporary failure in name resolution|nodename nor servname)'
+    match: '(?:RuntimeError|ValueError|DistNetworkError): .*(?:host not found: |network addresses of .* cannot be
+      retrieved)|(?:RuntimeError|DistNetworkError): (?:Name or service not known|No route to host|Network is unreachable|Cannot
+      assign requested address|Temporary failure in name resolution|nodename nor servname)'
     summary: the store's address does not resolve, or leads nowhere from this node
     advice: ['set MASTER_ADDR or --rdzv-endpoint to a name or an IP address that every node reaches (127.0.0.1 on a single node)']
     matches: ['ValueError: host not found: Name or service not known', 'RuntimeError: No route to host']
     ignores: ['requests.exceptions.ConnectionError: [Errno -2] Name or service not known']
+
+  - cause: rendezvous.bad-address
+    role: hint
+    match: 'client socket has failed to connect to (?P<address>\S+) \(errno: 113 - No route to host'
+    summary: this node has no route to the store at {address}, or a firewall rejects it
+    advice: ['set MASTER_ADDR or --rdzv-endpoint to an address on a network that the nodes share, and open that port']
+    explains: [rendezvous.timeout]
+    matches: ['[W socket.cpp:663] [c10d] The client socket has failed to connect to head0:29500 (errno: 113 - No route to host).']
+    ignores: ['[W socket.cpp:663] [c10d] The client socket has failed to connect to head0:29500 (errno: 111 - Connection refused).']
 
   # A download fails with the same exception, so only a frame of the launcher's makes it the store's.
   - cause: rendezvous.bad-address
@@ -153,10 +190,13 @@ rules:
     ignores: ['  File "/env/urllib3/util/connection.py", line 60, in create_connection']
 
   - cause: rendezvous.bad-address
-    match: 'of the rendezvous endpoint .* must be|No rendezvous handler for \w*://|Error initializing torch\.distributed using \w+:// rendezvous: (?:port number|path) missing|port must have value from 0 to 65535'
+    match: 'of the rendezvous endpoint .* must be|No rendezvous handler for \w*://|Error initializing torch\.distributed
+      using \w+:// rendezvous: (?:port number|path) missing|port must have value from 0 to 65535'
     summary: the rendezvous address is malformed
     advice: ['give the address as HOST:PORT, tcp://HOST:PORT or env://, and check that the variables in it are set on every node']
-    matches: ['ValueError: The hostname of the rendezvous endpoint '':29500'' must be a dot-separated list of labels', 'RuntimeError: No rendezvous handler for ://']
+    matches:
+      - 'ValueError: The hostname of the rendezvous endpoint '':29500'' must be a dot-separated list of labels'
+      - 'RuntimeError: No rendezvous handler for ://'
     ignores: ['rdzv_endpoint    : node1:29500']
 
   - cause: rendezvous.missing-env
@@ -174,15 +214,18 @@ rules:
     ignores: ['KeyError: ''LORA_RANK''']
 
   - cause: rendezvous.missing-env
-    match: 'unrecognized arguments:.* (?P<flag>--local[-_]rank)|(?:not used by the HfArgumentParser|[Nn]o such option|Unknown command line flag).*local[-_]rank'
+    match: 'unrecognized arguments:.* (?P<flag>--local[-_]rank)|(?:not used by the HfArgumentParser|[Nn]o such option|Unknown
+      command line flag).*local[-_]rank'
     summary: the launcher passes the local rank as a flag that the script does not take
-    advice: ['start the script with torchrun and read LOCAL_RANK from the environment, or accept both spellings: add_argument("--local-rank", "--local_rank", type=int)']
+    advice:
+      - 'start the script with torchrun and read LOCAL_RANK from the environment, or accept both spellings: add_argument("--local-rank", "--local_rank", type=int)'
     correction: {id: local-rank-flag, class: neutral, description: the local rank in the form that the script takes}
     matches: ['main.py: error: unrecognized arguments: --local-rank=3', 'main.py: error: unrecognized arguments: --local_rank=3']
     ignores: ['main.py: error: unrecognized arguments: --lora-rank=3']
 
   - cause: rendezvous.missing-env
-    match: 'rendezvous: (?:rank|world size) parameter missing|Error: .*(?:LOCAL_RANK is not set|LOCAL_RANK not found|LOCAL_RANK environment variable)'
+    match: 'rendezvous: (?:rank|world size) parameter missing|Error: .*(?:LOCAL_RANK is not set|LOCAL_RANK not found|LOCAL_RANK
+      environment variable)'
     summary: the process was not told its rank or the world size
     advice: ['pass rank= and world_size= to init_process_group, or use env:// under torchrun']
     matches: ['ValueError: Error initializing torch.distributed using tcp:// rendezvous: rank parameter missing']
@@ -197,15 +240,19 @@ rules:
     ignores: ['[c10d - debug] The server socket will use libuv']
 
   - cause: rendezvous.bad-rank
-    match: '\] rank < size|\] rank >= 0\. |Invalid rank requested|rank must be (?:less than|in the range)|[Ii]nvalid rank -?\d+, rank should be in the interval|new group.s (?:rank should be within|world size should be less or equal)'
+    match: '\] rank < size|\] rank >= 0\. |Invalid rank requested|rank must be (?:less than|in the range)|[Ii]nvalid rank -?\d+,
+      rank should be in the interval|new group.s (?:rank should be within|world size should be less or equal)'
     summary: a process was given a rank outside the world
     matches: ['RuntimeError: [enforce fail at context.cc:27] rank < size. 4 vs 2', 'NCCL WARN Invalid rank requested : 4/2']
     ignores: ['rank 3 of world size 4']
 
   - cause: rendezvous.bad-rank
-    match: 'mismatch in rank count from procs|rank \d+ of \d+ ranks has already checked in|You set `(?:devices|num_nodes)=\d+` in Lightning, but the number of'
+    match: 'mismatch in rank count from procs|rank \d+ of \d+ ranks has already checked in|You set `(?:devices|num_nodes)=\d+` in
+      Lightning, but the number of'
     summary: the processes disagree on the world size, or two of them claim one rank
-    matches: ['NCCL WARN Bootstrap Root : rank 1 of 4 ranks has already checked in', 'NCCL WARN Bootstrap Root : mismatch in rank count from procs 4 : 8']
+    matches:
+      - 'NCCL WARN Bootstrap Root : rank 1 of 4 ranks has already checked in'
+      - 'NCCL WARN Bootstrap Root : mismatch in rank count from procs 4 : 8'
     ignores: ['NCCL INFO comm 0x1 rank 1 nranks 4']
 
   - cause: rendezvous.unshared-file
