@@ -78,8 +78,9 @@ tools_bin() {
     local folder=$cache/tools
     if ! cmp -s scripts/requirements.txt "$folder/requirements.txt"; then
         install_packages python3-venv
-        python3 -m venv --clear "$folder" && "$folder/bin/pip" install -q -r scripts/requirements.txt >&2 &&
-            cp scripts/requirements.txt "$folder/" || die "could not install scripts/requirements.txt"
+        python3 -m venv --clear "$folder"
+        "$folder/bin/pip" install -q -r scripts/requirements.txt >&2 || die "could not install the test tools"
+        cp scripts/requirements.txt "$folder/"
     fi
     echo "$folder/bin"
 }

@@ -18,5 +18,6 @@ endfunction()
 gpurun_test_plugin(licence ${PROJECT_SOURCE_DIR}/examples/licence_plugin.c)
 foreach(fault crash_at_start crash_on_line hang_at_start hang_on_line wrong_version refusal error_on_line)
   gpurun_test_plugin(${fault} faulty_plugins/faulty.c)
-  target_compile_definitions(${fault} PRIVATE FAULT=${fault})
+  target_compile_definitions(${fault} PRIVATE FAULT=${fault}
+                             ABI_VERSION=$<IF:$<STREQUAL:${fault},wrong_version>,99,GPURUN_ABI_VERSION>)
 endforeach()

@@ -24,6 +24,13 @@ bool fits_limits(const YAML::Node& node, int depth, std::size_t& values) {
   });
 }
 
+/// yaml-cpp reads a file with bare CR line ends as one line, and so a leading comment as all of it.
+/// No-break spaces come with text pasted from a web page.
+std::string with_plain_spacing(const std::string& text) {
+  if (contains(text, {"\0", 1})) return text;  // UTF-16
+  return replace_all(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"), "\u00A0", " ");
+}
+
 }  // namespace
 
 YamlValue::YamlValue(const YAML::Node& node, Origin origin)
@@ -39,14 +46,14 @@ YamlValue YamlValue::load(const std::string& path) {
 YamlValue YamlValue::parse(const std::string& text, const std::string& file_name) {
   std::vector<YAML::Node> documents;
   try {
-    documents = YAML::LoadAll(text);
+    documents = YAML::LoadAll(with_plain_spacing(text));
   } catch (const YAML::Exception& error) {
     throw UserError(cat("this is not valid YAML: ", error.msg),
                     "indent with spaces, and put a value with `*`, `:` or `#` in it in straight quotes",
                     {file_name, error.mark.line + 1, error.mark.column + 1});
   }
   std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
-  const YamlValue root(documents.empty() ? YAML::Node() : documents[0], {file_name, 1, 1});
+  YamlValue root(documents.empty() ? YAML::Node() : documents[0], {file_name, 1, 1});
   if (documents.size() > 1) {
     root.child(documents[1], root.origin_).reject("a second YAML document starts here", "remove the `---`");
   }
@@ -77,7 +84,11 @@ bool YamlValue::is_list() const { return node_->IsSequence(); }
 std::string YamlValue::text() const {
   if (is_null()) reject("a value is missing here");
   if (!node_->IsScalar()) reject("expected a single value here, not a list or a mapping");
-  return node_->Scalar();
+  const std::string& scalar = node_->Scalar();
+  if (node_->Tag() == "?" && (scalar.starts_with("\u201C") || scalar.starts_with("\u2018"))) {
+    reject("curly quotes would become part of this value", "use straight quotes");
+  }
+  return scalar;
 }
 
 std::string YamlValue::keyword() const { return replace_all(to_lower(trim(text())), "_", "-"); }

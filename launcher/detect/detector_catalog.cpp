@@ -45,7 +45,7 @@ DetectorCatalog::DetectorCatalog(const Strings& named_packs, const Strings& name
   if (site_rule_count_ > max_site_rules)
     throw UserError(cat("there are more than ", max_site_rules, " rules"));
   // Copies, so that the compiled patterns are not kept.
-  for (Rule rule : rules_) check_rule(rule);
+  for (const Rule& rule : rules_) check_rule(Rule(rule));
 
   plugins_ = search(named_plugins, "GPURUN_PLUGIN_PATH", "plugins", {".so"}, shipped_plugins_folder());
   for (const auto& path : plugins_)

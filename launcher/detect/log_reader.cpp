@@ -63,6 +63,14 @@ LogReader::LogReader(TextAnalysis& analysis, TextSource source)
       scanner_(analysis.patterns, *this),
       tracebacks_(analysis.log) {}
 
+void LogReader::finish() {
+  scanner_.finish();
+  constexpr int last_lines = 4;
+  if (lines_to_follow_ < followed_lines - last_lines || !tracebacks_.is_unfinished()) return;
+  const std::string summary = "the text ends inside a traceback, before its exception";
+  analysis_.report({.cause = "unknown", .role = Role::outcome, .summary = summary, .evidence = excerpt()}, summary);
+}
+
 void LogReader::on_line(std::string_view text, std::uint64_t number) {
   Line line{text, {}, source_.numbered ? number : 0, parse_prefix(text), {}, {}};
   const std::string_view indented = text.substr(line.prefix.length);

@@ -32,7 +32,7 @@ class LogReader final : private LineSink {
   LogReader(TextAnalysis& analysis, TextSource source);
 
   void feed(std::string_view bytes) { scanner_.feed(bytes); }
-  void finish() { scanner_.finish(); }
+  void finish();
   /// The last lines that may say why the job ended.
   [[nodiscard]] std::vector<Evidence> excerpt() const;
 

@@ -96,6 +96,13 @@ Strings TracebackReader::triggers() {
           "--- Logging error ---"};
 }
 
+bool TracebackReader::is_unfinished() const {
+  return std::ranges::any_of(writers_, [](const auto& entry) {
+    const Writer& writer = entry.second;
+    return writer.in_frames && writer.open_tracebacks > 0 && !writer.tangled && writer.current.has_frames && !writer.current.ignored;
+  });
+}
+
 void TracebackReader::begin_traceback(Writer& writer, bool is_warning) {
   if (!writer.chained) {
     if (!writer.announced) writer.current = {};

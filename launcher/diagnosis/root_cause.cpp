@@ -69,12 +69,11 @@ std::vector<Finding> merge_chains(const std::vector<Finding>& findings) {
 const Finding* first_primary(const Candidates& standing) {
   const Finding* first = first_of(standing, is_primary);
   if (first == nullptr) return nullptr;
-  // An exception that ended its process beats one that was only printed.
-  if (first->role == Role::exception && !first->fatal) {
-    const auto* fatal =
-        first_of(standing, [](const Finding& other) { return other.fatal && is_primary(other); });
-    if (fatal != nullptr) first = fatal;
-  }
+  // An exception that ended its process beats an error that was only printed, unless some rank died
+  // without an exception, which that error may be the reason for.
+  const auto* fatal = first_of(standing, [](const Finding& other) { return other.fatal && is_primary(other); });
+  const auto* death = first_of(standing, [](const Finding& other) { return other.role == Role::crash || other.role == Role::abort; });
+  if (fatal != nullptr && (first->role == Role::exception || (death == nullptr && fatal->role != Role::vague))) first = fatal;
   const Finding* specific = first_of(standing, has_role(Role::error));
   return first->role == Role::vague && specific != nullptr ? specific : first;
 }

@@ -125,8 +125,11 @@ Keeper Keeper::start(const SpawnRequest& job, const std::string& scratch_folder)
   const pid_t pid = fork();
   if (pid < 0) throw_errno("cannot start a process");
   if (pid == 0) {
-    // An exception must not unwind into this process's copy of gpurun's own stack.
-    [&, link = theirs.get()]() noexcept { KeeperProcess(link).run(job, scratch_folder); }();
+    try {
+      KeeperProcess(theirs.get()).run(job, scratch_folder);
+    } catch (...) {
+      _exit(1);  // Unwinding would go on into this process's copy of gpurun's own stack.
+    }
   }
   return {pid, std::move(ours)};
 }

@@ -36,6 +36,7 @@ SignalInbox::SignalInbox(EventLoop& loop) {
 
 void SignalInbox::count_as_stop(int signal) {
   if (stop_count_++ == 0) stop_signal_ = signal;
+  got_sigterm_ = got_sigterm_ || signal == SIGTERM;
 }
 
 void SignalInbox::collect() {

@@ -20,6 +20,7 @@ class SignalInbox {
   /// The first stop signal, or 0. One that gpurun was told to ignore (nohup) doesn't count.
   [[nodiscard]] int stop_signal() const { return stop_signal_; }
   [[nodiscard]] int stop_count() const { return stop_count_; }
+  [[nodiscard]] bool got_sigterm() const { return got_sigterm_; }
   /// The stop was a key pressed at the terminal.
   [[nodiscard]] bool stopped_from_terminal() const { return from_terminal_; }
   void count_as_stop(int signal);
@@ -37,6 +38,7 @@ class SignalInbox {
   int stop_signal_ = 0;
   int stop_count_ = 0;
   bool from_terminal_ = false;
+  bool got_sigterm_ = false;
 };
 
 /// Stops gpurun as Ctrl-Z would, and returns when it is continued.

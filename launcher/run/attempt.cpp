@@ -15,6 +15,7 @@ constexpr Seconds detector_delay = 0.05;
 /// Lets the tail of a pipeline, such as `tee`, finish on its own.
 constexpr Seconds leftover_delay = 0.2;
 constexpr Seconds nccl_poll_interval = 2;
+constexpr Seconds rendezvous_grace = 1;
 
 Fields plugin_facts(const Policy& policy, const Launch& launch, int number) {
   Fields facts{
@@ -104,11 +105,11 @@ AttemptResult Attempt::run() {
   const auto& cause = result.record.diagnosis.cause;
   result.facts = {
       .number = number_,
-      .why_not_startup = cause ? why_not_startup(ranks_.startup(), cause->cause, cause->time) : "",
+      .why_not_startup = cause ? why_not_startup(ranks_.startup_at(cause->time), cause->cause, cause->time) : "",
       .wholly_gone = wholly_gone_,
       .reader_left = output_.reader_left(),
       // A launcher whose port is taken starts no rank, and takes that correction itself.
-      .ranks_have_agent = ranks_.startup().agent_since ||
+      .ranks_have_agent = ranks_.ranks_have_agent() ||
                           (ranks_.has_launcher() && cause && cause->cause == "rendezvous.port-in-use"),
       .is_mpi_rank = launch_.is_mpi_rank,
       .is_part_of_job = launch_.is_part_of_job || ranks_.shows_outside_ranks(job_.pid())};
@@ -124,7 +125,7 @@ void Attempt::supervise() {
   }
   context_.loop.run_until([&] {
     handle_news();
-    if (context_.inbox.stop_signal() == SIGTERM && policy_.grace_is_users)
+    if (context_.inbox.got_sigterm() && policy_.grace_is_users)
       start_ending({.grace = policy_.grace, .first_is_told = true});
     return job_.status().has_value() || (ending_ && ending_->gave_up());
   });
@@ -182,7 +183,9 @@ void Attempt::on_finding(const Finding& finding) {
   const bool kills = calls_for_kill(policy_, finding);
   if (kills && !policy_.observe) {
     kill_reason_ = finding;
-    return start_ending({.grace = policy_.grace});
+    // Ranks that never met have nothing to save, and a launcher inside a store call can't run its handler.
+    const bool nothing_to_save = finding.cause.starts_with("rendezvous.") && !ranks_.ranks_have_met() && !launch_.may_be_remote();
+    return start_ending({.grace = nothing_to_save && !policy_.grace_is_users ? rendezvous_grace : policy_.grace});
   }
   if ((!kills && finding.urgency == Urgency::none) || !noted_.insert(cat(finding.cause, kills)).second)
     return;
@@ -205,7 +208,7 @@ void Attempt::poll_nccl_logs() {
 }
 
 void Attempt::check_for_agent() {
-  if (ranks_.startup().agent_since) return;
+  if (ranks_.ranks_have_agent()) return;
   if (policy_.no_agent || lacks_agent(job_.processes(), ranks_)) {
     return note(context_.console.style().line(
         "note",

@@ -5,8 +5,7 @@
 
 #include "base/files.hpp"
 #include "diagnosis/exit_finding.hpp"
-#include "launchers/flags.hpp"
-#include "process/proc.hpp"
+
 
 namespace gpurun {
 namespace {
@@ -15,24 +14,6 @@ constexpr std::size_t max_known_processes = 20'000;
 constexpr std::size_t max_dump_lines = 200;
 /// Ranks reach the same point at slightly different times, and their text and records race.
 constexpr Seconds rank_skew = 2;
-
-/// When the script's line that led to `pid` was started: the topmost ancestor that a shell started.
-std::optional<double> stage_start(pid_t pid) {
-  std::optional<double> started;
-  auto process = read_process(pid);
-  for (bool below_shell = false; process;) {
-    const auto parent = read_process(process->parent);
-    if (!parent || parent->name == "job-keeper" || parent->pid == getpid())
-      return started.value_or(process->started);
-    // A script run by its own name shows that name, so look at what really runs.
-    const Strings words = split(read_file(cat("/proc/", parent->pid, "/cmdline"), 256).value_or(""), '\0');
-    const bool is_script = !words.empty() && is_shell(words[0]);
-    if (is_script || !below_shell) started = process->started;
-    below_shell = below_shell || is_script;
-    process = parent;
-  }
-  return std::nullopt;
-}
 
 int signal_in_dump(std::string_view headline) {
   if (contains(headline, "Segmentation")) return SIGSEGV;
@@ -44,7 +25,7 @@ int signal_in_dump(std::string_view headline) {
 }  // namespace
 
 RankRegistry::RankRegistry(Detection& detection, const Launch& launch)
-    : detection_(detection), launch_(launch), started_since_boot_(seconds_since_boot()) {
+    : detection_(detection), launch_(launch) {
   startup_.may_have_stages = launch.may_have_stages;
 }
 
@@ -82,22 +63,26 @@ void RankRegistry::on_record(const Event& record) {
   if (kind == "exception") {
     TextSource source = source_for("agent", pid);
     source.numbered = false;
-    source.fatal = record.field("pending").empty() && (process.called || process.is_launcher);
+    source.fatal = record.field("pending").empty() && (process.called || !process.is_helper);
     detection_.add_text(source, record.field("text"));
   }
   if (kind == "gone") {
     process.gone = true;
+    if (last_stage_ && last_stage_->pid == pid) last_stage_->ended = now;
     if (!process.dump.empty()) report_crash(pid, process);
   }
 }
 
 void RankRegistry::on_hello(const Event& record, Process& process) {
+  const auto parent = processes_.find(to_int(record.field("parent")).value_or(0));
+  process.is_helper = parent != processes_.end() && !parent->second.is_launcher;
+  // Not when its process was made: a shell runs its last command in its own.
+  const Seconds interpreter_started = process.since - to_double(record.field("age")).value_or(0);
+  if (parent == processes_.end() && (launch_.may_have_stages || launch_.launcher == Launcher::python)) {
+    last_stage_ = {record.pid.value_or(0), std::max(last_stage_ ? last_stage_->started : 0, interpreter_started)};
+  }
   if (record.field("torch").empty()) return;
   if (!startup_.agent_since) startup_.agent_since = process.since;
-  if (const auto started = launch_.may_have_stages ? stage_start(record.pid.value_or(0)) : std::nullopt) {
-    startup_.last_stage_started =
-        std::max(startup_.last_stage_started.value_or(0), *started - started_since_boot_);
-  }
   for (const std::string stream : {"stdout", "stderr"}) {
     const std::string path = record.field(stream);
     if (path.empty() || output_files_.size() >= max_known_processes) continue;
@@ -118,6 +103,16 @@ void RankRegistry::report_crash(pid_t pid, const Process& process) {
     if (crash.frame.empty()) crash.frame = user_frame_in(line);
   }
   detection_.add_finding(std::move(crash));
+}
+
+StartupEvidence RankRegistry::startup_at(Seconds time) const {
+  StartupEvidence evidence = startup_;
+  // A stage that had ended is not the one that failed, and says nothing of when that began.
+  if (last_stage_ && last_stage_->ended.value_or(time) + rank_skew >= time) {
+    evidence.last_stage_started = last_stage_->started;
+    evidence.may_have_stages = true;
+  }
+  return evidence;
 }
 
 std::vector<pid_t> RankRegistry::live_ranks() const {
@@ -146,17 +141,20 @@ bool RankRegistry::shows_outside_ranks(pid_t first_process) const {
 void RankRegistry::annotate(std::vector<Finding>& findings) const {
   for (Finding& finding : findings) {
     Seconds advanced = last_advance_ - rank_skew;
+    bool from_a_rank = false;
     for (const auto& [pid, process] : processes_) {
       if (finding.pid ? finding.pid != pid : !finding.rank || finding.rank != process.rank || !process.called)
         continue;
       if (!finding.rank && !process.is_launcher && !finding.captures.contains("bystander"))
         finding.rank = process.rank;
+      from_a_rank = from_a_rank || process.called || process.is_launcher;
       if (!process.host.empty()) finding.host = process.host;
       if (finding.pid && finding.evidence.size() == 1 && finding.evidence[0].line == 0)
         advanced = std::max(advanced, process.last_advance);
     }
-    const bool earlier_stage =
-        finding.time + rank_skew < startup_.last_stage_started.value_or(0) && finding.time < last_advance_;
+    // A script goes on after a failed training too, only to fail on the missing checkpoint.
+    const bool earlier_stage = last_stage_ && finding.time < last_stage_->started &&
+                               (finding.time < last_advance_ || (finding.fatal && !from_a_rank && launchers_ == 0));
     if (finding.urgency < Urgency::overdue &&
         (earlier_stage || (finding.time < advanced && !finding.fatal))) {
       finding.survival = Survival::yes;

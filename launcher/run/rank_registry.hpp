@@ -22,7 +22,9 @@ class RankRegistry {
   RankRegistry(Detection& detection, const Launch& launch);
   void on_record(const Event& record);
 
-  [[nodiscard]] const StartupEvidence& startup() const { return startup_; }
+  [[nodiscard]] StartupEvidence startup_at(Seconds time) const;
+  [[nodiscard]] bool ranks_have_agent() const { return startup_.agent_since.has_value(); }
+  [[nodiscard]] bool ranks_have_met() const { return startup_.ranks_met || startup_.trained; }
   /// The processes that are in a process group now.
   [[nodiscard]] std::vector<pid_t> live_ranks() const;
   [[nodiscard]] bool has_launcher() const { return launchers_ > 0; }
@@ -44,6 +46,8 @@ class RankRegistry {
     Seconds since = 0;
     int world = 0;
     bool is_launcher = false;
+    /// Another Python process of the job started it, and may well survive its failure.
+    bool is_helper = false;
     bool called = false;
     bool gone = false;
     bool exited_cleanly = false;
@@ -51,12 +55,19 @@ class RankRegistry {
     Strings dump;
   };
 
+  /// A Python process that a script started.
+  struct Stage {
+    pid_t pid;
+    Seconds started;
+    std::optional<Seconds> ended;
+  };
+
   void on_hello(const Event& record, Process& process);
   void report_crash(pid_t pid, const Process& process);
 
   Detection& detection_;
   Launch launch_;
-  double started_since_boot_;
+  std::optional<Stage> last_stage_;
   std::map<pid_t, Process> processes_;
   std::map<std::string, OutputFile> output_files_;
   StartupEvidence startup_;

@@ -99,7 +99,7 @@ class RunLoop {
   }
 
   [[nodiscard]] std::string describe_action(const Decision& decision, const AttemptResult& result) const {
-    const std::string ended = result.killed ? "ended the job" : "";
+    std::string ended = result.killed ? "ended the job" : "";
     if (!decision.retry && decision.reason.empty()) return ended;
     const std::string next =
         cat("(attempt ", run_.attempts.size() + 1, " of ", policy_.max_attempts, ")",

@@ -65,6 +65,7 @@ void Meetings::on_record(const plugin::Event& record) {
   if (const auto launch = launches.find(kind == "hello" ? record.integer("parent") : record.pid);
       launch != launches.end()) {
     if (kind == "hello" || kind == "gone") launch->second.waiting = false;
+    if (kind == "hello") launch->second.started_ranks = true;
     if (kind == "sample") launch->second.joined = record.integer("joined");
   }
   const auto known = calls.find(record.pid);

@@ -32,6 +32,7 @@ struct Launch {
   int nodes = 1;
   int joined = -1;
   bool waiting = true;
+  bool started_ranks = false;
   double waited = 0;
 };
 

@@ -73,6 +73,11 @@ std::optional<PortHolder> find_holder(int observer, int port) {
                             (user == nullptr ? std::to_string(listener->uid) : std::string(user->pw_name))};
 }
 
+bool PortHolder::may_be_a_store() const {
+  const std::string libraries = plugin::process_file(pid, "maps");
+  return libraries.empty() || libraries.find("libtorch") != std::string::npos;
+}
+
 std::vector<std::string> usable_interfaces() {
   std::vector<std::string> names;
   for (const auto& [address, name] : interfaces_by_address()) {

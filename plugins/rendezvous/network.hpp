@@ -12,6 +12,9 @@ int free_port();
 struct PortHolder {
   int pid = -1;  ///< -1 for another user's process.
   std::string description;
+
+  /// False if it is known to run no PyTorch.
+  [[nodiscard]] bool may_be_a_store() const;
 };
 
 /// Who listens on `port` in the network namespace of `observer`.

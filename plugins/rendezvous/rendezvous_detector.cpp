@@ -10,6 +10,7 @@ namespace gpurun::rendezvous {
 namespace {
 
 constexpr double note_after = 30;
+constexpr long answer_seconds = 5;
 constexpr double tick_interval = settling_time / 2;
 
 int count_spawned_ranks(int parent) {
@@ -65,6 +66,7 @@ void RendezvousDetector::on_tick(double now) {
   const auto is_due = [&](double waited) {
     return (!noted_ && waited >= note_after) || (deadline_ > 0 && waited >= deadline_);
   };
+  auto finding = find_conflict(meetings_, count_spawned_ranks);
   for (auto& [pid, launch] : meetings_.launches) {
     if (!launch.waiting) continue;
     // Ranks without the agent never say hello, but a launcher has children only once the nodes have met.
@@ -72,9 +74,11 @@ void RendezvousDetector::on_tick(double now) {
         static_cast<long>(launch.waited) != static_cast<long>(launch.waited - tick_interval);
     if ((each_second || is_due(launch.waited)) && !plugin::children_of(pid).empty()) launch.waiting = false;
     if (each_second && launch.backend == "c10d" && launch.nodes > 1) host_.request("sample", "counts");
+    // By then a tunnel to a real store would have answered.
+    const bool just_overdue = launch.waiting && each_second && static_cast<long>(launch.waited) == answer_seconds;
+    auto stranger = just_overdue ? stranger_on_port(launch) : std::nullopt;
+    if (stranger && stranger->kind == GPURUN_FINDING_PROOF) finding = std::move(stranger);
   }
-
-  auto finding = find_conflict(meetings_, count_spawned_ranks);
   if (const double waited = longest_wait(meetings_); !finding && is_due(waited)) {
     finding = describe_wait(meetings_, host_);
     const bool overdue = deadline_ > 0 && waited >= deadline_;

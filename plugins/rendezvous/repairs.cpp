@@ -21,14 +21,7 @@ std::string at_line(const std::optional<Call>& call) {
   return call && !call->record.field("where").empty() ? " before " + call->record.field("where") : "";
 }
 
-Explanation explain_port(const plugin::Event& cause, const Meetings& meetings, plugin::Host& host) {
-  const auto& call = meetings.first_failure;
-  std::string store_port = port_of(host.fact("launcher.endpoint"));
-  if (!meetings.launches.empty()) store_port = port_of(meetings.launches.rbegin()->second.endpoint);
-  if (call) store_port = call->record.field("port");
-  const std::string port = cause.field("port").empty() ? store_port : cause.field("port");
-  if (plugin::number_in(port, 0) <= 0) return std::nullopt;
-
+Finding taken_port(const std::string& port, const std::optional<Call>& call) {
   const auto holder = find_holder(getpid(), std::stoi(port));
   Finding finding{.cause = "rendezvous.port-in-use",
                   .summary = "port " + port + " is taken" + (holder ? " by " + holder->description : "")};
@@ -37,13 +30,24 @@ Explanation explain_port(const plugin::Event& cause, const Meetings& meetings, p
              : "nothing listens on it now: its holder has left, or was one of this job's own processes"};
   finding.advice = {call ? "choose a free port in place of " + port + " (MASTER_PORT, or the init_method)" +
                                at_line(call)
-                         : "give torchrun a free --master-port, or --standalone, which picks one"};
+                         : "give torchrun a free port (--master-port or --rdzv-endpoint), or --standalone"};
   if (const int replacement = free_port(); replacement != 0) {
     const std::string to = std::to_string(replacement);
     finding.corrections = {
         {.id = "port", .from = port, .to = to, .description = "port " + to + " in place of " + port}};
   }
   return finding;
+}
+
+Explanation explain_port(const plugin::Event& cause, const Meetings& meetings, plugin::Host& host) {
+  const auto& call = meetings.first_failure;
+  std::string store_port = port_of(host.fact("launcher.endpoint"));
+  if (!meetings.launches.empty()) store_port = port_of(meetings.launches.rbegin()->second.endpoint);
+  if (call) store_port = call->record.field("port");
+  const std::string port = cause.field("port").empty() ? store_port : cause.field("port");
+  if (plugin::number_in(port, 0) <= 0) return std::nullopt;
+
+  return taken_port(port, call);
 }
 
 std::string clear_choice_of_interface(const Meetings& meetings, plugin::Host& host) {
@@ -141,6 +145,17 @@ bool says_timeout(const std::string& error) {
 
 }  // namespace
 
+Explanation stranger_on_port(const Launch& launch) {
+  const int port = static_cast<int>(plugin::number_in(port_of(launch.endpoint), 0));
+  if (launch.backend != "c10d" || launch.nodes != 1 || launch.started_ranks || port <= 0) return std::nullopt;
+  const auto holder = find_holder(getpid(), port);
+  if (!holder || holder->pid == launch.pid || !is_this_host(host_of(launch.endpoint))) return std::nullopt;
+  Finding finding = taken_port(std::to_string(port), std::nullopt);
+  finding.evidence = {"torchrun could not host its store at " + launch.endpoint + ", and waited for an answer from there"};
+  if (!holder->may_be_a_store()) finding.kind = GPURUN_FINDING_PROOF;
+  return finding;
+}
+
 Explanation stale_store_file(const Call& call, double job_start) {
   // On a shared file system, a node that started earlier may have made it.
   const double changed = call.record.number("file_changed");
@@ -166,6 +181,7 @@ Explanation explain_failure(const plugin::Event& cause, const Meetings& meetings
                                                  compared)) != std::string::npos;
   const bool is_waiting_error =
       id.starts_with("rendezvous.") || id == "network.connection-lost" || id == "hang.collective";
+  if (!call && is_waiting_error && !meetings.launches.empty()) return stranger_on_port(meetings.launches.rbegin()->second);
   if (!call || id.starts_with("backend.") || (!raised_by_call && !is_waiting_error)) return std::nullopt;
   if (auto outside = rank_outside_world(*call)) return outside;
   if (auto stale = stale_store_file(*call, plugin::number_in(host.fact("started"), 0))) return stale;

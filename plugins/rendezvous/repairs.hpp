@@ -9,6 +9,10 @@ namespace gpurun::rendezvous {
 std::optional<plugin::Finding> explain_failure(const plugin::Event& cause, const Meetings& meetings,
                                                plugin::Host& host);
 
+/// A one-node c10d launcher that can't listen on its port joins whoever does, and waits. Set if that is
+/// a stranger; it is a proof if the stranger runs no PyTorch, and so no store.
+std::optional<plugin::Finding> stranger_on_port(const Launch& launch);
+
 /// Set if the call's store file was there before the job began, which `job_start` gives in Unix time.
 std::optional<plugin::Finding> stale_store_file(const Call& call, double job_start);
 

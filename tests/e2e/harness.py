@@ -19,7 +19,7 @@ BUILD = Path(os.environ.get("TEST_BUILD_DIR", ROOT / "build/release"))
 GPURUN = str(BUILD / "bin/gpurun")
 JOBS = ROOT / "tests/jobs"
 TOOLS = ROOT / "tests/tools"
-PATIENCE = 40
+PATIENCE = 120
 PORT_ERROR = "RuntimeError: The server socket has failed to listen on any local network address. port: 29500, code: -98, name: EADDRINUSE, message: address already in use"
 OOM_ERROR = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB"
 

@@ -111,3 +111,9 @@ def test_a_crash_under_mpirun(box):
     job = f"RANK=$OMPI_COMM_WORLD_RANK exec python {JOBS}/killed_rank.py KILL"
     cause = box.run(["mpirun", "-np", "2", "sh", "-c", job], env=env).cause
     assert (cause["id"], cause["rank"]) == ("process.crashed", 1)
+
+
+def test_the_exception_that_ended_the_job_beats_earlier_errors(box):
+    probe = box.write("probe.py", "import not_installed")
+    job = box.write("job.py", f"print({OOM_ERROR!r}, flush=True)\nraise ValueError('the real one')")
+    assert box.run(f"python {probe}; python {job}").cause["summary"] == "ValueError: the real one"

@@ -23,6 +23,8 @@ RETRY = "on: [{cause: rendezvous.*, action: retry}]"
         ("extends: resiliant", "1:10", "`resilient`"),
         ("extends: gpurun.yaml", "1:10", "circle"),
         ("grace: 1s\ngrace: 2s", "2:1", "twice"),
+        ("report: “r.json”", "1:9", "straight quotes"),
+        ("# old Mac line ends\rgrace: x\r", "2:8", "not a duration"),
         ("version: 2", "1:10", "upgrade"),
         ("on: [{cause: unknown, action: kill, env: {A: b}}]", "1:37", "action: retry"),
         ("on: [", "1:", "not valid YAML"),

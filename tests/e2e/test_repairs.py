@@ -175,3 +175,17 @@ def test_a_taken_port_is_repaired_without_the_agent(box):
     )
     box.assert_trained(result)
     assert "hold_port.py" in result.cause["summary"]
+
+
+def test_a_taken_port_in_a_c10d_endpoint(any_torch):
+    with taken_port() as port:
+        flags = ["--nproc_per_node=2", "--rdzv_backend=c10d", "--rdzv_endpoint", f"localhost:{port}"]
+        result = any_torch.run(["torchrun", *flags, JOBS / "healthy.py"])
+    any_torch.assert_trained(result)
+    assert result.cause["id"] == "rendezvous.port-in-use"
+
+
+def test_a_script_whose_earlier_lines_ran_for_a_minute_is_not_started_again(box):
+    # bash runs its last command in its own process, which is then a minute old.
+    result = box.run(["bash", "-c", "sleep 61; " + " ".join(torchrun("hardcoded_nccl.py", ranks=1))])
+    assert result.attempts == 1 and "over a minute" in result.messages

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "base/duration.hpp"
@@ -7,6 +8,8 @@
 #include "base/line_buffer.hpp"
 #include "process/oom_counter.hpp"
 #include "report/message.hpp"
+#include "diagnosis/root_cause.hpp"
+#include "run/job_inspection.hpp"
 
 namespace gpurun {
 
@@ -50,7 +53,14 @@ TEST(OomCounter, CountsOnlyNewKillsInTheNearestGroupThatHasACounter) {
   EXPECT_EQ(OomCounter(root).new_kills(), std::nullopt);
   write_atomically(root + "/sys/fs/cgroup/job/memory.events", "oom 9\noom_kill 4\n");
   const OomCounter counter(root);
+  const auto cause_of_sigkill = [&] {
+    std::vector<Finding> findings;
+    add_findings_for_end({.wait_status = SIGKILL}, counter, findings);
+    return find_root_cause(findings).cause.value_or(Finding{}).cause;
+  };
+  EXPECT_EQ(cause_of_sigkill(), "process.crashed");
   write_atomically(root + "/sys/fs/cgroup/job/memory.events", "oom 9\noom_kill 6\n");
+  EXPECT_EQ(cause_of_sigkill(), "memory.host-oom");
   EXPECT_EQ(counter.new_kills(), 2);
   std::filesystem::remove_all(root);
 }

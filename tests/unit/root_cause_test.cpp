@@ -64,6 +64,7 @@ std::vector<Story> stories() {
        "user.error",
        {}},
       {"a warning", cat("x.py:3: UserWarning: ", oom_line), nullptr, {}},
+      {"a traceback cut short", traceback_of(""), "unknown", {}},
       {"a metric", "MeanSquaredError: 0.25\n", nullptr, {}},
       {"an ignored exception",
        "Exception ignored in: <function __del__>\n" + traceback_of("OSError: closed\n"),

@@ -6,12 +6,15 @@ This part runs in every interpreter, so it only waits for PyTorch's modules to b
 import atexit
 import os
 import sys
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
+
+STARTED = time.monotonic()
 
 # A module of PyTorch, and the module of ours whose `attach` takes it once it has run.
 _HOOKS = {

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import time
 
-from . import channel
+from . import STARTED, channel
 
 # Rank, world size, local rank and local size, as Open MPI, MPICH and Slurm name them.
 _LAUNCHER_VARIABLES = (
@@ -71,6 +72,7 @@ def describe(uses_torch: bool) -> dict[str, object]:
     return {
         "host": os.uname().nodename,
         "parent": os.getppid(),
+        "age": f"{time.monotonic() - STARTED:.3f}",
         "rank": os.environ.get("RANK", mpi.get("RANK")),
         "torch": 1 if uses_torch else None,
         "mpi_world": mpi.get("WORLD_SIZE"),
