@@ -13,6 +13,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sec
 
 include(cmake/dependencies.cmake)
 include(cmake/layout.cmake)
+include(cmake/cuda.cmake)
 add_subdirectory(plugins)
 add_subdirectory(launcher)
 gpurun_ship(configs/rules share/gpurun/rules)

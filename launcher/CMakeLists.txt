@@ -12,13 +12,15 @@ gpurun_layer(stream PUBLIC gpurun_base PRIVATE gpurun_re2 gpurun_z)
 gpurun_layer(process PUBLIC gpurun_stream gpurun_model PRIVATE gpurun_boost)
 gpurun_layer(launchers PUBLIC gpurun_base gpurun_model)
 gpurun_layer(diagnosis PUBLIC gpurun_base gpurun_model)
-gpurun_layer(detect PUBLIC gpurun_diagnosis gpurun_process
+gpurun_layer(gpu PUBLIC gpurun_process gpurun_plugin_api)
+gpurun_layer(check PUBLIC gpurun_gpu gpurun_launchers gpurun_diagnosis)
+gpurun_layer(detect PUBLIC gpurun_diagnosis gpurun_gpu
              PRIVATE gpurun_plugin_api nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 gpurun_layer(policy PUBLIC gpurun_launchers)
 gpurun_layer(agent PUBLIC gpurun_process PRIVATE nlohmann_json::nlohmann_json)
 gpurun_layer(report PUBLIC gpurun_base gpurun_model PRIVATE nlohmann_json::nlohmann_json)
 gpurun_layer(run PUBLIC gpurun_agent gpurun_detect gpurun_policy gpurun_report)
-gpurun_layer(cli PUBLIC gpurun_run)
+gpurun_layer(cli PUBLIC gpurun_run gpurun_check)
 target_compile_definitions(gpurun_cli PRIVATE GPURUN_VERSION="${PROJECT_VERSION}")
 
 foreach(policy default observe resilient)

@@ -73,6 +73,18 @@ old_torch_bin() {
     install_torch torch-1.13 'python=3.10 pytorch-cpu=1.13 numpy<2 setuptools<70' 'torch==1.13.1 numpy<2'
 }
 
+# fetch_nvidia NAME PIP_PACKAGE...; unpacks NVIDIA's own wheels, and prints the folder.
+fetch_nvidia() {
+    local folder=$cache/nvidia-$1
+    shift
+    if [[ ! -d $folder ]]; then
+        say "fetching ${*: -1}"
+        "$(tools_bin)/pip" install -q --target "$folder.partial" "$@" >&2 || die "could not fetch $*"
+        mv "$folder.partial" "$folder"
+    fi
+    echo "$folder"
+}
+
 # Prints the bin folder of the Python test runner and linters.
 tools_bin() {
     local folder=$cache/tools

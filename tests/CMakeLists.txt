@@ -3,7 +3,8 @@ include(GoogleTest)
 
 add_executable(unit_tests)
 gpurun_add_sources(unit_tests unit)
-target_link_libraries(unit_tests PRIVATE gpurun_run hang_logic rendezvous_logic backend_logic cuda_logic GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE gpurun_run hang_logic rendezvous_logic backend_logic cuda_logic devices_logic
+                      GTest::gtest_main)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/plugins)
 target_compile_definitions(unit_tests PRIVATE RULES_FOLDER="${PROJECT_SOURCE_DIR}/configs/rules")
 target_compile_options(unit_tests PRIVATE -O0)
@@ -21,3 +22,6 @@ foreach(fault crash_at_start crash_on_line hang_at_start hang_on_line wrong_vers
   target_compile_definitions(${fault} PRIVATE FAULT=${fault}
                              ABI_VERSION=$<IF:$<STREQUAL:${fault},wrong_version>,99,GPURUN_ABI_VERSION>)
 endforeach()
+
+# tests/with-gpus builds the stand-ins itself; this only puts them before the compiler's warnings and the linter.
+add_library(standins OBJECT standin/cuda.c standin/nvidia-ml.c)

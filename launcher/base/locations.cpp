@@ -26,7 +26,8 @@ const std::string& own_executable() {
   return path;
 }
 
-std::string shipped_plugins_folder() { return install_prefix() + "/lib/gpurun/plugins"; }
+std::string helpers_folder() { return install_prefix() + "/lib/gpurun"; }
+std::string shipped_plugins_folder() { return helpers_folder() + "/plugins"; }
 std::string shipped_rules_folder() { return install_prefix() + "/share/gpurun/rules"; }
 std::string agent_folder() { return install_prefix() + "/share/gpurun/agent"; }
 

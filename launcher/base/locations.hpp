@@ -8,6 +8,7 @@ namespace gpurun {
 
 /// The running binary. Installed files are found relative to it, so a prefix can be moved.
 const std::string& own_executable();
+std::string helpers_folder();
 std::string shipped_plugins_folder();
 std::string shipped_rules_folder();
 std::string agent_folder();

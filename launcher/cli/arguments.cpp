@@ -26,19 +26,24 @@ void parse_arguments(const Strings& words, const Strings& switches, bool stop_at
       continue;
     }
     const Option* const option = word->starts_with("--") ? find_option(name) : nullptr;
-    if (option == nullptr) {
+    const bool is_own = std::ranges::count(switches, name + "=") > 0;
+    if (option == nullptr && !is_own) {
       Strings known = option_names();
-      known.insert(known.end(), switches.begin(), switches.end());
+      for (const auto& own : switches) known.push_back(own.substr(0, own.find('=')));
       throw UserError(cat("unknown option `", word->substr(0, word->find('=')), "`"),
                       cat("the closest option is `--", nearest_word(name, known),
                           "`; the job's own flags go after `--` and its command"));
     }
     const auto equals = word->find('=');
     std::string value = equals == std::string::npos ? "true" : word->substr(equals + 1);
-    if (equals == std::string::npos && !option->value_name.empty()) {
+    if (equals == std::string::npos && (is_own || !option->value_name.empty())) {
       if (++word == words.end() || word->starts_with("--"))
-        throw UserError(cat("`--", name, "` needs a value: ", option->value_name));
+        throw UserError(cat("`--", name, "` needs a value"));
       value = *word;
+    }
+    if (is_own) {
+      into.values[name] = value;
+      continue;
     }
     for (const auto& item : name == "allow" ? split(value, ',') : Strings{value}) {
       into.settings.push_back({option, YamlValue::word(item, "--" + name)});

@@ -10,6 +10,8 @@ namespace gpurun {
 struct Arguments {
   std::vector<Setting> settings;
   Strings switches;
+  /// Of the command's own flags that take one.
+  std::map<std::string, std::string> values;
   Strings words;
   /// The words followed `--`.
   bool after_separator = false;
@@ -18,7 +20,7 @@ struct Arguments {
 };
 
 /// Reads options up to `--` or, if `stop_at_word`, up to the first other word. `switches` are the
-/// command's own flags, without dashes. Throws a UserError.
+/// command's own flags, without dashes, and with `=` after one that takes a value. Throws a UserError.
 void parse_arguments(const Strings& words, const Strings& switches, bool stop_at_word, Arguments& into);
 
 }  // namespace gpurun

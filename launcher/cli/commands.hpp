@@ -1,5 +1,6 @@
 #pragma once
 
+#include "check/checklist.hpp"
 #include "cli/arguments.hpp"
 #include "detect/detector_catalog.hpp"
 
@@ -16,11 +17,16 @@ struct Configuration {
 
 /// Each returns gpurun's exit status, or throws a UserError.
 int run_command(const Arguments& arguments);
+int arch_command(const Arguments& arguments);
+int check_command(const Arguments& arguments);
 int diagnose_command(const Arguments& arguments);
 int explain_command(const Arguments& arguments);
 int plugins_command(const Arguments& arguments);
 int policy_command(const Arguments& arguments);
 int stacks_command(const Arguments& arguments);
+
+/// A check's warnings and errors, styled for `fd`.
+std::string spell_findings(const Checklist& list, int fd);
 
 /// gpurun's `main`, without the program's name.
 int dispatch(const Strings& words);

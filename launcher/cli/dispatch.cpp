@@ -16,12 +16,16 @@ struct Command {
   std::string_view usage;
   std::string_view help;
   int (*run)(const Arguments&);
-  std::string_view own_switch;
+  std::string_view own_flags;
 };
 
 constexpr Command command_table[] = {
     {"diagnose", "[--json] PATH...", "name the root cause in the saved logs of one job", diagnose_command,
      "json"},
+    {"check", "[--json] [--nccl] [-- COMMAND...]", "check this machine, and a job against it", check_command,
+     "json nccl"},
+    {"arch", "[--json] [--gpu sm_NN] FILE...", "list the GPU architectures in binaries", arch_command,
+     "json gpu="},
     {"stacks", "[PID]", "show where each rank of a running job is", stacks_command, ""},
     {"explain", "[CAUSE]", "symptom, cause, fix and false alarms", explain_command, "markdown"},
     {"policy", "show | check FILE", "show the policy in force; validate a file", policy_command, ""},
@@ -29,7 +33,7 @@ constexpr Command command_table[] = {
 };
 
 /// Words kept for commands, so that no script comes to rely on them running a program of that name.
-constexpr std::string_view reserved_words[] = {"check", "arch", "history", "report", "slurm"};
+constexpr std::string_view reserved_words[] = {"history", "report", "slurm"};
 
 void print_help() {
   const auto row = [](const std::string& left, std::string_view right) {
@@ -59,7 +63,7 @@ int choose_and_run(const Strings& words) {
   if (command != std::end(command_table)) {
     const Strings rest(arguments.words.begin() + 1, arguments.words.end());
     arguments.words.clear();
-    parse_arguments(rest, split(cat("help ", command->own_switch), ' '), false, arguments);
+    parse_arguments(rest, split(cat("help ", command->own_flags), ' '), first == "check", arguments);
   }
   if (arguments.has("help")) print_help();
   if (arguments.has("version")) print("gpurun " GPURUN_VERSION "\n");

@@ -1,6 +1,10 @@
 #include <filesystem>
 
+#include "base/descriptor.hpp"
+#include "base/files.hpp"
 #include "cli/commands.hpp"
+#include "process/spawn.hpp"
+#include "report/json_report.hpp"
 #include "run/run_loop.hpp"
 
 namespace gpurun {
@@ -19,6 +23,24 @@ void check_report_path(const Policy& policy) {
   }
 }
 
+bool passes_check(const Policy& policy, const Strings& command) {
+  Checklist list = check_machine({command, current_environment()}, false);
+  if (list.is_fit()) return true;
+  std::erase_if(list.findings, [](const Finding& finding) { return finding.role == Role::hint; });
+  const std::string action =
+      policy.observe ? "would not start the job, but the policy only observes" : "the job was not started";
+  write_all(STDERR_FILENO, cat(spell_findings(list, STDERR_FILENO), "  action: ", action, "\n"));
+  if (!policy.observe && !policy.report.empty()) {
+    const AttemptRecord refused{
+        .exit_code = exit_status::ended_by_gpurun,
+        .diagnosis = {list.findings[0], {list.findings.begin() + 1, list.findings.end()}},
+        .action = action};
+    write_atomically(policy.report,
+                     json_report(RunRecord{command, refused.exit_code, Outcome::killed, {refused}}));
+  }
+  return policy.observe;
+}
+
 }  // namespace
 
 int run_command(const Arguments& arguments) {
@@ -32,6 +54,8 @@ int run_command(const Arguments& arguments) {
     error.help += cat(error.help.empty() ? "" : "; ", "the job was not started");
     throw;
   }
+  if (configuration->policy.check && !passes_check(configuration->policy, arguments.words))
+    return exit_status::ended_by_gpurun;
   return run_job(configuration->policy, configuration->catalog, arguments.words);
 }
 

@@ -1,6 +1,7 @@
 #include "detect/log_reader.hpp"
 
 #include <algorithm>
+#include <csignal>
 
 #include "diagnosis/exit_finding.hpp"
 
@@ -19,7 +20,8 @@ constexpr std::size_t summary_bytes = 200;
 std::string_view around(std::string_view line, std::string_view match) {
   constexpr std::size_t lead = 200;
   const auto offset = static_cast<std::size_t>(match.data() - line.data());
-  return match.empty() || offset <= lead ? line : line.substr(offset - lead / 2);
+  return match.empty() || match.data() < line.data() || offset <= lead ? line
+                                                                       : line.substr(offset - lead / 2);
 }
 
 bool says_it_goes_on(std::string_view text) {
@@ -68,7 +70,8 @@ void LogReader::finish() {
   constexpr int last_lines = 4;
   if (lines_to_follow_ < followed_lines - last_lines || !tracebacks_.is_unfinished()) return;
   const std::string summary = "the text ends inside a traceback, before its exception";
-  analysis_.report({.cause = "unknown", .role = Role::outcome, .summary = summary, .evidence = excerpt()}, summary);
+  analysis_.report({.cause = "unknown", .role = Role::outcome, .summary = summary, .evidence = excerpt()},
+                   summary);
 }
 
 void LogReader::on_line(std::string_view text, std::uint64_t number) {
@@ -107,6 +110,10 @@ bool LogReader::read_launcher_line(const Line& line) {
   if (!before_launcher_ &&
       (contains(line.text, " closing signal ") || contains(line.text, "failed (exitcode:"))) {
     before_launcher_ = excerpt();
+  }
+  if (line.body == TextAnalysis::shells_word_for_sigkill) {
+    report(finding_for_exit(-SIGKILL, "a process"), line);
+    return true;
   }
   const auto exit = torchrun_.read(line.body);
   if (!exit) return false;
@@ -197,6 +204,8 @@ void LogReader::report(Finding finding, const Line& line) {
   const auto captured = [&](const std::string& name) {
     return finding.captures.contains(name) ? finding.captures[name] : "";
   };
+  // A message may go on over several lines, but a launcher's line after it is no part of it.
+  const bool in_exception = line.part.kind != Kind::continuation || finding.role >= Role::vague;
   if (!finding.captures.contains("bystander")) {
     for (const auto rank : {to_int(captured("rank")), line.prefix.rank, source_.rank, line.part.rank,
                             torchrun_.current_rank()}) {
@@ -211,12 +220,13 @@ void LogReader::report(Finding finding, const Line& line) {
           .captures[contains(line.text.substr(0, line.prefix.length), "[default") ? "local_rank" : "label"] =
           cat(*line.prefix.label);
     if (source_.local_rank) finding.captures["local_rank"] = cat(*source_.local_rank);
-    finding.frame = line.part.frame;
+    if (in_exception) finding.frame = line.part.frame;
   }
   const std::string_view quoted =
-      !line.matched.empty() && line.matched.data() < line.body.data() ? trim(line.text) : line.body;
+      !line.matched.empty() && line.matched.data() < line.text.data() + line.prefix.length ? trim(line.text)
+                                                                                           : line.body;
   finding.evidence = {{source_.name, line.number, printable(around(quoted, line.matched), evidence_bytes)}};
-  finding.chain = line.part.chain;
+  finding.chain = in_exception ? line.part.chain : 0;
   finding.stamp = line.prefix.stamp;
   finding.fatal = source_.fatal;
   if (finding.role == Role::outcome && finding.chain == 0) {

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/files.hpp"
+#include "gpu/helper_process.hpp"
 
 namespace gpurun {
 namespace {
@@ -28,12 +29,14 @@ bool job_has_gpu() {
 
 }  // namespace
 
-std::optional<std::string> machine_fact(const std::string& key) {
+std::optional<std::string> machine_fact(const std::string& key, const std::function<void()>& while_waiting) {
   if (key.starts_with("env.")) {
     const char* const value = std::getenv(key.substr(4).c_str());
     return value == nullptr ? std::nullopt : std::optional<std::string>(value);
   }
   if (key == "host") return host_name();
+  if (key == "gpu.inventory") return probe_gpus(current_environment(), while_waiting);
+  if (key == "gpu.list-is-set") return std::getenv("CUDA_VISIBLE_DEVICES") == nullptr ? "0" : "1";
   if (key == "gpu.granted") return job_has_gpu() ? "1" : "0";
   if (key == "jetson.release") {
     const auto release = read_file("/etc/nv_tegra_release", 200);

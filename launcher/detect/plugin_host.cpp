@@ -14,6 +14,8 @@
 #include "base/line_buffer.hpp"
 #include "detect/machine_facts.hpp"
 #include "detect/plugin_protocol.hpp"
+#include "gpu/torch_install.hpp"
+#include "process/spawn.hpp"
 #include "stream/pattern.hpp"
 
 namespace gpurun {
@@ -132,7 +134,11 @@ class PluginHost {
 
   const char* fact(const std::string& key) {
     if (!facts_.contains(key) && facts_.contains("live")) {
-      if (auto value = machine_fact(key)) facts_[key] = std::move(*value);
+      if (auto value = machine_fact(key, [this] { send({Message::busy}); })) facts_[key] = std::move(*value);
+    }
+    if (key == "launcher.files" && facts_.contains("launcher.command") && !facts_.contains(key)) {
+      facts_[key] =
+          join(files_in_command({split(facts_["launcher.command"], '\n'), current_environment()}), "\n");
     }
     const auto found = facts_.find(key);
     return found == facts_.end() ? nullptr : found->second.c_str();

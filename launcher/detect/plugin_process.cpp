@@ -74,6 +74,7 @@ void PluginProcess::deliver(const Event& event, const Handler& handler) {
         busy_ = false;
         return;
       }
+      if (message->kind == HostMessage::Kind::busy) waited = 0;
       handler(*message);
     }
     if (!alive) throw PluginFailure("crashed");

@@ -18,6 +18,7 @@ struct HostMessage {
     wake,     ///< `words` holds the seconds.
     request,  ///< `words` are the name and the argument.
     failed,   ///< `words` holds the reason; the host leaves.
+    busy,     ///< The host, not the plugin, is taking the time.
     done,     ///< The plugin has returned from `create` or from an event.
   };
   Kind kind = Kind::done;

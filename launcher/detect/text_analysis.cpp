@@ -27,6 +27,7 @@ TextAnalysis::TextAnalysis(const std::vector<Rule>& all_rules, std::size_t site_
     : rules(all_rules), site_rule_count(site_count), env(std::move(job_env)) {
   for (const Rule& rule : rules) patterns.add(rule.match);
   for (const auto& trigger : TracebackReader::triggers()) patterns.add_trigger(trigger);
+  for (const char line_end : {'\n', '\r'}) patterns.add_trigger(cat(shells_word_for_sigkill, line_end));
   for (const auto& trigger : TorchrunReport::triggers()) patterns.add_trigger(trigger);
 }
 

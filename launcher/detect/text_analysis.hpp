@@ -14,6 +14,8 @@ namespace gpurun {
 
 /// What the readers of one job's streams share: the patterns, the findings, and the launcher's account.
 struct TextAnalysis {
+  /// A whole line, and too short for a rule to stay on the fast path.
+  static constexpr std::string_view shells_word_for_sigkill = "Killed";
   /// `all_rules` must outlive it. Of several rules that match a line, the first `site_count` win.
   TextAnalysis(const std::vector<Rule>& all_rules, std::size_t site_count, Fields job_env);
 

@@ -99,7 +99,8 @@ Strings TracebackReader::triggers() {
 bool TracebackReader::is_unfinished() const {
   return std::ranges::any_of(writers_, [](const auto& entry) {
     const Writer& writer = entry.second;
-    return writer.in_frames && writer.open_tracebacks > 0 && !writer.tangled && writer.current.has_frames && !writer.current.ignored;
+    return writer.in_frames && writer.open_tracebacks > 0 && !writer.tangled && writer.current.has_frames &&
+           !writer.current.ignored;
   });
 }
 

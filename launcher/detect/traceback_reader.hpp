@@ -40,7 +40,7 @@ class TracebackReader {
   /// `body` is the line without its prefix.
   TracebackLine read(const std::string& writer, std::string_view body, bool is_warning);
 
- /// Some traceback has frames and no exception yet.
+  /// Some traceback has frames and no exception yet.
   [[nodiscard]] bool is_unfinished() const;
 
  private:

@@ -39,7 +39,8 @@ const Finding* first_of(const Candidates& candidates, const Test& test) {
 bool outranks_in_chain(const Finding& later, const Finding& best) {
   if (later.role == Role::error) return best.role != Role::error;
   // A consequence raised while cleaning up after the user's own exception is no improvement on it.
-  if (best.role == Role::exception) return later.role != Role::exception && later.role != Role::consequence;
+  if (best.role == Role::exception)
+    return later.role == Role::vague || later.role == Role::crash || later.role == Role::stop;
   return best.role == Role::outcome && later.role != Role::exception && later.role != Role::outcome;
 }
 
@@ -71,9 +72,13 @@ const Finding* first_primary(const Candidates& standing) {
   if (first == nullptr) return nullptr;
   // An exception that ended its process beats an error that was only printed, unless some rank died
   // without an exception, which that error may be the reason for.
-  const auto* fatal = first_of(standing, [](const Finding& other) { return other.fatal && is_primary(other); });
-  const auto* death = first_of(standing, [](const Finding& other) { return other.role == Role::crash || other.role == Role::abort; });
-  if (fatal != nullptr && (first->role == Role::exception || (death == nullptr && fatal->role != Role::vague))) first = fatal;
+  const auto* fatal =
+      first_of(standing, [](const Finding& other) { return other.fatal && is_primary(other); });
+  const auto* death = first_of(
+      standing, [](const Finding& other) { return other.role == Role::crash || other.role == Role::abort; });
+  if (fatal != nullptr &&
+      (first->role == Role::exception || (death == nullptr && fatal->role != Role::vague)))
+    first = fatal;
   const Finding* specific = first_of(standing, has_role(Role::error));
   return first->role == Role::vague && specific != nullptr ? specific : first;
 }
@@ -197,6 +202,7 @@ Diagnosis find_root_cause(const std::vector<Finding>& findings) {
 void refine(Finding& cause, const Finding& refinement) {
   if (refinement.cause != cause.cause) {
     cause.cause = refinement.cause;
+    cause.summary.clear();
     cause.advice.clear();
     cause.corrections.clear();
   }

@@ -37,6 +37,20 @@ int count_in(const JobSpec& job, const std::string& variable) {
   return to_int(job.variable(variable)).value_or(0);
 }
 
+void read_mpirun_flags(const JobSpec& job, std::size_t program, Launch& launch) {
+  // In an allocation, mpirun finds the other hosts by itself.
+  launch.stays_on_this_host = count_in(job, "SLURM_JOB_NUM_NODES") <= 1 &&
+                              !job.env.contains("PBS_NODEFILE") && !job.env.contains("LSB_HOSTS");
+  for (std::size_t i = program + 1; i + 1 < job.command.size(); ++i) {
+    const std::string name = job.command[i].starts_with('-') ? flag_name(job.command[i]) : "";
+    if ((name == "np" || name == "n") && launch.ranks == 0)
+      launch.ranks = to_int(job.command[i + 1]).value_or(0);
+    if (name == "h" || name == "f" || name.starts_with("host") || name == "machinefile")
+      launch.stays_on_this_host = false;
+  }
+  if (!launch.stays_on_this_host) launch.ranks = 0;
+}
+
 }  // namespace
 
 Launch describe_launch(const JobSpec& job) {
@@ -48,6 +62,8 @@ Launch describe_launch(const JobSpec& job) {
   launch.runs_script =
       launch.may_have_stages && (launch.launcher == Launcher::other || shell_text_index(job.command));
   if (launch.launcher == Launcher::torchrun) read_torchrun_flags(job, program, launch);
+
+  if (launch.launcher == Launcher::mpirun) read_mpirun_flags(job, program, launch);
 
   launch.is_mpi_rank = job.env.contains("OMPI_COMM_WORLD_RANK") || job.env.contains("PMI_RANK") ||
                        job.env.contains("PMIX_RANK");

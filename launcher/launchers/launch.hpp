@@ -17,8 +17,11 @@ struct Launch {
   bool runs_script = false;
   /// torchrun's: the least number of nodes, where they meet, and where the ranks' logs go.
   int nodes = 1;
+  /// On this host; 0 if the command line doesn't say.
+  int ranks = 0;
   std::string endpoint;
   std::string log_folder;
+  bool stays_on_this_host = true;
   /// This gpurun runs as one rank under mpirun, where a second MPI_Init would fail.
   bool is_mpi_rank = false;
   /// Other ranks or nodes of the job run outside this gpurun.
@@ -30,7 +33,7 @@ struct Launch {
   }
   /// A rank's host can't be assumed to be this one.
   [[nodiscard]] bool may_be_remote() const {
-    return launcher == Launcher::srun || launcher == Launcher::mpirun || launcher == Launcher::deepspeed;
+    return launcher == Launcher::srun || launcher == Launcher::deepspeed || !stays_on_this_host;
   }
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "launchers/flags.hpp"
 
@@ -43,10 +44,21 @@ void rewrite_backend(JobSpec& job, const Correction& correction) {
   });
 }
 
+void rewrite_rank_count(JobSpec& job, const Correction& correction) {
+  bool done = false;  // The script may have a flag of the same name.
+  edit_flags(job.command, [&](const std::string& name, const std::string& value) -> Value {
+    const bool names_it = name.starts_with("nproc") || name == "np" || name == "n" ||
+                          name == "num-processes" || name == "num-gpus";
+    return names_it && value == correction.from && !std::exchange(done, true) ? Value(correction.to)
+                                                                              : std::nullopt;
+  });
+  if (job.variable("PET_NPROC_PER_NODE") == correction.from) job.env["PET_NPROC_PER_NODE"] = correction.to;
+}
+
 /// Corrections of values that are written in the script, or that differ from rank to rank.
 bool is_for_agent(const std::string& id) {
-  return id == "backend" || id == "port" || id == "rank-env" || id == "renumber" || id == "timeout" ||
-         id == "local-rank-flag";
+  return id == "backend" || id == "fewer-ranks" || id == "port" || id == "rank-env" || id == "renumber" ||
+         id == "timeout" || id == "local-rank-flag";
 }
 
 Value scaled(const std::string& value, bool halve) {
@@ -66,6 +78,7 @@ std::optional<JobSpec> with_correction(const JobSpec& job, const Correction& cor
   JobSpec next = job;
   next.edit_env(correction.env);
   if (correction.id == "port") rewrite_port(next, correction);
+  if (correction.id == "fewer-ranks") rewrite_rank_count(next, correction);
   if (correction.id == "backend" && !ranks_have_agent) rewrite_backend(next, correction);
   // With a `from` that the environment doesn't show, the script set the variable itself.
   const bool overrides_script =

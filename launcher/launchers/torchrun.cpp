@@ -44,6 +44,7 @@ void read_torchrun_flags(const JobSpec& job, std::size_t program, Launch& launch
   };
   const std::string nodes = setting("nnodes", "1");
   launch.nodes = to_int(nodes.substr(0, nodes.find(':'))).value_or(1);
+  launch.ranks = to_int(setting("nproc-per-node", "1")).value_or(0);
   launch.log_folder = setting("log-dir");
   if (setting("standalone", "0") != "0") return;
   launch.endpoint = setting("rdzv-endpoint",

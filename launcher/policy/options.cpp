@@ -19,6 +19,7 @@ constexpr Option option_table[] = {
   {"hang-timeout", "DURATION", &Policy::hang_timeout, "end a job in which ranks have waited that long for another"},
   {"silence-timeout", "DURATION", &Policy::silence_timeout, "end a job that prints no progress line for that long"},
   {"progress-pattern", "REGEX", &Policy::progress_pattern, "what a progress line looks like (any line)"},
+  {"check", "", &Policy::check, "run `gpurun check` first, and do not start an unfit job"},
   {"end-leftovers", "", &Policy::end_leftovers, "after a success, end the processes that the job left behind"},
   {"observe", "", &Policy::observe, "never kill or retry; say what would be done"},
   {"report", "FILE", &Policy::report, "write the JSON report there"},

@@ -47,6 +47,7 @@ struct Policy {
   std::optional<Seconds> hang_timeout;
   std::string progress_pattern;
   std::optional<Seconds> silence_timeout;
+  bool check = false;
   bool end_leftovers = false;
   std::string report;
   Strings plugins;

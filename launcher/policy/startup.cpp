@@ -7,6 +7,7 @@ namespace {
 
 constexpr Seconds startup_window = 180;
 constexpr Seconds longest_earlier_stage = 60;
+constexpr Seconds gpu_launch_window = 30;
 
 }  // namespace
 
@@ -18,7 +19,10 @@ std::string why_not_startup(const StartupEvidence& evidence, const std::string& 
   if (evidence.may_have_stages && evidence.last_stage_started.value_or(time) > longest_earlier_stage) {
     return "an earlier stage of the script had run for over a minute";
   }
-  if (is_launch_cause(cause)) return {};
+  // Being refused a GPU that it can use, at once, is how a job that is no PyTorch fails to launch.
+  const bool refused_a_gpu = cause.starts_with("devices.") || cause == "arch.mismatch" ||
+                             (cause == "hardware.gpu" && !evidence.gpu_failed_meanwhile);
+  if (is_launch_cause(cause) || (refused_a_gpu && time <= gpu_launch_window)) return {};
   if (!evidence.agent_since)
     return "without the Python agent in the ranks, nothing shows that the job was still starting up";
   if (!evidence.ranks_called && time - *evidence.agent_since > startup_window)

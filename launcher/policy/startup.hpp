@@ -18,6 +18,8 @@ struct StartupEvidence {
   /// In a script: when the last stage that the agent saw was started.
   std::optional<Seconds> last_stage_started;
   bool may_have_stages = false;
+  /// The driver reported a fault while the job ran.
+  bool gpu_failed_meanwhile = false;
 };
 
 /// Why a failure at `time` can't be called a start-up failure; empty if it is shown to be one.

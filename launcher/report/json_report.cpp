@@ -60,6 +60,24 @@ std::string json_report(const Diagnosis& diagnosis) {
   return text_of({{"schema", schema_version}, {"cause", json_of(diagnosis.cause)}, {"findings", findings}});
 }
 
+std::string json_check_report(const std::vector<Finding>& findings, bool fit) {
+  Json all = Json::array();
+  for (const auto& finding : findings) {
+    all.push_back(json_of(finding));
+    all.back()["severity"] = finding.role == Role::hint ? "warning" : "error";
+  }
+  return text_of({{"schema", schema_version}, {"fit", fit}, {"findings", all}});
+}
+
+std::string json_report(const std::vector<FileTargets>& files) {
+  Json all = Json::array();
+  for (const auto& file : files) {
+    all.push_back({{"path", file.path}, {"sass", file.sass}, {"ptx", file.ptx}});
+    if (file.runs) all.back()["runs"] = *file.runs;
+  }
+  return text_of({{"files", all}});
+}
+
 std::string json_report(const RunRecord& run) {
   constexpr std::array outcomes{"running", "succeeded", "repaired", "failed", "killed", "interrupted"};
   Json cause;

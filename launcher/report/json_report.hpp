@@ -6,8 +6,18 @@
 
 namespace gpurun {
 
-/// docs/report.md describes both. The text is valid UTF-8 whatever the job printed.
+/// docs/report.md describes these. The text is valid UTF-8 whatever the job printed.
 std::string json_report(const RunRecord& run);
 std::string json_report(const Diagnosis& diagnosis);
+std::string json_check_report(const std::vector<Finding>& findings, bool fit);
+
+struct FileTargets {
+  std::string path;
+  std::vector<std::string> sass;
+  std::vector<std::string> ptx;
+  /// On the GPU that was asked about.
+  std::optional<bool> runs;
+};
+std::string json_report(const std::vector<FileTargets>& files);
 
 }  // namespace gpurun

@@ -17,7 +17,7 @@ constexpr Seconds leftover_delay = 0.2;
 constexpr Seconds nccl_poll_interval = 2;
 constexpr Seconds rendezvous_grace = 1;
 
-Fields plugin_facts(const Policy& policy, const Launch& launch, int number) {
+Fields plugin_facts(const Policy& policy, const JobSpec& spec, const Launch& launch, int number) {
   Fields facts{
       {"live", "1"},
       {"attempt", cat(number)},
@@ -28,6 +28,9 @@ Fields plugin_facts(const Policy& policy, const Launch& launch, int number) {
        std::to_string(
            std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count())}};
   if (launch.launcher == Launcher::torchrun && !launch.may_have_stages) facts["launcher.name"] = "torchrun";
+  facts["launcher.ranks"] = cat(launch.ranks);
+  facts["launcher.command"] = join(spec.command, "\n");
+  if (launch.may_be_remote()) facts["launcher.may-be-remote"] = "1";
   for (const auto& [key, deadline] : {std::pair{"policy.rendezvous-timeout", policy.rendezvous_timeout},
                                       std::pair{"policy.hang-timeout", policy.hang_timeout},
                                       std::pair{"policy.silence-timeout", policy.silence_timeout}}) {
@@ -48,10 +51,11 @@ Attempt::Attempt(const RunContext& context, const JobSpec& spec, int number)
     : context_(context),
       policy_(context.policy),
       number_(number),
+      spec_(spec),
       launch_(describe_launch(spec)),
       detection_(std::make_shared<Detection>(
           context.catalog,
-          Detection::Setup{plugin_facts(policy_, launch_, number), spec.env, context.loop.waker()})),
+          Detection::Setup{plugin_facts(policy_, spec, launch_, number), spec.env, context.loop.waker()})),
       ranks_(*detection_, launch_),
       side_logs_(*detection_, ranks_, scratch_.path(), launch_.log_folder),
       channel_(context.loop, scratch_.path(), [this](const Event& record) { on_record(record); }),
@@ -103,22 +107,27 @@ AttemptResult Attempt::run() {
   result.write_error = output_.write_error();
   result.mid_line = output_.stderr_is_mid_line();
   const auto& cause = result.record.diagnosis.cause;
-  result.facts = {
-      .number = number_,
-      .why_not_startup = cause ? why_not_startup(ranks_.startup_at(cause->time), cause->cause, cause->time) : "",
-      .wholly_gone = wholly_gone_,
-      .reader_left = output_.reader_left(),
-      // A launcher whose port is taken starts no rank, and takes that correction itself.
-      .ranks_have_agent = ranks_.ranks_have_agent() ||
-                          (ranks_.has_launcher() && cause && cause->cause == "rendezvous.port-in-use"),
-      .is_mpi_rank = launch_.is_mpi_rank,
-      .is_part_of_job = launch_.is_part_of_job || ranks_.shows_outside_ranks(job_.pid())};
+  StartupEvidence startup = ranks_.startup_at(cause ? cause->time : 0);
+  startup.gpu_failed_meanwhile = xids_ && xids_->saw_a_fault();
+  result.facts = {.number = number_,
+                  .why_not_startup = cause ? why_not_startup(startup, cause->cause, cause->time) : "",
+                  .wholly_gone = wholly_gone_,
+                  .reader_left = output_.reader_left(),
+                  // A launcher whose port is taken starts no rank, and takes that correction itself.
+                  .ranks_have_agent = ranks_.ranks_have_agent() || (ranks_.has_launcher() && cause &&
+                                                                    cause->cause == "rendezvous.port-in-use"),
+                  .is_mpi_rank = launch_.is_mpi_rank,
+                  .is_part_of_job = launch_.is_part_of_job || ranks_.shows_outside_ranks(job_.pid())};
   return result;
 }
 
 void Attempt::supervise() {
   start_timer_ = context_.loop.after(detector_delay, [this] {
     detection_->add_event({.kind = EventKind::process, .text = "job", .pid = job_.pid()});
+    if (launch_.launcher != Launcher::srun && XidWatch::is_possible(spec_.env)) {
+      xids_.emplace(context_.loop, spec_.env,
+                    [this](Finding finding) { detection_->add_finding(std::move(finding)); });
+    }
   });
   if (const auto deadline = policy_.hang_timeout; deadline && !policy_.silence_timeout) {
     agent_timer_ = context_.loop.after(*deadline, [this] { check_for_agent(); });
@@ -184,8 +193,10 @@ void Attempt::on_finding(const Finding& finding) {
   if (kills && !policy_.observe) {
     kill_reason_ = finding;
     // Ranks that never met have nothing to save, and a launcher inside a store call can't run its handler.
-    const bool nothing_to_save = finding.cause.starts_with("rendezvous.") && !ranks_.ranks_have_met() && !launch_.may_be_remote();
-    return start_ending({.grace = nothing_to_save && !policy_.grace_is_users ? rendezvous_grace : policy_.grace});
+    const bool nothing_to_save =
+        finding.cause.starts_with("rendezvous.") && !ranks_.ranks_have_met() && !launch_.may_be_remote();
+    return start_ending(
+        {.grace = nothing_to_save && !policy_.grace_is_users ? rendezvous_grace : policy_.grace});
   }
   if ((!kills && finding.urgency == Urgency::none) || !noted_.insert(cat(finding.cause, kills)).second)
     return;
@@ -227,6 +238,7 @@ std::vector<pid_t> Attempt::find_ranks() const {
 
 Diagnosis Attempt::diagnose(bool failed) {
   channel_.drain();
+  if (xids_) xids_->drain();
   const bool findings_matter = !policy_.report.empty() || policy_.has_own_entries;
   if (!failed && !context_.catalog.is_extended() && !(findings_matter && detection_->has_started())) {
     handle_news();

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "agent/agent_channel.hpp"
+#include "gpu/xid_watch.hpp"
 #include "policy/decision.hpp"
 #include "process/bare_relay.hpp"
 #include "process/job_ending.hpp"
@@ -62,6 +63,7 @@ class Attempt {
   const RunContext& context_;
   const Policy& policy_;
   int number_;
+  const JobSpec& spec_;
   Launch launch_;
   ScratchFolder scratch_;
   OomCounter oom_counter_;
@@ -73,6 +75,7 @@ class Attempt {
   Job job_;
   std::unique_ptr<CrashGuard> guard_;
   std::optional<JobEnding> ending_;
+  std::optional<XidWatch> xids_;
   /// Why gpurun ended the job.
   std::optional<Finding> kill_reason_;
   std::set<std::string> noted_;

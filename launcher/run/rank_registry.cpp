@@ -6,7 +6,6 @@
 #include "base/files.hpp"
 #include "diagnosis/exit_finding.hpp"
 
-
 namespace gpurun {
 namespace {
 
@@ -77,9 +76,11 @@ void RankRegistry::on_hello(const Event& record, Process& process) {
   const auto parent = processes_.find(to_int(record.field("parent")).value_or(0));
   process.is_helper = parent != processes_.end() && !parent->second.is_launcher;
   // Not when its process was made: a shell runs its last command in its own.
-  const Seconds interpreter_started = process.since - to_double(record.field("age")).value_or(0);
+  const Seconds interpreter_started = std::min(
+      process.since, to_double(record.field("started")).value_or(0) - (monotonic_now() - detection_.now()));
   if (parent == processes_.end() && (launch_.may_have_stages || launch_.launcher == Launcher::python)) {
-    last_stage_ = {record.pid.value_or(0), std::max(last_stage_ ? last_stage_->started : 0, interpreter_started)};
+    last_stage_ = {record.pid.value_or(0),
+                   std::max(last_stage_ ? last_stage_->started : 0, interpreter_started)};
   }
   if (record.field("torch").empty()) return;
   if (!startup_.agent_since) startup_.agent_since = process.since;
@@ -153,8 +154,9 @@ void RankRegistry::annotate(std::vector<Finding>& findings) const {
         advanced = std::max(advanced, process.last_advance);
     }
     // A script goes on after a failed training too, only to fail on the missing checkpoint.
-    const bool earlier_stage = last_stage_ && finding.time < last_stage_->started &&
-                               (finding.time < last_advance_ || (finding.fatal && !from_a_rank && launchers_ == 0));
+    const bool earlier_stage =
+        last_stage_ && finding.time < last_stage_->started &&
+        (finding.time < last_advance_ || (finding.fatal && !from_a_rank && launchers_ == 0));
     if (finding.urgency < Urgency::overdue &&
         (earlier_stage || (finding.time < advanced && !finding.fatal))) {
       finding.survival = Survival::yes;

@@ -233,6 +233,9 @@ class PrefixReader {
     const bool is_name = std::ranges::all_of(token, [](char c) {
       return is_alnum(c) || contains("._:", {&c, 1});
     });
+    if (is_name && token.ends_with(':') && after.starts_with(" [") && after.size() > 2 &&
+        take_level(after.substr(2)) > 0)
+      return token.size();
     return is_name && !token.ends_with(':') && (after.starts_with(" - ") || after.starts_with(" | "))
                ? token.size()
                : 0;

@@ -123,7 +123,10 @@ void LineScanner::offer_piece(std::string_view piece) {
   if (trim(line).empty()) return;
   if (!sink_.wants_every_line() && !patterns_.needs_every_line()) {
     line_hits_.clear();
-    patterns_.filter().find_all(line, line_hits_);
+    // A literal for a very short line includes the line's end.
+    constexpr std::size_t very_short = 8;
+    patterns_.filter().find_all(line.size() < very_short ? std::string_view(cat(line, '\n')) : line,
+                                line_hits_);
     if (line_hits_.empty()) return;
   }
   sink_.on_line(line, line_number_);

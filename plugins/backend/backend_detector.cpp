@@ -45,7 +45,26 @@ void BackendDetector::on_event(const plugin::Event& event) {
     first_failed_call_ = calls_[event.pid];
     first_failed_call_->text = event.field("error");
   }
-  if (event.kind == GPURUN_EVENT_CAUSE && host_.is_live()) explain(event);
+  if (event.kind != GPURUN_EVENT_CAUSE || !host_.is_live()) return;
+  if (event.field("cause") == "backend.device-mismatch") return offer_both_backends(event);
+  explain(event);
+}
+
+void BackendDetector::offer_both_backends(const plugin::Event& cause) {
+  if (calls_.empty() || (!has(cause.text, "must be CUDA") && !has(cause.text, "device type cpu"))) return;
+  const plugin::Event& call = calls_.begin()->second;
+  // A backend for each device came with PyTorch 2.0.
+  if (call.field("backend") != "nccl" || call.field("torch").starts_with("1.") ||
+      !has(call.field("backends"), "gloo"))
+    return;
+  const std::string both = "cpu:gloo,cuda:nccl";
+  host_.emit({.cause = "backend.device-mismatch",
+              .advice = {"move the tensor to this rank's GPU, or pass \"" + both +
+                         "\" to init_process_group at " + call.field("where")},
+              .corrections = {{.id = "backend",
+                               .from = "nccl",
+                               .to = both,
+                               .description = "Gloo for CPU tensors, beside NCCL"}}});
 }
 
 void BackendDetector::explain(const plugin::Event& cause) {

@@ -12,6 +12,7 @@ class BackendDetector {
 
  private:
   void explain(const plugin::Event& cause);
+  void offer_both_backends(const plugin::Event& cause);
 
   plugin::Host& host_;
   /// By pid, each process's latest `init` record.

@@ -75,7 +75,8 @@ void RendezvousDetector::on_tick(double now) {
     if ((each_second || is_due(launch.waited)) && !plugin::children_of(pid).empty()) launch.waiting = false;
     if (each_second && launch.backend == "c10d" && launch.nodes > 1) host_.request("sample", "counts");
     // By then a tunnel to a real store would have answered.
-    const bool just_overdue = launch.waiting && each_second && static_cast<long>(launch.waited) == answer_seconds;
+    const bool just_overdue =
+        launch.waiting && each_second && static_cast<long>(launch.waited) == answer_seconds;
     auto stranger = just_overdue ? stranger_on_port(launch) : std::nullopt;
     if (stranger && stranger->kind == GPURUN_FINDING_PROOF) finding = std::move(stranger);
   }

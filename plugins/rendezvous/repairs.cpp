@@ -151,7 +151,8 @@ Explanation stranger_on_port(const Launch& launch) {
   const auto holder = find_holder(getpid(), port);
   if (!holder || holder->pid == launch.pid || !is_this_host(host_of(launch.endpoint))) return std::nullopt;
   Finding finding = taken_port(std::to_string(port), std::nullopt);
-  finding.evidence = {"torchrun could not host its store at " + launch.endpoint + ", and waited for an answer from there"};
+  finding.evidence = {"torchrun could not host its store at " + launch.endpoint +
+                      ", and waited for an answer from there"};
   if (!holder->may_be_a_store()) finding.kind = GPURUN_FINDING_PROOF;
   return finding;
 }
@@ -181,7 +182,8 @@ Explanation explain_failure(const plugin::Event& cause, const Meetings& meetings
                                                  compared)) != std::string::npos;
   const bool is_waiting_error =
       id.starts_with("rendezvous.") || id == "network.connection-lost" || id == "hang.collective";
-  if (!call && is_waiting_error && !meetings.launches.empty()) return stranger_on_port(meetings.launches.rbegin()->second);
+  if (!call && is_waiting_error && !meetings.launches.empty())
+    return stranger_on_port(meetings.launches.rbegin()->second);
   if (!call || id.starts_with("backend.") || (!raised_by_call && !is_waiting_error)) return std::nullopt;
   if (auto outside = rank_outside_world(*call)) return outside;
   if (auto stale = stale_store_file(*call, plugin::number_in(host.fact("started"), 0))) return stale;

@@ -28,7 +28,8 @@ Sighting look_at(const std::string& endpoint, const std::vector<int>& own_pids) 
     return {"this job's own store listens there", static_cast<int>(clients)};
   }
   if (holder) {
-    return {holder->description + " listens there" + (holder->may_be_a_store() ? "" : ", which is not a store")};
+    return {holder->description + " listens there" +
+            (holder->may_be_a_store() ? "" : ", which is not a store")};
   }
   // A store logs every stray connection, so one that the job has reached is left alone.
   if (std::ranges::any_of(

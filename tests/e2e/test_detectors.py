@@ -75,3 +75,8 @@ def test_a_mistake_in_a_rule_pack_stops_before_the_job(box, rule, words):
 def test_an_error_buried_in_a_flood_is_found(box):
     flood = "seq 100000 | sed 's/.*/ValueError: bad record & of a kind, skipping/'"
     assert box.run(f"{flood}; echo '{OOM_ERROR}'; {flood}; exit 1").cause["id"] == "memory.gpu-oom"
+
+
+def test_a_pattern_may_start_in_a_lines_indentation(box):
+    pack = box.write("mine.yaml", r"rules: [{cause: site.gpu, match: '^\s*requires a GPU'}]")
+    assert box.run("echo '    requires a GPU'; exit 1", "--rules", pack).cause["id"] == "site.gpu"

@@ -38,11 +38,5 @@ static int on_event(void* self, const gpurun_event_v1* event) {
 
 static void destroy(void* self) { (void)self; }
 
-const gpurun_detector_v1 gpurun_detector_plugin = {ABI_VERSION,
-                                                   sizeof(gpurun_detector_v1),
-                                                   "faulty",
-                                                   NULL,
-                                                   NULL,
-                                                   create,
-                                                   on_event,
-                                                   destroy};
+const gpurun_detector_v1 gpurun_detector_plugin = {
+    ABI_VERSION, sizeof(gpurun_detector_v1), "faulty", NULL, NULL, create, on_event, destroy};

@@ -6,9 +6,9 @@
 #include "base/duration.hpp"
 #include "base/files.hpp"
 #include "base/line_buffer.hpp"
+#include "diagnosis/root_cause.hpp"
 #include "process/oom_counter.hpp"
 #include "report/message.hpp"
-#include "diagnosis/root_cause.hpp"
 #include "run/job_inspection.hpp"
 
 namespace gpurun {

@@ -124,6 +124,9 @@ TEST(Startup, MustBeShown) {
     bool shown;
   } cases[] = {
       {"no agent, a rendezvous error", {}, "rendezvous.timeout", 1800, true},
+      {"no agent, no GPU at once", {}, "devices.bad-list", 1, true},
+      {"no agent, no GPU later on", {}, "devices.busy", 100, false},
+      {"no agent, a GPU fails under the job", {.gpu_failed_meanwhile = true}, "hardware.gpu", 5, false},
       {"no agent, another error", {}, "memory.gpu-oom", 1, false},
       {"soon after the ranks met",
        {.agent_since = 1, .ranks_called = true, .ranks_met = 900},

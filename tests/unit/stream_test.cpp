@@ -54,6 +54,7 @@ TEST(LinePrefix, PeelsEveryLayer) {
       {"[rank1]:W0301 10:00:00.123000 77 torch/x.py:9] ", 1, {}, "", LogLevel::warning},
       {"2025-03-01 10:00:00,123 - my.module - INFO - ", {}, {}, "", LogLevel::info},
       {"2025-03-01T10:00:00.5Z ", {}, {}, "", LogLevel::none},
+      {"[2024-01-01 10:00:00,000] torch._dynamo: [WARNING] ", {}, {}, "", LogLevel::warning},
       {"WARNING:root:", {}, {}, "", LogLevel::warning},
       {" 40%|####  | 4/10 [00:01<00:02][rank5]: ", 5, {}, "", LogLevel::none},
   };

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 STARTED = time.monotonic()
+INHERITED_DEVICE_LIST = os.environ.get("CUDA_VISIBLE_DEVICES")
 
 # A module of PyTorch, and the module of ours whose `attach` takes it once it has run.
 _HOOKS = {

@@ -48,7 +48,8 @@ def enforce_environment() -> None:
         for name, value in correction["env"].items():
             if value is None:
                 os.environ.pop(name, None)
-            elif correction["id"] != "rank-env":
+            # The launcher, or the script for each rank, may have narrowed these on purpose.
+            elif correction["id"] != "rank-env" and name != "CUDA_VISIBLE_DEVICES":
                 os.environ[name] = value
     if "MASTER_PORT" in os.environ:
         os.environ["MASTER_PORT"] = port(os.environ["MASTER_PORT"])
@@ -58,6 +59,10 @@ def port(number: str) -> str:
     for correction in _named("port"):
         number = correction["to"] if number.strip() == correction["from"] else number
     return number
+
+
+def rank_count(count: int) -> int:
+    return next((int(fewer["to"]) for fewer in _named("fewer-ranks") if fewer["from"] == str(count)), count)
 
 
 def address(text: str) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 
 from . import STARTED, channel
 
@@ -72,7 +71,7 @@ def describe(uses_torch: bool) -> dict[str, object]:
     return {
         "host": os.uname().nodename,
         "parent": os.getppid(),
-        "age": f"{time.monotonic() - STARTED:.3f}",
+        "started": f"{STARTED:.3f}",
         "rank": os.environ.get("RANK", mpi.get("RANK")),
         "torch": 1 if uses_torch else None,
         "mpi_world": mpi.get("WORLD_SIZE"),

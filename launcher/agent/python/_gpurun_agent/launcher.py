@@ -21,6 +21,7 @@ def _on_launch(config: Any) -> None:
         from . import corrections
 
         corrections.enforce_environment()
+        config.nproc_per_node = corrections.rank_count(config.nproc_per_node)
         if corrections.address(endpoint) != endpoint:
             config.rdzv_endpoint = endpoint = corrections.address(endpoint)
     channel.send(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import channel, identity
+from . import INHERITED_DEVICE_LIST, channel, identity
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,8 +50,11 @@ def report_exception(error: BaseException | None, pending: bool = False) -> None
     _reported_fatal = not pending
     import traceback
 
+    from . import gpu_state
+
     text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
     details = {key: value for describe in exception_details for key, value in (describe() or {}).items()}
+    details.update(channel.harmless(gpu_state.describe)(INHERITED_DEVICE_LIST) or {})
     channel.send(
         "exception", text=text[-_MAX_TRACEBACK_CHARACTERS:], pending=1 if pending else None, **details
     )

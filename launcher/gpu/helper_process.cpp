@@ -1,0 +1,69 @@
+#include "gpu/helper_process.hpp"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/locations.hpp"
+
+namespace gpurun {
+namespace {
+
+constexpr Seconds probe_time_limit = 8;
+
+}  // namespace
+
+HelperProcess::HelperProcess(Strings command, const Environment& env) {
+  auto [ours, theirs] = make_pipe();
+  command[0] = cat(helpers_folder(), "/", command[0]);
+  pid_ = spawn({.command = command,
+                .env = env,
+                .descriptors = {{theirs.get(), STDOUT_FILENO}, {theirs.get(), STDERR_FILENO}}})
+             .pid;
+  if (pid_ > 0) output_ = std::move(ours);
+}
+
+HelperProcess::~HelperProcess() {
+  if (pid_ < 0 || waitpid(pid_, nullptr, WNOHANG) != 0) return;
+  kill(pid_, SIGKILL);
+  for (int ms = 0; ms < 200 && waitpid(pid_, nullptr, WNOHANG) == 0; ++ms) poll(nullptr, 0, 1);
+}
+
+HelperProcess::End HelperProcess::collect(Seconds limit, std::string& text,
+                                          const std::function<void()>& while_waiting) {
+  if (pid_ < 0) return End::missing;
+  constexpr std::size_t longest_text = 1U << 20U;
+  for (const Seconds deadline = monotonic_now() + limit; monotonic_now() < deadline;) {
+    if (while_waiting) while_waiting();
+    if (!wait_readable(output_.get(), 500)) continue;
+    std::array<char, 4096> block{};
+    const ssize_t count = read(output_.get(), block.data(), block.size());
+    if (count > 0 && text.size() < longest_text) text.append(block.data(), static_cast<std::size_t>(count));
+    if (count > 0) continue;
+    int status = 0;
+    if (waitpid(pid_, &status, WNOHANG) == 0) {
+      poll(nullptr, 0, 1);
+      continue;
+    }
+    pid_ = -1;
+    return WIFSIGNALED(status) ? End::crashed : End::finished;
+  }
+  return End::timed_out;
+}
+
+std::string probe_gpus(Environment env, const std::function<void()>& while_waiting) {
+  env.erase("CUDA_VISIBLE_DEVICES");  // To see what the list could have meant.
+  std::string text;
+  const HelperProcess::End end = HelperProcess({"probe"}, env).collect(probe_time_limit, text, while_waiting);
+  if (end == HelperProcess::End::missing)
+    text += "problem=unknown this gpurun was built without its GPU probe\n";
+  if (end == HelperProcess::End::crashed) text += "\nproblem=driver.mismatch the driver crashed the probe\n";
+  if (end == HelperProcess::End::timed_out)
+    text += cat("\nproblem=hardware.gpu the driver did not answer within ", format_duration(probe_time_limit),
+                "\n");
+  return text;
+}
+
+}  // namespace gpurun

@@ -1,0 +1,201 @@
+// Prints what the driver says about this machine's GPUs, or with --watch the Xids that it reports from
+// now on, as `key=value` lines. It creates no context, so it never takes a GPU that is in exclusive mode.
+
+#include <cuda.h>
+#include <nvml.h>
+#include <sys/prctl.h>
+#if __has_include(<nccl.h>)
+#include <nccl.h>
+#endif
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <string_view>
+#include <vector>
+
+#include "library.hpp"
+
+namespace gpurun::probe {
+namespace {
+
+std::string uuid_of(const Library& nvml, nvmlDevice_t device) {
+  std::array<char, NVML_DEVICE_UUID_V2_BUFFER_SIZE> uuid{};
+  GPURUN_CALL(nvml, nvmlDeviceGetUUID, device, uuid.data(), NVML_DEVICE_UUID_V2_BUFFER_SIZE);
+  return uuid.data();
+}
+
+void tell_health(const Library& nvml, nvmlDevice_t device) {
+  unsigned long long errors = 0;
+  if (GPURUN_CALL(nvml, nvmlDeviceGetTotalEccErrors, device, NVML_MEMORY_ERROR_TYPE_UNCORRECTED,
+                  NVML_VOLATILE_ECC, &errors) == NVML_SUCCESS &&
+      errors > 0) {
+    tell("fault", std::to_string(errors) + " uncorrectable ECC errors since the last reset");
+  }
+  std::array<unsigned, 4> rows{};
+  if (GPURUN_CALL(nvml, nvmlDeviceGetRemappedRows, device, rows.data(), &rows[1], &rows[2], &rows[3]) ==
+          NVML_SUCCESS &&
+      rows[3] != 0) {
+    tell("fault", "a bad memory row could not be remapped");
+  }
+#ifdef NVML_FI_DEV_GET_GPU_RECOVERY_ACTION
+  nvmlFieldValue_t recovery{.fieldId = NVML_FI_DEV_GET_GPU_RECOVERY_ACTION};
+  if (GPURUN_CALL(nvml, nvmlDeviceGetFieldValues, device, 1, &recovery) == NVML_SUCCESS &&
+      recovery.nvmlReturn == NVML_SUCCESS && recovery.value.uiVal != 0) {
+    tell("fault", recovery.value.uiVal == NVML_GPU_RECOVERY_ACTION_NODE_REBOOT
+                      ? "the driver asks for a reboot"
+                      : "the driver asks for a reset");
+  }
+#endif
+}
+
+void tell_nvml_device(const Library& nvml, nvmlDevice_t device) {
+  tell("gpu", uuid_of(nvml, device));
+  std::array<char, NVML_DEVICE_NAME_V2_BUFFER_SIZE> name{};
+  if (GPURUN_CALL(nvml, nvmlDeviceGetName, device, name.data(), NVML_DEVICE_NAME_V2_BUFFER_SIZE) ==
+      NVML_SUCCESS)
+    tell("name", name.data());
+  unsigned number = 0;
+  if (GPURUN_CALL(nvml, nvmlDeviceGetMinorNumber, device, &number) == NVML_SUCCESS) tell("minor", number);
+  unsigned pending = 0;
+  if (GPURUN_CALL(nvml, nvmlDeviceGetMigMode, device, &number, &pending) == NVML_SUCCESS) tell("mig", number);
+  std::vector<nvmlProcessInfo_t> holders(256);
+  number = static_cast<unsigned>(holders.size());
+  if (GPURUN_CALL(nvml, nvmlDeviceGetComputeRunningProcesses, device, &number, holders.data()) ==
+      NVML_SUCCESS) {
+    for (unsigned i = 0; i < number; ++i) tell("holder", holders[i].pid);
+  }
+  tell_health(nvml, device);
+}
+
+/// Jetson has no NVML, or only part of it.
+std::vector<nvmlDevice_t> start_nvml(const Library& nvml) {
+  const nvmlReturn_t started = GPURUN_CALL(nvml, nvmlInit);
+  if (started == NVML_ERROR_LIB_RM_VERSION_MISMATCH)
+    tell("problem",
+         "driver.mismatch the driver's libraries and its kernel module differ in version; the node needs a "
+         "reboot");
+  unsigned count = 0;
+  if (started == NVML_SUCCESS) GPURUN_CALL(nvml, nvmlDeviceGetCount, &count);
+  std::vector<nvmlDevice_t> devices;
+  for (unsigned index = 0; index < count; ++index) {
+    nvmlDevice_t device{};
+    const nvmlReturn_t result = GPURUN_CALL(nvml, nvmlDeviceGetHandleByIndex, index, &device);
+    if (result == NVML_SUCCESS) devices.push_back(device);
+    if (result == NVML_ERROR_GPU_IS_LOST)
+      tell("problem", "hardware.gpu GPU " + std::to_string(index) + " has fallen off the bus");
+  }
+  return devices;
+}
+
+std::string spell_uuid(const CUuuid& uuid) {
+  std::string text = "GPU";
+  for (int i = 0; i < 16; ++i) {
+    std::array<char, 4> digits{};
+    std::snprintf(digits.data(), digits.size(),
+                  i == 0 || i == 4 || i == 6 || i == 8 || i == 10 ? "-%02x" : "%02x",
+                  static_cast<unsigned char>(uuid.bytes[i]));
+    text += digits.data();
+  }
+  return text;
+}
+
+void tell_cuda_device(const Library& cuda, int ordinal) {
+  CUdevice device = 0;
+  CUuuid uuid{};
+  if (GPURUN_CALL(cuda, cuDeviceGet, &device, ordinal) != CUDA_SUCCESS) return;
+  // The first version gives a MIG instance its parent's UUID, which is the one that NVML lists.
+  const bool has_uuid = cuda.call(static_cast<decltype(&cuDeviceGetUuid)*>(nullptr), "cuDeviceGetUuid", &uuid,
+                                  device) == CUDA_SUCCESS;
+  tell("gpu", has_uuid ? spell_uuid(uuid) : "ordinal-" + std::to_string(ordinal));
+  tell("ordinal", ordinal);
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    GPURUN_CALL(cuda, cuDeviceGetAttribute, &value, which, device);
+    return value;
+  };
+  tell("sm", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+                 attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  const int mode = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE);
+  tell("mode", mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS ? "exclusive"
+               : mode == CU_COMPUTEMODE_PROHIBITED      ? "prohibited"
+                                                        : "default");
+  std::array<char, 128> name{};
+  if (GPURUN_CALL(cuda, cuDeviceGetName, name.data(), 127, device) == CUDA_SUCCESS) tell("name", name.data());
+  std::size_t bytes = 0;
+  if (GPURUN_CALL(cuda, cuDeviceTotalMem, &bytes, device) == CUDA_SUCCESS)
+    tell("memory_mib", static_cast<long long>(bytes >> 20U));
+}
+
+std::string problem_for(CUresult result) {
+  if (result == CUDA_ERROR_NO_DEVICE) return "devices.none-visible the driver shows no GPU";
+  if (result == CUDA_ERROR_STUB_LIBRARY)
+    return "driver.mismatch libcuda.so.1 is the toolkit's stub; take its stubs folder out of LD_LIBRARY_PATH";
+  if (result == CUDA_ERROR_SYSTEM_NOT_READY)
+    return "driver.mismatch the system is not ready (error 802); is the Fabric Manager running?";
+  const std::string error = "CUDA can't start (error " + std::to_string(result) + ")";
+  return result == CUDA_ERROR_ECC_UNCORRECTABLE ? "hardware.gpu " + error : "driver.mismatch " + error;
+}
+
+void tell_inventory() {
+  const Library nvml("libnvidia-ml.so.1");
+  for (nvmlDevice_t device : start_nvml(nvml)) tell_nvml_device(nvml, device);
+  std::array<char, NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE> driver{};
+  if (GPURUN_CALL(nvml, nvmlSystemGetDriverVersion, driver.data(), NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE) ==
+      NVML_SUCCESS)
+    tell("driver", driver.data());
+
+  const Library cuda("libcuda.so.1");
+  if (!cuda) return tell("problem", "devices.none-visible there is no NVIDIA driver (libcuda.so.1)");
+  int number = 0;
+  if (GPURUN_CALL(cuda, cuDriverGetVersion, &number) == CUDA_SUCCESS) tell("driver_cuda", number);
+  if (const CUresult result = GPURUN_CALL(cuda, cuInit, 0U); result != CUDA_SUCCESS)
+    return tell("problem", problem_for(result));
+  if (GPURUN_CALL(cuda, cuDeviceGetCount, &number) != CUDA_SUCCESS) return;
+  for (int ordinal = 0; ordinal < number; ++ordinal) tell_cuda_device(cuda, ordinal);
+#ifdef NCCL_VERSION_CODE
+  if (GPURUN_CALL(Library("libnccl.so.2"), ncclGetVersion, &number) == ncclSuccess) {
+    const int major_unit = number >= 20'000 ? 10'000 : 1000;  // The encoding grew a digit in 2.9.
+    tell("nccl", std::to_string(number / major_unit) + "." + std::to_string(number % major_unit / 100) + "." +
+                     std::to_string(number % 100));
+  }
+#endif
+}
+
+void watch_events() {
+  const Library nvml("libnvidia-ml.so.1");
+  const auto devices = start_nvml(nvml);
+  nvmlEventSet_t events{};
+  if (devices.empty() || GPURUN_CALL(nvml, nvmlEventSetCreate, &events) != NVML_SUCCESS) return;
+  for (nvmlDevice_t device : devices) {
+    tell("gpu", uuid_of(nvml, device));
+    // One by one: a GPU without ECC refuses the pair.
+    for (const unsigned long long type : {nvmlEventTypeXidCriticalError, nvmlEventTypeDoubleBitEccError})
+      GPURUN_CALL(nvml, nvmlDeviceRegisterEvents, device, type, events);
+  }
+  constexpr unsigned an_hour_ms = 3'600'000;
+  while (true) {
+    nvmlEventData_t event{};
+    const nvmlReturn_t result = GPURUN_CALL(nvml, nvmlEventSetWait, events, &event, an_hour_ms);
+    if (result == NVML_ERROR_TIMEOUT) continue;
+    if (result != NVML_SUCCESS) return;
+    constexpr unsigned long long double_bit_xid = 48;
+    tell("xid", std::to_string(event.eventType == nvmlEventTypeDoubleBitEccError ? double_bit_xid
+                                                                                 : event.eventData) +
+                    " " + uuid_of(nvml, event.device));
+  }
+}
+
+}  // namespace
+}  // namespace gpurun::probe
+
+int main(int argc, char** argv) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_NAME, "job-probe");
+  if (argc > 1 && std::string_view(argv[1]) == "--watch") {
+    gpurun::probe::watch_events();
+  } else {
+    gpurun::probe::tell_inventory();
+  }
+  _exit(0);  // The driver's own clean-up can hang too.
+}

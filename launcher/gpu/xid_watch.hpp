@@ -1,0 +1,36 @@
+#pragma once
+
+#include <gpurun/device_list.hpp>
+
+#include "base/line_buffer.hpp"
+#include "gpu/helper_process.hpp"
+#include "model/finding.hpp"
+#include "process/event_loop.hpp"
+
+namespace gpurun {
+
+/// By its class: a hardware fault, the application's own, or nothing for an Xid that is only news.
+std::optional<Finding> finding_for_xid(int xid, const std::string& gpu);
+
+/// Reports the Xid and ECC events on the job's GPUs while it runs.
+class XidWatch {
+ public:
+  /// Whether this machine has a driver to ask.
+  static bool is_possible(const Environment& env);
+
+  XidWatch(EventLoop& loop, const Environment& env, std::function<void(Finding)> on_finding);
+  /// Handles what has been reported so far.
+  void drain();
+  [[nodiscard]] bool saw_a_fault() const { return saw_a_fault_; }
+
+ private:
+  HelperProcess watcher_;
+  plugin::DeviceList list_;
+  std::function<void(Finding)> on_finding_;
+  std::vector<plugin::Gpu> gpus_;
+  bool saw_a_fault_ = false;
+  LineBuffer received_;
+  EventLoop::Subscription reading_;
+};
+
+}  // namespace gpurun

@@ -1,0 +1,186 @@
+#include "devices_detector.hpp"
+
+#include <gpurun/procfs.hpp>
+
+namespace gpurun::devices {
+namespace {
+
+using plugin::Event;
+using plugin::Finding;
+using plugin::JobGpus;
+using Explanation = std::optional<Finding>;
+
+std::string count_of(std::size_t count, const std::string& noun) {
+  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
+std::string numbering(const JobGpus& job) {
+  plugin::Strings pairs;
+  for (const int device : job.reading.visible)
+    pairs.push_back("cuda:" + std::to_string(pairs.size()) + " is GPU " + std::to_string(device));
+  return "cuda:N counts from 0 inside CUDA_VISIBLE_DEVICES: " +
+         (pairs.empty() ? "here it shows none" : plugin::joined(pairs, ", "));
+}
+
+Explanation script_changed_list(const JobGpus& job, const Event& record) {
+  const std::string own = record.field("visible_devices");
+  if (!record.fields.contains("visible_devices") || own == job.list) return std::nullopt;
+  const std::string place = record.field("visible_devices_at");
+  const std::string at = place.empty() ? "" : " at " + place;
+  const plugin::ListReading reading = plugin::read_as_cuda(own, job.inventory.gpus);
+  plugin::Strings expected;
+  for (const int device : reading.visible) expected.push_back(job.gpu(device).uuid);
+  Finding finding{.cause = "devices.bad-list", .frame = place};
+  if (!record.field("driver_devices").empty() &&
+      record.field("driver_devices") != plugin::joined(expected, ",")) {
+    finding.summary =
+        "the script sets CUDA_VISIBLE_DEVICES=" + own + " after CUDA has started, so it has no effect";
+    finding.advice = {"set the variable before the job starts, or move the assignment" + at +
+                      " above the first use of CUDA"};
+  } else if (job.list) {
+    finding.summary =
+        "the script overwrites CUDA_VISIBLE_DEVICES=" + *job.list + ", which the job was given, with " + own;
+    finding.advice = {"remove the assignment" + at +
+                      ", and choose among the job's GPUs with cuda:0, cuda:1, …"};
+  } else if (!reading.flaw.empty()) {
+    finding.summary = "the script sets CUDA_VISIBLE_DEVICES=" + own + ", but " + reading.flaw;
+    finding.advice = {"correct the list" + at + "; the driver shows " +
+                      count_of(job.inventory.gpus.size(), "GPU") + ", numbered from 0"};
+  } else {
+    return std::nullopt;
+  }
+  return finding;
+}
+
+Explanation bad_list(const JobGpus& job) {
+  if (job.reading.flaw.empty() || job.list.value_or("").starts_with("MIG-")) return std::nullopt;
+  Finding finding{.cause = "devices.bad-list",
+                  .summary = "CUDA_VISIBLE_DEVICES=" + job.list.value_or("") + " shows " +
+                             count_of(job.reading.visible.size(), "GPU") + ": " + job.reading.flaw};
+  finding.corrections = job.remap_to(job.granted, "device-list");
+  finding.notes = {
+      "the driver shows " + count_of(job.inventory.gpus.size(), "GPU") +
+      " here; inside a container or a Slurm cgroup they are numbered from 0, whatever the host calls them"};
+  if (!finding.corrections.empty())
+    finding.advice = {"set CUDA_VISIBLE_DEVICES=" + finding.corrections[0].to};
+  return finding;
+}
+
+/// The number in the last `cuda:N`, `set_device(N)` or `ordinal N` of the failing rank's traceback.
+int requested_device(const Event& cause, const Event& record) {
+  const std::string text = record.field("text") + cause.text;
+  for (const std::string marker : {"cuda:", "set_device(", ".cuda(", "ordinal ", "device "}) {
+    for (auto at = text.rfind(marker); at != std::string::npos && at > 0; at = text.rfind(marker, at - 1)) {
+      if (std::isdigit(text[at + marker.size()]) != 0) return std::atoi(&text[at + marker.size()]);
+    }
+  }
+  return record.integer("set_device");
+}
+
+Explanation physical_number(const JobGpus& job, int requested, const Event& cause) {
+  const plugin::Devices& visible = job.reading.visible;
+  const auto logical = std::ranges::find(visible, requested) - visible.begin();
+  // With too many ranks, the number is a local rank that only happens to be in the list.
+  if (requested < static_cast<int>(visible.size()) || logical == std::ssize(visible) ||
+      job.ranks > std::ssize(visible))
+    return std::nullopt;
+  const std::string meant = "cuda:" + std::to_string(logical);
+  return Finding{
+      .cause = "devices.invalid-ordinal",
+      .summary = std::to_string(requested) + " is a physical GPU number; in this job that GPU is " + meant,
+      .notes = {numbering(job)},
+      .advice = {"use " + meant + " in place of cuda:" + std::to_string(requested) +
+                 (cause.field("frame").empty() ? "" : " at " + cause.field("frame"))}};
+}
+
+Explanation too_many_ranks(const JobGpus& job, const std::string& cause) {
+  const std::size_t count = job.reading.visible.size();
+  if (count == 0 || job.ranks <= static_cast<int>(count)) return std::nullopt;
+  return Finding{
+      .cause = cause,
+      .summary = std::to_string(job.ranks) + " ranks on this host, but only " + count_of(count, "GPU"),
+      .notes = {numbering(job)},
+      .advice = {"start " + count_of(count, "rank") + " per host, or ask for " + std::to_string(job.ranks) +
+                 " GPUs"},
+      .corrections = {
+          {.id = "fewer-ranks",
+           .risk = GPURUN_CLASS_CHANGES_RESULTS,
+           .from = std::to_string(job.ranks),
+           .to = std::to_string(count),
+           .description = count_of(count, "rank") + " in place of " + std::to_string(job.ranks)}}};
+}
+
+Explanation unusable_gpu(const JobGpus& job, const std::string& cause) {
+  for (const int device : job.reading.visible) {
+    const plugin::Gpu& gpu = job.gpu(device);
+    Finding finding{.cause = gpu.fault.empty() ? "devices.busy" : "hardware.gpu"};
+    if (!gpu.fault.empty()) {
+      finding.summary = job.name_of(device) + " is faulty: " + gpu.fault;
+      finding.advice = {"tell the cluster's admins about " + gpu.uuid};
+    } else if (gpu.is_busy() && cause == "devices.busy") {
+      const int holder = gpu.holders.empty() ? 0 : gpu.holders[0];
+      finding.summary = job.name_of(device) +
+                        (gpu.prohibited ? " is closed to compute work"
+                                        : " is in exclusive mode, and held by pid " + std::to_string(holder) +
+                                              " (" + plugin::command_line(holder).substr(0, 100) + ")");
+      finding.advice = {"wait until that GPU is free; gpurun leaves its holder alone"};
+    } else {
+      continue;
+    }
+    job.offer_other_gpus(finding, [](const plugin::Gpu& /*any*/) { return true; });
+    return finding;
+  }
+  return std::nullopt;
+}
+
+Explanation explain(const Event& cause, const JobGpus& job, const Event& record) {
+  const std::string id = cause.field("cause");
+  if (job.inventory.gpus.empty() || !job.inventory.cuda_works) {
+    if (job.inventory.problem.empty()) return std::nullopt;
+    const bool tells_more = id == "devices.none-visible" && job.inventory.problem_cause != "unknown";
+    return Finding{.cause = tells_more ? job.inventory.problem_cause : id,
+                   .summary = tells_more && job.inventory.problem_cause != id ? job.inventory.problem : "",
+                   .notes = {"the GPU probe: " + job.inventory.problem}};
+  }
+  // A CPU build fails the same way whatever the list says.
+  if (cause.text.find("not compiled with CUDA") != std::string::npos) return std::nullopt;
+  const bool script_chose =
+      record.fields.contains("visible_devices") && record.field("visible_devices") != job.list;
+  if (auto changed = id == "hardware.gpu" ? std::nullopt : script_changed_list(job, record);
+      changed || script_chose)
+    return changed;
+  if (id == "devices.busy" || id == "hardware.gpu") {
+    if (auto unusable = unusable_gpu(job, id); unusable || id == "hardware.gpu") return unusable;
+  }
+  if (auto flawed = bad_list(job)) return flawed;
+  if (auto physical = id == "devices.invalid-ordinal"
+                          ? physical_number(job, requested_device(cause, record), cause)
+                          : std::nullopt)
+    return physical;
+  if (auto crowded = too_many_ranks(job, id == "devices.busy" ? "devices.duplicate" : id)) return crowded;
+  if (id == "devices.duplicate" || (id == "devices.busy" && job.ranks > 1)) {
+    return Finding{.cause = "devices.duplicate",
+                   .summary = "two ranks use one GPU, though there are " +
+                              count_of(job.reading.visible.size(), "GPU") + " for " +
+                              count_of(job.ranks, "rank")};
+  }
+  return Finding{.cause = id, .notes = {numbering(job)}};
+}
+
+}  // namespace
+
+void DevicesDetector::on_event(const Event& event) {
+  witnesses_.on_event(event);
+  if (event.kind != GPURUN_EVENT_CAUSE || !plugin::GpuWitnesses::is_local(event, host_)) return;
+  const std::string id = event.field("cause");
+  if (id.starts_with("devices.") || id == "hardware.gpu") {
+    if (const auto finding =
+            explain(event, JobGpus(host_, witnesses_.ranks(host_)), witnesses_.exception_of(event)))
+      host_.emit(*finding);
+  } else if (id == "backend.unavailable" && event.field("summary").ends_with("can't use the job's GPU")) {
+    // NCCL found no GPU, and a bad list is the likeliest reason.
+    if (const auto finding = bad_list(JobGpus(host_, witnesses_.ranks(host_)))) host_.emit(*finding);
+  }
+}
+
+}  // namespace gpurun::devices

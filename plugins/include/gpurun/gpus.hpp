@@ -1,0 +1,105 @@
+// What the probe found: the fact `gpu.inventory`, parsed. Every field is optional.
+#pragma once
+
+#include <gpurun/plugin.hpp>
+#include <sstream>
+
+namespace gpurun::plugin {
+
+inline Strings split_at(const std::string& text, char separator) {
+  Strings parts;
+  std::istringstream stream(text);
+  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
+  return parts;
+}
+
+inline std::string joined(const Strings& parts, const std::string& separator) {
+  std::string text;
+  for (const auto& part : parts) text += (&part == parts.data() ? "" : separator) + part;
+  return text;
+}
+
+struct Gpu {
+  std::string uuid;
+  std::string name;
+  /// 80 for compute capability 8.0; 0 if unknown.
+  int sm = 0;
+  /// The N of /dev/nvidiaN, which is the host's number for it even inside a container.
+  int minor_number = -1;
+  int memory_mib = 0;
+  bool exclusive = false;
+  bool prohibited = false;
+  bool mig = false;
+  /// Why it should not be used; empty for a sound one.
+  std::string fault;
+  std::vector<int> holders;
+
+  [[nodiscard]] bool is_busy() const { return prohibited || (exclusive && !holders.empty()); }
+};
+
+struct Inventory {
+  /// In CUDA's order with CUDA_VISIBLE_DEVICES unset or, if CUDA could not start, in NVML's.
+  std::vector<Gpu> gpus;
+  bool cuda_works = false;
+  std::string driver_version;
+  /// The newest CUDA that the driver runs, as 12040 for 12.4; 0 if unknown.
+  int driver_cuda = 0;
+  std::string nccl_version;
+  /// What kept the probe from seeing everything, as a cause id and in words.
+  std::string problem_cause;
+  std::string problem;
+
+  /// `text` has a `key=value` on each line; `gpu=UUID` says which GPU the next lines are about.
+  static Inventory parse(const std::string& text) {
+    Inventory found;
+    std::vector<Gpu> in_nvml_order;
+    std::vector<std::size_t> cuda_order;
+    std::size_t current = 0;
+    for (const auto& line : split_at(text, '\n')) {
+      const std::string key = line.substr(0, line.find('='));
+      const std::string value = line.substr(std::min(key.size() + 1, line.size()));
+      if (key == "gpu") {
+        for (current = 0; current < in_nvml_order.size() && in_nvml_order[current].uuid != value;) ++current;
+        if (current == in_nvml_order.size()) in_nvml_order.push_back({value});
+      } else if (!found.read_machine_field(key, value) && !in_nvml_order.empty()) {
+        if (key == "ordinal") cuda_order.push_back(current);
+        read_gpu_field(in_nvml_order[current], key, value);
+      }
+    }
+    found.cuda_works = !cuda_order.empty();
+    for (const std::size_t index : cuda_order) found.gpus.push_back(in_nvml_order[index]);
+    if (!found.cuda_works) found.gpus = in_nvml_order;
+    return found;
+  }
+
+ private:
+  bool read_machine_field(const std::string& key, const std::string& value) {
+    if (key == "driver") driver_version = value;
+    if (key == "driver_cuda") driver_cuda = static_cast<int>(number_in(value, 0));
+    if (key == "nccl") nccl_version = value;
+    if (key == "problem" && (problem.empty() || problem_cause == "devices.none-visible")) {
+      problem_cause = value.substr(0, value.find(' '));
+      problem = value.substr(value.find(' ') + 1);
+    }
+    return key == "driver" || key == "driver_cuda" || key == "nccl" || key == "problem";
+  }
+
+  static void read_gpu_field(Gpu& gpu, const std::string& key, const std::string& value) {
+    const int number = static_cast<int>(number_in(value, 0));
+    if (key == "name") gpu.name = value;
+    if (key == "sm") gpu.sm = number;
+    if (key == "minor") gpu.minor_number = number;
+    if (key == "memory_mib") gpu.memory_mib = number;
+    if (key == "mode") gpu.exclusive = value == "exclusive";
+    if (key == "mode") gpu.prohibited = value == "prohibited";
+    if (key == "mig") gpu.mig = number != 0;
+    if (key == "fault" && gpu.fault.empty()) gpu.fault = value;
+    if (key == "holder") gpu.holders.push_back(number);
+  }
+};
+
+inline std::string spell_cuda_version(int version) {
+  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+}
+
+}  // namespace gpurun::plugin
