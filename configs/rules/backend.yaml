@@ -9,7 +9,7 @@ rules:
     ignores: ['distributed_backend=nccl']
 
   - cause: backend.unavailable
-    match: 'Distributed package doesn.t have (?P<backend>MPI|UCC|XCCL|G[Ll][Oo][Oo]) built.in'
+    match: 'Distributed package doesn.t have (?P<backend>MPI|UCC|XCCL|HCCL|CCL|G[Ll][Oo][Oo]) built.in'
     summary: the script asks for {backend}, but this PyTorch was built without it
     advice:
       - 'pass "nccl" (GPUs) or "gloo" to init_process_group, which also work under mpirun, or build PyTorch from source with {backend}'
@@ -47,9 +47,9 @@ rules:
 
   - cause: backend.unavailable
     match: 'module .torch\.distributed. has no
-      attribute .(?:init_process_group|is_initialized|ReduceOp|ProcessGroup|group|get_rank|get_world_size).|No module
-      named .torch\._C\._distributed_c10d|torch\.distributed is not available|PyTorch (?:was )?built without distributed support|has
-      no attribute ._dist_init_process_group|has no attribute ._c10d_init'
+      attribute .(?:init_process_group|is_initialized|ReduceOp|ProcessGroup|group|get_rank|get_world_size|barrier|all_reduce|all_gather|broadcast|reduce_op|Backend|Store|destroy_process_group).|No
+      module named .torch\._C\._distributed_c10d|torch\.distributed is not available|PyTorch (?:was )?built without distributed
+      support|has no attribute ._dist_init_process_group|has no attribute ._c10d_init'
     summary: this PyTorch was built without torch.distributed
     advice: ['install a build with USE_DISTRIBUTED=1, or guard the distributed code with torch.distributed.is_available()']
     matches: ['AttributeError: module ''torch.distributed'' has no attribute ''init_process_group''']
@@ -57,12 +57,17 @@ rules:
 
   - cause: backend.unavailable
     match: 'Horovod has not been built with|(?:MPI|Gloo|NCCL) support has not been built|Neither MPI nor Gloo support has been
-      built|Error: .*NCCL is not (?:available|enabled|supported)|cannot import name .ProcessGroupNCCL|has no attribute .ProcessGroupNCCL'
+      built|Error: .*NCCL is not (?:available|enabled|supported)|cannot import name .ProcessGroupNCCL|has no
+      attribute .ProcessGroupNCCL|Extension horovod\.\w+ has not been built|(?:not compiled|not built)
+      with (?:NCCL|MPI|Gloo|distributed) support|(?:Gloo|NCCL|MPI) backend (?:is not built|has not been built)|the distributed NCCL
+      backend is not available|NCCL is not enabled, please|cannot load MPI library'
+    unless: 'Warning'
     summary: the framework was built without the backend that the job asks for
     advice: ['choose a backend that this build has, or reinstall the framework with that backend enabled']
     matches:
       - 'ValueError: MPI support has not been built.'
       - 'ImportError: cannot import name ''ProcessGroupNCCL'' from ''torch.distributed'''
+      - 'RuntimeError: this build was not compiled with NCCL support'
     ignores: ['NCCL is available']
 
   - cause: backend.unavailable
@@ -86,19 +91,27 @@ rules:
 
   - cause: backend.device-mismatch
     match: 'Tensors must be CUDA and dense|No backend type associated with device type cpu|Only CUDA dense tensor is supported for
-      NCCL|Tensors must be on distinct GPU devices'
+      NCCL|Tensors must be on distinct GPU devices|Tensor must be CUDA and dense|(?:input|output|All) tensors? (?:must|need to)
+      be (?:CUDA|on (?:the )?(?:GPU|CUDA)).*(?:NCCL|nccl)|NCCL only (?:supports|works with) (?:CUDA|GPU) tensors|this nccl
+      communicator is created to work on'
     summary: a rank gave NCCL a tensor that is not a dense tensor on its GPU
-    matches: ['RuntimeError: Tensors must be CUDA and dense', 'RuntimeError: No backend type associated with device type cpu']
+    matches:
+      - 'RuntimeError: Tensors must be CUDA and dense'
+      - 'RuntimeError: No backend type associated with device type cpu'
+      - 'AssertionError: NCCL only supports CUDA tensors'
     ignores: ['Tensors must have same number of dimensions']
 
   - cause: backend.device-mismatch
     match: 'No backend type associated with device
-      type (?P<device>cuda|mps|xpu|npu|meta|xla|hpu)|ProcessGroupGloo::\w+: (?:unsupported|invalid) (?:device
+      type (?P<device>cuda|mps|xpu|npu|meta|xla|hpu|\w\w\w\w+)|ProcessGroupGloo::\w+: (?:unsupported|invalid) (?:device
       type|tensor (?:type|layout))|CUDA tensor detected and the MPI used doesn.t have CUDA-aware|The operator .c10d::\w+. is not
-      currently implemented|Could not run .c10d::\w+. with arguments from'
+      currently implemented|Could not run .c10d::\w+. with arguments from|ProcessGroupGloo::\w+: .*(?:only supports|does not
+      support|unsupported)|Error: (?:Gloo|gloo|GLOO) (?:backend )?(?:does not support|doesn.t support|only supports)'
     summary: the process group's backend can't take tensors on this device
     advice: ['move the tensor to the CPU for the collective, or choose a backend for its device, such as "cpu:gloo,cuda:nccl"']
-    matches: ['RuntimeError: ProcessGroupGloo::allgather: unsupported device type mps']
+    matches:
+      - 'RuntimeError: ProcessGroupGloo::allgather: unsupported device type mps'
+      - 'RuntimeError: Gloo backend does not support CUDA tensors here'
     ignores: ['Using backend gloo for device type cpu']
 
   - cause: backend.device-mismatch
@@ -111,12 +124,15 @@ rules:
 
   - cause: backend.device-mismatch
     match: 'Cannot use ReduceOp\.\w+ with (?:Gloo|NCCL)|(?:data type|dtype) is not supported for NCCL|Unsupported data type for
-      NCCL|Unconvertible NCCL type|no support for _\w+ in Gloo|monitored_barrier is only implemented for GLOO|RuntimeError:
-      Invalid scalar type\s*$|NCCL does not support .*sparse|Tensors must be contiguous'
+      NCCL|Unconvertible NCCL type|no support for _\w+ in Gloo|monitored_barrier is only implemented for GLOO|RuntimeError: Invalid
+      scalar type\s*$|NCCL does not support .*sparse|Error: Tensors must be contiguous\.?\s*$|Tensors must be non-overlapping and
+      dense|(?:input|output) tensor has to be (?:dense|contiguous)|unsupported reduction op.*(?:NCCL|Gloo)|Unsupported Float8 type
+      for NCCL|ProcessGroup(?:NCCL|Gloo|MPI) only supports'
     summary: the backend does not support this operation, reduction or kind of tensor
     advice:
       - 'convert the tensor (a contiguous float32 always works) or use SUM and divide, or run the operation in a group with another backend'
     matches:
       - 'RuntimeError: Cannot use ReduceOp.AVG with Gloo'
       - 'TypeError: Input tensor data type is not supported for NCCL process group: Short'
+      - 'ValueError: Tensors must be contiguous'
     ignores: ['all_reduce with ReduceOp.AVG took 3 ms']

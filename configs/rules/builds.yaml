@@ -4,11 +4,16 @@ rules:
   - cause: arch.mismatch
     match: 'no kernel image is available|invalid device
       function|cudaErrorNoKernelImageForDevice|cudaErrorInvalidDeviceFunction|CUDA_ERROR_NO_BINARY_FOR_GPU|hipErrorNoBinaryForGpu|(?:CUBLAS|CUDNN|CUSPARSE|CUSOLVER|CURAND)_STATUS_(?:NOT_SUPPORTED_)?ARCH_MISMATCH|FATAL:
-      kernel `.*` is for sm\d+|has no device code compatible with CUDA arch|FATAL: this function is for sm\d+'
+      kernel `.*` is for sm\d+|has no device code compatible with CUDA arch|FATAL: this function is for sm\d+|no binary for
+      GPU|hipErrorInvalidDeviceFunction|Cannot read \S*TensileLibrary.*for GPU arch|was not compiled with any CUDA arch|engine plan
+      file is generated on an incompatible device|Target GPU SM \d+ is not supported|Unsupported SM: |not compiled for
+      SM ?\d+|ptxas fatal *: .*(?:SM version specified by|cannot be compiled for architecture)'
     summary: this PyTorch build, or one of its extensions, has no code for this GPU
     advice:
       - 'install a build that supports this GPU, or rebuild with its architecture in TORCH_CUDA_ARCH_LIST; `gpurun arch FILE` lists what a library holds'
-    matches: ['RuntimeError: CUDA error: no kernel image is available for execution on the device']
+    matches:
+      - 'RuntimeError: CUDA error: no kernel image is available for execution on the device'
+      - 'Error Code 1: Internal Error (Unsupported SM: 0x809)'
     ignores: ['CUDA error: invalid device ordinal']
 
   - cause: arch.mismatch
@@ -57,28 +62,37 @@ rules:
     match: 'only supported on GPUs with compute capability|only supports? (?:Ampere|Turing|Hopper)[\w ,]*
       GPUs|FlashAttention.* (?:only support|does not support).*(?:sm|Turing|compute capability)|Expected is_sm\d+.* to be
       true|(?:Error|Exception): .*(?:requires? (?:a |an |GPUs? with |CUDA |minimum )*compute capability|only supported
-      on (?:CUDA )?devices with compute capability|need Ampere\+? GPU|Device does not support bfloat16|doesn.t support
-      bf16/gpu|not supported on CUDA arch)|too old to be supported by the [Tt]riton|is not supported for the current GPU\. Minimum
+      on (?:CUDA )?devices with compute capability|need Ampere\+? GPU|Device does not support bfloat16|doesn.t support bf16/gpu|not
+      supported on CUDA arch)|too old to be supported by the [Tt]riton|is not supported for the current GPU\. Minimum
       capability|requires \.target sm_\d+ or higher|not supported on \.target .sm_|not supported in this architecture|Arch
-      conditional MMA instruction used without'
+      conditional MMA instruction used without|LLVM ERROR: Cannot select: intrinsic %llvm\.nvvm\.|Unsupported conversion
+      from (?:bf16|f16) to|only supported on (?:compute capability|CUDA arch) >=|[Cc]onversion from/to f8e4m3nv is only
+      supported|Assertion .*computeCapability >= '
     unless: '(?i)using .* instead|disabl(?:ed|ing)'
     summary: the code needs a feature that this GPU's architecture lacks
     advice: ['turn the feature off (fp16 in place of bf16 or fp8, SDPA in place of FlashAttention), or run on a newer GPU']
     matches:
       - 'RuntimeError: FlashAttention only supports Ampere GPUs or newer.'
       - 'ptxas k.ptx, line 9; error   : Feature ''.bf16'' requires .target sm_80 or higher'
+      - 'LLVM ERROR: Cannot select: intrinsic %llvm.nvvm.shfl.sync.down.i32'
     ignores: ['GPU 0 has compute capability 8.0']
 
   - cause: arch.mismatch
     role: vague
     match: '(?:Error|Exception|ERROR|FATAL)\b.*(?i:compute capabilit|cuda capabilit|min capability|minimum capability|gpu
-      architecture|cuda architecture|ampere or newer|ampere gpu|hopper gpu|requires [\d.]+ capability|unsupported
-      gpu)|requires (?:a GPU with compute capability|device with capability) [>=]'
+      architecture|cuda architecture|ampere or newer|ampere gpu|hopper gpu|requires [\d.]+ capability|unsupported gpu|requires
+      sm_?\d\d|requires ampere|requires hopper|requires blackwell|(?:only support|only
+      available).{0,30}\b(?:sm_?\d\d|ampere|hopper|blackwell|turing|volta)|device capability|unsupported (?:cuda arch|sm version|sm
+      arch)|not supported on (?:this|your|the current|current) (?:gpu|architecture)|(?:gpu|device) (?:does not|doesn.t)
+      support (?:bf16|bfloat16|fp8|fp16|float16))|requires (?:a GPU with compute capability|device with capability) [>=]|is only
+      supported on A100\+ GPUs'
     unless: '(?i)using .* instead|disabl(?:ed|ing)'
     summary: the code does not support this GPU's architecture
     matches:
       - 'ImportError: GPU with CUDA capability 6 1 is not supported'
       - '    requires device with capability > (8, 0) but your GPU has capability (7, 0) (too old)'
+      - 'RuntimeError: this kernel requires sm_90 or later'
+      - '    bf16 is only supported on A100+ GPUs'
     ignores: ['Device 0: compute capability 8.0']
 
   - cause: arch.mismatch
@@ -103,22 +117,29 @@ rules:
     match: 'CUDA driver version is insufficient|cudaErrorInsufficientDriver|and compatibility mode is UNAVAILABLE|NVIDIA driver on
       your system is too old|API call is not supported in the installed CUDA driver|cudaErrorCallRequiresNewerDriver|unsatisfied
       condition: cuda>=|PTX was compiled with an unsupported
-      toolchain|CUDA_ERROR_UNSUPPORTED_PTX_VERSION|cudaErrorUnsupportedPtxVersion|Unsupported \.version [\d.]+; current version'
+      toolchain|CUDA_ERROR_UNSUPPORTED_PTX_VERSION|cudaErrorUnsupportedPtxVersion|Unsupported \.version [\d.]+; current
+      version|unsupported CUDA version: driver [\d.]+ < image|(?:Error|Exception|ERROR): .*(?i:driver (?:version )?is too
+      old|driver version is (?:not sufficient|lower than|older than)|requires (?:a newer|nvidia|cuda)
+      driver|insufficient (?:cuda )?driver|(?:update|upgrade) your (?:nvidia|gpu|cuda)
+      driver)|CUDA_ERROR_INSUFFICIENT_DRIVER|CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER'
     summary: the NVIDIA driver is older than this CUDA build needs
     advice: ['install a build for the CUDA version that nvidia-smi shows, or have the driver upgraded']
     explains: &no-gpu [devices.none-visible, backend.unavailable, 'nccl.transport?']
-    matches: ['RuntimeError: The NVIDIA driver on your system is too old (found version 11040).']
+    matches:
+      - 'RuntimeError: The NVIDIA driver on your system is too old (found version 11040).'
+      - 'Error: unsupported CUDA version: driver 11.4 < image 12.1'
     ignores: ['The NVIDIA driver''s CUDA version is 12.1 which is older than the ptxas CUDA version (12.4).']
 
   - cause: driver.mismatch
     match: '[Dd]river/[Ll]ibrary version mismatch|NVML_?Error_?LibRmVersionMismatch|Failed to initialize NVML: Function Not
       Found|unsupported display driver / cuda driver
       combination|CUDA_ERROR_SYSTEM_DRIVER_MISMATCH|cudaErrorSystemDriverMismatch|forward compatibility was attempted on non
-      supported HW|CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE|kernel version [\d.]+ does not match DSO version|NVRM: API mismatch'
+      supported HW|CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE|kernel version [\d.]+ does not match DSO version|NVRM: API
+      mismatch|NVML_ERROR_LIB_RM_VERSION_MISMATCH|RM has detected an NVML/RM version mismatch|NVMLError_FunctionNotFound'
     summary: the driver's kernel module and its libraries are of different versions
     advice: ['reboot the node if its driver was upgraded; in a container, take /usr/local/cuda/compat out of LD_LIBRARY_PATH']
     explains: *no-gpu
-    matches: ['Error 804: forward compatibility was attempted on non supported HW']
+    matches: ['Error 804: forward compatibility was attempted on non supported HW', 'pynvml.NVMLError_FunctionNotFound: Function Not Found']
     ignores: ['kernel version seems to match DSO: 550.54.15']
 
   - cause: driver.mismatch
@@ -187,24 +208,33 @@ rules:
   - cause: library.mismatch
     match: 'cuDNN version incompatibility|Loaded runtime CuDNN library: |Could not load library libcu(?:dnn|blas)|Could not locate
       cudnn\w+\.dll|Unable to load any of \{libcudnn|Invalid handle\. Cannot load
-      symbol|CUDNN_STATUS_(?:SUBLIBRARY_)?VERSION_MISMATCH|CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED|not defined in file \S+ with
-      link time reference'
+      symbol|CUDNN_STATUS_(?:SUBLIBRARY_)?VERSION_MISMATCH|CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED|not defined in file \S+ with link
+      time reference|Could not load symbol \w+ from|Could not locate (?:zlibwapi|cublas\w+)\.dll|Unable to
+      load (?:lib)?cudnn|Cannot load symbol cu(?:dnn|blas)|Could not load library (?:cudnn|cublas)|relocation
+      error: .*symbol |symbol lookup error: '
     summary: the loaded cuDNN or CUDA libraries are not the ones that the framework was built with
     advice:
       - 'take other CUDA and cuDNN installations out of LD_LIBRARY_PATH, so that the framework loads its own, or install the version that it names'
     explains: [unknown]
-    matches: ['RuntimeError: cuDNN version incompatibility: PyTorch was compiled against (9, 1, 0) but found runtime version (8, 9, 2).']
+    matches:
+      - 'RuntimeError: cuDNN version incompatibility: PyTorch was compiled against (9, 1, 0) but found runtime version (8, 9, 2).'
+      - 'Could not load library cudnn_ops64_9.dll. Error code 126'
     ignores: ['Loaded cuDNN version 8902']
 
   - cause: library.mismatch
     match: 'The detected CUDA version \([\d.]+\) mismatches|Installed CUDA version [\d.]+ does not match the version torch was
-      compiled with|were compiled with different CUDA (?:major )?versions|Cuda extensions are being compiled with a version of
-      Cuda that does not match|PyTorch version mismatch! DeepSpeed ops|operator torchvision::\w+ does not exist|Couldn.t load
-      custom C\+\+ ops|Mismatched NCCL version detected|NCCL library is not backwards compatible|numpy\.dtype size
-      changed|numpy\.core\.multiarray failed to import|CUDA Setup failed despite|(?:Runtime|OS|Value)Error: .*(?:Library \S+ is
-      not found or cannot be loaded|not found in the system path)|DLL load failed|WinError 12[67]\].*Error loading|Library not
+      compiled with|were compiled with different CUDA (?:major )?versions|Cuda extensions are being compiled with a version of Cuda
+      that does not match|PyTorch version mismatch! DeepSpeed ops|operator torchvision::\w+ does not exist|Couldn.t load custom
+      C\+\+ ops|Mismatched NCCL version detected|NCCL library is not backwards compatible|numpy\.dtype size
+      changed|numpy\.core\.multiarray failed to import|CUDA Setup failed despite|(?:Runtime|OS|Value)Error: .*(?:Library \S+ is not
+      found or cannot be loaded|not found in the system path)|DLL load failed|WinError 12[67]\].*Error loading|Library not
       loaded: |ImportError: .*Symbol not found|libcuda\.so cannot found|Outdated \w+ installation found|Error: Unable to load
-      cu\w+\. Is it installed|jaxlib/cuda/versions_helpers\.cc:\d+: operation|Error: .*, but JAX was built against version'
+      cu\w+\. Is it installed|jaxlib/cuda/versions_helpers\.cc:\d+: operation|Error: .*, but JAX was built against version|engine
+      plan file is not compatible with this version|Version tag does not match|jaxlib (?:is )?version [\d.]+.* (?:is newer than and
+      incompatible|but this version of jax requires)|(?:Import|Runtime)Error: .*(?:compiled using NumPy 1|compiled
+      against (?:API|ABI) version|version .\S+. not found \(required by|wrong ELF class|invalid ELF header|cannot allocate memory
+      in static TLS|was compiled for Python)|nvrtc: error: failed to open|libdevice not found at|Failed to import CuPy|OMP:
+      Error #15: Initializing|Intel MKL FATAL ERROR: Cannot load'
     unless: 'APIs are compatible|Failed to load image Python extension'
     summary: two packages were built for different versions of PyTorch, CUDA or another library
     advice:
@@ -212,6 +242,7 @@ rules:
     matches:
       - 'RuntimeError: operator torchvision::nms does not exist'
       - 'The detected CUDA version (12.4) mismatches the version that was used to compile'
+      - 'ImportError: /env/lib/libcublas.so.12: version `libcublasLt.so.12'' not found (required by ops.so)'
     ignores:
       - 'Installed CUDA version 12.2 does not match the version torch was compiled with 12.1 but since the APIs are compatible, accepting this combination'
 
@@ -248,8 +279,11 @@ rules:
     role: vague
     match: 'Error building extension .\w+|CUDA_HOME (?:environment variable is not set|does not exist)|Ninja is required to load
       C\+\+ extensions|Unable to JIT load the \w+ op'
+    unless: 'Could not load the custom kernel'
     summary: an extension could not be built on this machine
     advice:
       - 'the compiler''s own message comes first; building needs ninja, a C++ compiler, and CUDA_HOME at a toolkit of PyTorch''s CUDA version'
     matches: ['RuntimeError: Error building extension ''fused_ops''']
-    ignores: ['Building extension module fused_ops...']
+    ignores:
+      - 'Building extension module fused_ops...'
+      - 'Could not load the custom kernel for attention: Error building extension ''attention'''

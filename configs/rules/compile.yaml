@@ -2,12 +2,18 @@
 version: 1
 rules:
   - cause: compile.unsupported
-    match: 'torch\._dynamo\.exc\.(?:Unsupported|UserError|InternalTorchDynamoError|UncapturedHigherOrderOpError|ArgsMismatchError|FailOnRecompileLimitHit|RecompileError|(?:Recompile|Cache)LimitExceeded|Observed\w+)(?::|$)|^Unsupported: (?:call_|torch\.|Graph
-      break|Dynamic|data dependent)|GuardOnDataDependentSymNode: |ConstraintViolationError: '
+    match: 'torch\._dynamo\.exc\.(?:Unsupported|UserError|InternalTorchDynamoError|UncapturedHigherOrderOpError|ArgsMismatchError|FailOnRecompileLimitHit|RecompileError|(?:Recompile|Cache)LimitExceeded|Observed\w+|UnsafeScriptObjectError|IncorrectUsage|ResetRequired)(?::|$)|^Unsupported: (?:call_|torch\.|Graph
+      break|Dynamic|data
+      dependent)|GuardOnDataDependentSymNode: |ConstraintViolationError: |torch\._subclasses\.fake_tensor\.(?:Unsupported\w+|DataDependentOutputException|DynamicOutputShapeException)|InternalTorchDynamoError: |UncapturedHigherOrderOpError: |PendingUnbackedSymbolNotFound: |Error: .*(?:Detected
+      that you are using FX to \w+ (?:trace|jit)|Found a custom \(non-ATen\) operator|DDPOptimizer backend: Found a higher order
+      op|output of CUDAGraphs that has been overwritten|aot_autograd (?:does not|doesn.t)|torch\.compile with aot_autograd does
+      not|Dynamo only supports FSDP with)'
     unless: &suppressed '\[(?:WARNING|INFO|DEBUG)\]|__graph_breaks'
     summary: torch.compile can't trace the code
     correction: &compile-off {id: compile-off, class: slower, env: {TORCHDYNAMO_DISABLE: '1'}}
-    matches: ['torch._dynamo.exc.Unsupported: call_function BuiltinVariable(print)']
+    matches:
+      - 'torch._dynamo.exc.Unsupported: call_function BuiltinVariable(print)'
+      - 'torch._subclasses.fake_tensor.DataDependentOutputException: aten._local_scalar_dense.default'
     ignores: ['torch._dynamo hit config.cache_size_limit (8)']
 
   # These wrap the real error, which may be a full GPU or disk.
@@ -15,12 +21,16 @@ rules:
     role: vague
     match: 'BackendCompilerFailed(?::|$)|^backend=.(?:inductor|aot_eager|compile_fn).
       raised:|InductorError: |LoweringException: |CppCompileError: |triton\.compiler\.errors\.\w+: |PassManager::run
-      failed|torch\._dynamo\.exc\.InvalidBackend'
+      failed|torch\._dynamo\.exc\.InvalidBackend|torch\._inductor\.[\w.]+(?:Error|Exception)(?::|$)|torch\._inductor\.exc\.\w+: |^CompilationError:
+      at \d+:|SubprocException: An exception occurred in a subprocess|NoValidChoicesError: |^backend=.\w+.
+      raised:|^Unsupported: \w'
     unless: *suppressed
     summary: torch.compile's backend could not build the code
     advice: ['upgrade PyTorch with the Triton that it asks for, or keep the failing function out with @torch.compiler.disable']
     correction: *compile-off
-    matches: ['torch._dynamo.exc.BackendCompilerFailed: backend=''inductor'' raised:']
+    matches:
+      - 'torch._dynamo.exc.BackendCompilerFailed: backend=''inductor'' raised:'
+      - 'torch._inductor.exc.MissingOperatorWithoutDecomp: missing lowering'
     ignores: ['compiling with backend=''inductor''']
 
   # The user's own shape error surfaces here too, and then recurs without the compiler.
@@ -37,12 +47,15 @@ rules:
   - cause: compile.unsupported
     match: 'Cannot find a working triton installation|TritonMissing: |No working C\+\+ compiler found|InvalidCxxCompiler: |Failed
       to find C compiler|Compiler: cl is not found|fatal error: Python\.h: No such file|Dynamo is not supported on Python|not yet
-      supported for torch\.compile|torch\.compile is not supported on'
+      supported for torch\.compile|torch\.compile is not supported on|torch\.compile is not
+      supported (?:with|in|for)|Error: .*(?:does not support|not compatible with|incompatible with) .?torch\.compile'
     unless: *suppressed
     summary: torch.compile lacks Triton, a compiler or support for this platform
     advice: ['install the Triton that this PyTorch asks for, a C++ compiler and Python''s headers on every node']
     correction: *compile-off
-    matches: ['RuntimeError: Failed to find C compiler. Please specify via CC environment variable.']
+    matches:
+      - 'RuntimeError: Failed to find C compiler. Please specify via CC environment variable.'
+      - 'RuntimeError: this layer does not support torch.compile'
     ignores: ['Triton 3.1.0 found']
 
   # Dynamo appends this to whatever went wrong while it compiled.
@@ -68,3 +81,13 @@ rules:
     explains: [compile.unsupported]
     matches: ['    with torch.backends.cuda.sdp_kernel(enable_flash=True):']
     ignores: ['FutureWarning: `torch.backends.cuda.sdp_kernel()` is deprecated.', '    with sdpa_kernel(SDPBackend.MATH):']
+
+  - cause: compile.unsupported
+    role: clue
+    match: '^from user code:\s*$|^You can suppress this exception and fall back to eager|^While
+      executing %\w+ .*call_(?:function|method|module)'
+    summary: torch.compile failed on this code
+    correction: *compile-off
+    explains: [user.error]
+    matches: ['from user code:']
+    ignores: ['error from user code: 3']

@@ -4,13 +4,19 @@ rules:
   - cause: cuda.illegal-access
     match: 'an illegal (?:memory access|instruction) was encountered|(?i:cuda|hip|triton).*misaligned address|unspecified launch
       failure|cudaError(?:IllegalAddress|IllegalInstruction|MisalignedAddress|LaunchFailure)|CUDA_ERROR_(?:ILLEGAL_ADDRESS|ILLEGAL_INSTRUCTION|MISALIGNED_ADDRESS|LAUNCH_FAILED)|operation
-      not supported on global/shared address space|invalid program counter|hardware stack error|Memory access fault by GPU|Invalid
-      __(?:global|shared)__ (?:read|write) of size|CUDA Exception: (?:Warp|Lane|Device) (?:Illegal|Misaligned|Out)'
+      not supported on global/shared address space|invalid program counter|hardware stack error|Memory access fault by
+      GPU|Invalid __(?:global|shared)__ (?:read|write) of size|CUDA
+      Exception: (?:Warp|Lane|Device) (?:Illegal|Misaligned|Out)|illegal memory
+      access (?:was )?(?:detected|error)|hipErrorIllegalAddress|HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION|cudaError(?:InvalidAddressSpace|InvalidPc|HardwareStackError)|CUDA_ERROR_(?:INVALID_ADDRESS_SPACE|INVALID_PC|HARDWARE_STACK_ERROR)|Warp (?:Illegal
+      Address|Out-of-range Address|Misaligned Address)'
     summary: a kernel faulted on the GPU
     advice:
       - check that the current device is the tensor's (torch.cuda.set_device), since custom kernels run on the current one
       - then run with CUDA_LAUNCH_BLOCKING=1 to find the kernel
-    matches: ['RuntimeError: CUDA error: an illegal memory access was encountered', 'RuntimeError: CUDA error: misaligned address']
+    matches:
+      - 'RuntimeError: CUDA error: an illegal memory access was encountered'
+      - 'RuntimeError: CUDA error: misaligned address'
+      - 'Thread 1 received signal CUDA_EXCEPTION_14, Warp Illegal Address.'
     ignores: ['For debugging consider passing CUDA_LAUNCH_BLOCKING=1']
 
   - cause: cuda.device-assert
@@ -22,31 +28,37 @@ rules:
   # Only a kernel prints this, so it counts whatever level a log collector gives the line.
   - cause: cuda.device-assert
     scope: warnings
-    match: '\], thread: \[[\d,]+\] Assertion `(?P<condition>.*)` failed'
+    match: '\], thread: \[[\d,]+\] Assertion [`\x27]?(?P<condition>.*?)[`\x27]? failed'
     summary: the assertion `{condition}` failed in a kernel
     explains: [cuda.device-assert, cuda.illegal-access]
-    matches: ['Loss.cu:250: nll_loss_forward: block: [0,0,0], thread: [3,0,0] Assertion `t >= 0 && t < n_classes` failed.']
+    matches:
+      - 'Loss.cu:250: nll_loss_forward: block: [0,0,0], thread: [3,0,0] Assertion `t >= 0 && t < n_classes` failed.'
+      - 'Indexing.cu:9: select: block: [1,0,0], thread: [3,0,0] Assertion index < size failed.'
     ignores: ['main.cpp:12: Assertion `n > 0` failed.']
 
   - cause: cuda.context
     match: 'Cannot re-initialize CUDA in forked subprocess|(?:CUDA|[Cc]uda|\bcu[A-Z]\w+ failed).{0,40}[:(''] ?initialization
-      error|cudaErrorInitializationError|CUDA initialized before forking|can.t create new processes if CUDA is already initialized'
+      error|cudaErrorInitializationError|CUDA initialized before forking|can.t create new processes if CUDA is already
+      initialized|Failed setting context: CUDA_ERROR_NOT_INITIALIZED|CUDA has been initialized before the .notebook_launcher'
     unless: '[Ff]ailed call to cuInit|could not retrieve CUDA device count'
     summary: a forked process used CUDA, which its parent had already started
     advice:
       - 'start processes with "spawn" (multiprocessing.set_start_method, or the DataLoader''s multiprocessing_context), or use no CUDA before the fork'
-    matches: ['RuntimeError: Cannot re-initialize CUDA in forked subprocess.']
+    matches:
+      - 'RuntimeError: Cannot re-initialize CUDA in forked subprocess.'
+      - 'RuntimeError: CUDA has been initialized before the `notebook_launcher` could create a forked subprocess.'
     ignores: ['The current process just got forked, after parallelism has already been used.']
 
   - cause: cuda.context
     match: 'CUDNN_STATUS_MAPPING_ERROR|CUDNN_STATUS_BAD_PARAM_STREAM_MISMATCH|invalid device context|context is
-      destroyed|CUDA_ERROR_(?:INVALID_CONTEXT|CONTEXT_IS_DESTROYED)|cudaErrorContextIsDestroyed|incompatible driver
-      context|invalid resource handle|no currently active context|cudaErrorInvalidResourceHandle|The context stack was not empty
-      upon module cleanup'
+      destroyed|CUDA_ERROR_(?:INVALID_CONTEXT|CONTEXT_IS_DESTROYED)|cudaErrorContextIsDestroyed|incompatible driver context|invalid
+      resource handle|no currently active context|cudaErrorInvalidResourceHandle|The context stack was not empty upon module
+      cleanup|cudaErrorDeviceUninitialized|cudaErrorIncompatibleDriverContext|CUDA_ERROR_(?:INVALID_HANDLE|PRIMARY_CONTEXT_ACTIVE|CONTEXT_ALREADY_CURRENT)|cannot
+      pop non-current context|explicit_context_dependent failed|cannot set while device is active in this process'
     summary: a CUDA call ran in another context than the one that owns its data
     advice: &primary
       - 'use the primary context, as PyTorch does: in place of pycuda.autoinit or make_context, call pycuda.driver.Device(n).retain_primary_context().push()'
-    matches: ['RuntimeError: cuDNN error: CUDNN_STATUS_MAPPING_ERROR']
+    matches: ['RuntimeError: cuDNN error: CUDNN_STATUS_MAPPING_ERROR', 'LogicError: context::pop failed: cannot pop non-current context']
     ignores: ['there was no current CUDA context! Attempting to set the primary context...']
 
   - cause: cuda.context
@@ -79,32 +91,38 @@ rules:
     ignores: ['unknown error code']
 
   - cause: hardware.gpu
-    match: 'uncorrectable ECC error encountered|cudaErrorECCUncorrectable|CUDA_ERROR_ECC_UNCORRECTABLE|uncorrectable double bit error'
+    match: 'uncorrectable ECC error encountered|cudaErrorECCUncorrectable|CUDA_ERROR_ECC_UNCORRECTABLE|uncorrectable double bit
+      error|uncorrectable ECC error detected|Row Remapper Error|[Uu]ncorrectable ECC error (?:on|in) GPU'
     summary: a GPU's memory has an uncorrectable ECC error
-    matches: ['RuntimeError: CUDA error: uncorrectable ECC error encountered']
+    matches: ['RuntimeError: CUDA error: uncorrectable ECC error encountered', 'An uncorrectable ECC error detected on GPU 0']
     ignores: ['ECC: no uncorrected volatile errors across 8 ranks']
 
   - cause: hardware.gpu
     match: 'uncorrectable NVLink error|cudaErrorNvlinkUncorrectable|CUDA_ERROR_NVLINK_UNCORRECTABLE|Invalid access of peer GPU
-      memory over nvlink or a hardware error|SXid \(PCI:.*, Fatal'
+      memory over nvlink or a hardware error|SXid \(PCI:.*, Fatal|CUDA_ERROR_CONTAINED|cudaErrorContained|NVLink: fatal error
+      detected'
     summary: an NVLink failed
-    matches: ['RuntimeError: CUDA error: uncorrectable NVLink error detected during the execution']
+    matches:
+      - 'RuntimeError: CUDA error: uncorrectable NVLink error detected during the execution'
+      - 'NVLink: fatal error detected on link 3'
     ignores: ['NVLink error counters: 0']
 
   - cause: hardware.gpu
     match: 'GPU is lost\. +Reboot the system|(?i:error: GPU is
-      lost)|NVMLError_GpuIsLost|NVMLError_ResetRequired|NVML_ERROR_GPU_IS_LOST|has fallen off the bus|Unable to determine the
-      device handle for GPU|GPU requires reset|RmInitAdapter failed|HW Exception by GPU'
+      lost)|NVMLError_GpuIsLost|NVMLError_ResetRequired|ERROR_GPU_IS_LOST|ERROR_RESET_REQUIRED|(?:has|NVRM:|have) fallen off the
+      bus|NVML: GPU is lost|GPU recovery action changed from .* to 0x[1-9]|Timeout (?:after \w+ of )?waiting for RPC from GPU\d*
+      GSP|rm_init_adapter failed|Unable to determine the device handle for GPU|GPU requires reset|RmInitAdapter failed|HW Exception
+      by GPU'
     summary: a GPU no longer answers its driver
     advice: ['run on another node (sbatch --exclude), and ask the admins to reboot this one and check its power and cooling']
     explains: &faults [cuda.illegal-access, devices.none-visible, devices.busy, nccl.transport, unknown]
-    matches: ['Unable to determine the device handle for GPU 0000:07:00.0: GPU is lost.']
+    matches: ['Unable to determine the device handle for GPU 0000:07:00.0: GPU is lost.', 'NVRM: fallen off the bus and does not answer']
     ignores: ['GPU is idle']
 
   - cause: hardware.gpu
     scope: warnings
     match: 'NVRM: Xid \((?:PCI:)?(?P<device>[^)]*)\): (?:45, .*caused by previous
-      Xid )?(?P<xid>48|6[124]|74|79|95|109|119|120|140|14[3-9]|150|154)\b'
+      Xid )?(?P<xid>48|58|6[124]|74|79|95|109|119|120|140|14[3-9]|150|154)\b'
     unless: 'Nonfatal'
     summary: the GPU at {device} reported the hardware fault Xid {xid}
     advice: ['run on another node (sbatch --exclude), and ask the admins to reset this GPU; Xid 79 needs a reboot']

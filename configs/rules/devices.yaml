@@ -2,11 +2,18 @@
 version: 1
 rules:
   - cause: devices.invalid-ordinal
-    match: 'invalid device ordinal|cudaErrorInvalidDevice\b|CUDA_ERROR_INVALID_DEVICE\b|hipErrorInvalidDevice\b|(?:Error|Exception):
-      Invalid device id|device >= 0 && device < num_gpus|Invalid device argument \d+: did you call init|.visible_device_list. listed
-      an invalid|Invalid CUDA device ordinal|Device ordinal \S+ is out of range|DP adjusted local rank \d+ is out of bounds'
+    match: 'invalid device
+      ordinal|cudaErrorInvalidDevice\b|CUDA_ERROR_INVALID_DEVICE\b|hipErrorInvalidDevice\b|(?:Error|Exception): Invalid device
+      id|device >= 0 && device < num_gpus|Invalid device argument \d+: did you call init|.visible_device_list. listed an
+      invalid|Invalid CUDA device ordinal|Device ordinal \S+ is out of range|DP adjusted local rank \d+ is out of bounds|Invalid
+      device ordinal value|Invalid CUDA device id|device < num_gpus INTERNAL ASSERT|device=\d+, num_gpus=|device_id must be less
+      than|Device \d+ is not recognized, available devices are|(?:MisconfigurationException|ValueError): You requested .* but your
+      machine only has'
     summary: a rank asked for a GPU that it does not see
-    matches: ['RuntimeError: CUDA error: invalid device ordinal', 'AssertionError: Invalid device id']
+    matches:
+      - 'RuntimeError: CUDA error: invalid device ordinal'
+      - 'AssertionError: Invalid device id'
+      - 'InvalidArgumentError: Invalid device ordinal value (2). Valid range is [0, 1].'
     ignores: ['cudaErrorInvalidDeviceFunction']
 
   - cause: devices.invalid-ordinal
@@ -37,9 +44,12 @@ rules:
     role: vague
     match: '(?:Error|Exception)\b.*(?i:invalid cuda .--device|invalid gpu (?:id|index|device)|invalid
       device (?:index|id)|(?:gpu|device) (?:id|index).{0,12} out of range|but only \d+ (?:gpus are|gpus available|devices are)|not
-      enough gpus)'
+      enough gpus|(?:gpu|device|local.rank)\W{0,3}\d+\W{0,3} (?:does not exist|is out of range|exceeds the
+      number)|(?:exceeds|greater than|larger than|more than) (?:the )?(?:total )?(?:number of )?(?:available gpus|visible
+      gpus|available cuda devices|visible devices|gpus available|gpu count|device count)|more gpus than|only \d+ (?:gpu
+      available|gpu is available|gpu\(s\) available|gpu\(s\) are available|gpus available|gpus are available|cuda device))'
     summary: the job asks for a GPU that it does not see
-    matches: ['ValueError: Invalid GPU id 4']
+    matches: ['ValueError: Invalid GPU id 4', 'ValueError: world size 8 is greater than the number of available GPUs']
     ignores: ['GPU id 4']
 
   - cause: devices.bad-list
@@ -57,29 +67,37 @@ rules:
     ignores: ['NCCL INFO rank 1 and rank 0 are connected']
 
   - cause: devices.duplicate
-    match: 'Duplicate GPU detected|Multiple [Rr]anks are using the same GPU'
+    match: 'Duplicate GPU detected|Multiple [Rr]anks are using the same GPU|(?:Error|Exception): .*(?i:duplicate (?:gpu|device)
+      ids?|multiple (?:ranks|processes) (?:are )?(?:mapped to|assigned to|on) the same (?:gpu|device))|Device ID.s \(GPU\) must be
+      unique'
     summary: two ranks use the same GPU
-    matches: ['NCCL WARN Multiple Ranks are using the same GPU/Partition.']
+    matches: ['NCCL WARN Multiple Ranks are using the same GPU/Partition.', 'MisconfigurationException: Device ID''s (GPU) must be unique.']
     ignores: ['Rank 1 is using GPU 1']
 
   - cause: devices.none-visible
     match: 'Torch not compiled with CUDA enabled|PyTorch is not linked with support for cuda|Cannot initialize CUDA without
       ATen_cuda|has no attribute ._cuda_(?:setDevice|getDevice\w*).|with arguments from the .CUDA. backend.*only available for
-      these backends: \[CPU, (?:Meta|Mkldnn|Quantized)'
+      these backends: \[CPU, (?:Meta|Mkldnn|Quantized)|Cannot get CUDA generator without
+      ATen_cuda|(?:Error|Exception): .*(?:(?:CPU-only build of|CPU-only version of))|Cannot use GPU in CPU-only|Compile with
+      USE_CUDA=1 to enable GPU|Cannot use (?:CUDAPlace|GPU) (?:in|because you have installed) CPU'
     summary: the script uses CUDA, but this PyTorch is a CPU build
     advice: ['install a CUDA build of PyTorch (torch.version.cuda must not be None), or keep the model and its data on the CPU']
     matches:
       - 'AssertionError: Torch not compiled with CUDA enabled'
       - 'AttributeError: module ''torch._C'' has no attribute ''_cuda_setDevice'''
+      - 'Check failed: Cannot use GPU in CPU-only Caffe'
     ignores: ['PyTorch compiled with CUDA 12.4']
 
   - cause: devices.none-visible
     match: 'Found no NVIDIA driver on your system|NVIDIA-SMI has failed because it couldn.t
       communicate|NVML_?Error_?(?:DriverNotLoaded|LibraryNotFound)|Failed to initialize NVML: Driver Not Loaded|could not select
-      device driver .* with capabilities|nvml error: driver not loaded'
+      device driver .* with capabilities|nvml error: driver not loaded|nvidia-container-cli: (?:initialization error|device
+      error|detection error)|NVIDIA-SMI couldn.t find libnvidia-ml|NVML Shared Library Not Found|CUDA driver library cannot be
+      found|unresolvable CDI devices nvidia|unknown or invalid runtime name: nvidia'
+    unless: 'version mismatch'
     summary: no NVIDIA driver is loaded, or the container does not have it
     advice: ['run on a node with a GPU and its driver; start a container with `docker run --gpus all` or `apptainer --nv`']
-    matches: ['RuntimeError: Found no NVIDIA driver on your system.']
+    matches: ['RuntimeError: Found no NVIDIA driver on your system.', 'nvidia-container-cli: device error: 3: unknown device']
     ignores: ['Found NVIDIA driver 550.54']
 
   - cause: devices.none-visible
@@ -95,10 +113,15 @@ rules:
       detected|cudaErrorNoDevice|CUDA_ERROR_NO_DEVICE|But your machine only has: \[\]|However this machine only
       has: \[./cpu:0.\]|No supported gpu backend found|Accelerator`? can not run on your system|GPUs? requested,? but none are
       available|on a CUDA device but torch\.cuda\.is_available\(\) is False|torch\.cuda\.device_count\(\) is 0|No visible GPU
-      devices|no platforms that are instances of gpu|Failed to infer device type|^No devices were found'
+      devices|no platforms that are instances of gpu|Failed to infer device type|^No devices were found|hipErrorNoDevice|No CUDA
+      devices? (?:found|available|detected).*(?:[Ee]xit|[Aa]bort)|Unknown backend:? .?(?:gpu|cuda)\b|Backend .cuda. is not in the
+      list of known backends|cuInit failed: no device'
     unless: '[Ff]ailed call to cuInit|ProcessGroupNCCL|ggml_cuda_init'
     summary: the job sees no GPU
-    matches: ['RuntimeError: No CUDA GPUs are available', 'MisconfigurationException: No supported gpu backend found!']
+    matches:
+      - 'RuntimeError: No CUDA GPUs are available'
+      - 'MisconfigurationException: No supported gpu backend found!'
+      - 'RuntimeError: Unknown backend cuda'
     ignores: ['E cuda_driver.cc:271] failed call to cuInit: CUDA_ERROR_NO_DEVICE: no CUDA-capable device is detected']
 
   # Programs say this in their own words, and also when they go on with the CPU, so the line must be an error's.
@@ -108,20 +131,31 @@ rules:
       unavailable|gpu is not available|gpu not available|gpu not found|no gpu (?:found|available|detected|is
       available|device|resources)|no gpus (?:found|available|detected|were found)|no cuda (?:device|gpu)|no
       supported (?:device|gpu)|no nvidia gpu|no available gpu|requires a cuda (?:device|gpu)|not able to use gpu|cannot find
-      any (?:torch accelerator|gpu)|is_available\(\) should be true|gpu device not found)'
+      any (?:torch accelerator|gpu)|is_available\(\) should be true|gpu device not found|no gpus (?:are
+      available|visible|present)|no gpu (?:was found|was detected|is detected|is visible)|(?:no compatible|no usable|no visible|no
+      suitable|no valid) (?:gpu|cuda)|(?:could not|couldn.t|unable to|failed
+      to|cannot) (?:find|detect) (?:a |an |any )?(?:cuda.capable|cuda device|gpu device|nvidia gpu|available gpu)|cuda device not
+      found|requires a gpu\.?$|(?:requires|needs) (?:at least one gpu|an nvidia gpu\.?$)|gpu is required|cuda is required|no
+      accelerator|0 active drivers|only works on nvidia and amd|cuda is not enabled)'
     unless: '(?i)ProcessGroupNCCL|(?:use|using|on|to) (?:the )?cpu|\bwarning\b'
     summary: the job sees no GPU
-    matches: ['AssertionError: CUDA is not available', 'ERROR: No supported GPU(s) detected to run this container']
+    matches:
+      - 'AssertionError: CUDA is not available'
+      - 'ERROR: No supported GPU(s) detected to run this container'
+      - 'RuntimeError: 0 active drivers ([]). There should only be one.'
     ignores: ['CUDA is not available', 'ERROR: no GPU found, using the CPU']
 
   - cause: devices.none-visible
     role: vague
     match: 'CUDA unknown error - this may be due to an incorrectly set up environment|CUDA driver initialization failed|Error:
-      Unable to initialize backend .(?:cuda|gpu)|Unexpected error from cudaGetDeviceCount'
+      Unable to initialize backend .(?:cuda|gpu)|Unexpected error from cudaGetDeviceCount|Error at driver init|Call to cuInit
+      results in|Error: cuInit failed'
     summary: CUDA could not start
     advice:
       - 'check nvidia-smi inside the job, and set CUDA_VISIBLE_DEVICES before the program starts; after a suspend, reload the nvidia_uvm module'
-    matches: ['RuntimeError: CUDA unknown error - this may be due to an incorrectly set up environment']
+    matches:
+      - 'RuntimeError: CUDA unknown error - this may be due to an incorrectly set up environment'
+      - 'CudaSupportError: Error at driver init: Call to cuInit results in CUDA_ERROR_UNKNOWN (999)'
     ignores: ['Unable to initialize backend ''tpu''']
 
   - cause: devices.none-visible
@@ -137,9 +171,12 @@ rules:
   - cause: devices.busy
     match: 'CUDA-capable devices?(?:\(s\))? (?:is/)?are busy or
       unavailable|cudaErrorDevicesUnavailable|CUDA_ERROR_DEVICE_UNAVAILABLE|exclusive-thread device already in
-      use|CUDA_ERROR_CONTEXT_ALREADY_IN_USE'
+      use|CUDA_ERROR_CONTEXT_ALREADY_IN_USE|(?i:cuda).*(?:is|are) busy or
+      unavailable|cudaErrorDeviceAlreadyInUse|(?:cuDevicePrimaryCtxRetain|cuCtxCreate).*device (?:is )?(?:busy|unavailable)'
     summary: a rank was refused its GPU, which another process holds
-    matches: ['RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable']
+    matches:
+      - 'RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable'
+      - 'CUDA error 46: the device is busy or unavailable'
     ignores: ['4 CUDA-capable devices are available']
 
   - cause: devices.busy

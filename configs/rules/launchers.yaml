@@ -158,9 +158,13 @@ rules:
       code = -(?:15|2|1)\b|died with <Signals\.SIG(?:TERM|INT|HUP)|terminated with signal SIG(?:TERM|INT|HUP)|exited on
       signal (?:15|2|1) |: line \d+: +\d+
       Terminated +.*(?:python|torchrun|deepspeed|accelerate|mpirun)|^Terminated\s*$|SIGTERMException|SIGTERM received at|is killed
-      by signal: Terminated|forrtl: error \((?:78|69)\): process (?:killed|interrupted)'
+      by signal: Terminated|forrtl: error \((?:78|69)\): process (?:killed|interrupted)|Main process received SIGTERM, exiting|EXIT
+      STRING: (?:Terminated|Interrupt|Hangup)|KILLED BY SIGNAL: (?:15|2|1)\b'
     summary: the job was stopped by a signal from outside
-    matches: ['torch.distributed.elastic.multiprocessing.api.SignalException: Process 4242 got signal: 15', 'KeyboardInterrupt']
+    matches:
+      - 'torch.distributed.elastic.multiprocessing.api.SignalException: Process 4242 got signal: 15'
+      - 'KeyboardInterrupt'
+      - '=   EXIT STRING: Terminated (signal 15)'
     ignores: ['except KeyboardInterrupt:']
 
   # A launcher ends its ranks with SIGTERM after a failure, but passes on SIGINT only when it got one.

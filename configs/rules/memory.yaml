@@ -28,14 +28,20 @@ rules:
       exhausted): .*(?:Out of memory|[Ff]ailed to allocate)|OOM when allocating tensor|ResourceExhaustedError: +(?:Graph
       execution|.*failed to allocate)|std::bad_alloc: out_of_memory|Out of memory error on GPU|GPU memory allocation failed|Failed
       to allocate memory for requested buffer of size|No executable batch size found|(?:Error|Exception): .*(?i:gpu out of
-      memory|out of gpu memory|not enough gpu memory|insufficient (?:gpu|device) memory)'
+      memory|out of gpu memory|not enough gpu memory|insufficient (?:gpu|device) memory)|Error Code \d+:
+      OutOfMemory|(?:unable|failed) to allocate (?:CUDA|ROCm)\d* buffer|OutOfMemoryError: (?:CUDA|GPU|[Oo]ut of
+      memory)|(?:cuMemAlloc|cuMemCreate) failed: out of memory|RMM failure .*(?:Maximum pool size exceeded|out of
+      memory)|Error: .*(?i:out of device memory|not enough (?:vram|device memory)|could not allocate tensor with|insufficient
+      vram|ran out of gpu memory|(?:failed|unable) to allocate (?:gpu|device|cuda) memory)|Out of memory while trying to
+      allocate|Out of memory allocating [\d,]+ bytes'
     unless: 'cuda_(?:driver|executor)\.cc:\d+\] [Ff]ailed to alloc|cudaHost(?:Alloc|Register)|cudaGetDeviceCount|(?i:if you|in
-      case|to avoid|to prevent).*out of memory'
+      case|to avoid|to prevent).*out of memory|(?i:caller indicates that this is not a failure)'
     summary: a rank ran out of GPU memory
     matches:
       - 'RuntimeError: CUDA error: out of memory'
       - 'NCCL WARN Cuda failure 2 ''out of memory'''
       - 'RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`'
+      - 'Error: unable to allocate CUDA0 buffer'
     ignores: ['E cuda_driver.cc:828] failed to allocate 8.00G from device: CUDA_ERROR_OUT_OF_MEMORY: out of memory']
 
   # When it runs out, the allocator asks NVML who holds the memory, which fails on MIG and in some containers.
@@ -58,12 +64,18 @@ rules:
   - cause: memory.host-oom
     match: 'Detected \d+ oom[-_]kill event|srun: error: .*: Out Of Memory|Exceeded (?:job|step) memory limit|exceeded memory
       limit \(\d+ > \d+\)|[Oo]ut of memory: Kill(?:ed)? process \d+|invoked
-      oom-killer|(?:Reason|reason|[Ss]tatus)"?: +"?OOMKilled|State: OUT_OF_MEMORY|TERM_MEMLIMIT|job killed: v?mem \S+ exceeded limit'
+      oom-killer|(?:Reason|reason|[Ss]tatus)"?: +"?OOMKilled|State: OUT_OF_MEMORY|TERM_MEMLIMIT|job killed: v?mem \S+ exceeded
+      limit|oom-kill:constraint=|oom_reaper: reaped process|Some of (?:your processes|the step tasks) (?:may )?have
+      been (?:OOM [Kk]illed|killed by the cgroup out-of-memory)|"OOMKilled": true|(?:was|been) OOMKilled|low on resource:
+      memory|Job \d+ exceeded (?:virtual )?memory limit|exceeding (?:physical )?memory limits|gone over (?:cgroup )?memory limit'
     unless: 'at some point'
     bystander: true
     summary: the job passed its memory limit, and a process was killed for it
     explains: &killed ['process.crashed', 'scheduler.stopped', network.connection-lost]
-    matches: ['slurmstepd: error: Detected 2 oom_kill events in StepId=77.0.', 'Memory cgroup out of memory: Killed process 4242 (python)']
+    matches:
+      - 'slurmstepd: error: Detected 2 oom_kill events in StepId=77.0.'
+      - 'Memory cgroup out of memory: Killed process 4242 (python)'
+      - 'oom-kill:constraint=CONSTRAINT_MEMCG,task=python,pid=4242'
     ignores: ['oom_kill 0', 'slurmstepd: Exceeded step memory limit at some point.']
 
   - cause: memory.host-oom
@@ -78,16 +90,20 @@ rules:
     ignores: ['memory_usage_threshold=0.95']
 
   - cause: memory.host-oom
-    match: 'DefaultCPUAllocator: (?:can.t allocate|not enough) memory|^(?:[\w.]+\._Array)?MemoryError(?::|\s*$)|(?:\[Errno
-      12\]|RuntimeError:|unable to mmap .*:|fork:|mmap failed:) Cannot allocate memory|(?:what\(\): +|Error: |instance
-      of .)std::bad_alloc|^memory allocation of \d+ bytes failed|ArrowMemoryError: |Unable to allocate [\d.]+ \w+ for an array
-      with shape|The paging file is too small'
+    match: 'DefaultCPUAllocator: (?:can.t allocate|not enough)
+      memory|^(?:[\w.]+\._Array)?MemoryError(?::|\s*$)|(?:\[Errno 12\]|RuntimeError:|unable to mmap .*:|fork:|mmap failed:) Cannot
+      allocate memory|(?:what\(\): +|Error: |instance of .)std::bad_alloc|^memory allocation of \d+ bytes
+      failed|ArrowMemoryError: |Unable to allocate [\d.]+ \w+ for an array with shape|The paging file is too small|[Cc]annot
+      allocate memory for thread-local data|Error: .*Cannot allocate memory \(os error 12\)|OpenBLAS.*Memory allocation still
+      failed|LLVM ERROR: out of memory|Error: .*\(-4:Insufficient memory\)|\$ Torch: not enough memory|(?:malloc|realloc) of
+      size \d+ failed'
     unless: 'out_of_memory|</torch_|CUDA'
     summary: a process could not allocate RAM
     matches:
       - 'OSError: [Errno 12] Cannot allocate memory'
       - 'MemoryError'
       - 'numpy.core._exceptions._ArrayMemoryError: Unable to allocate 74.5 GiB'
+      - 'LLVM ERROR: out of memory'
     ignores: ['torch.OutOfMemoryError: CUDA out of memory.']
 
   - cause: memory.shm
@@ -102,19 +118,24 @@ rules:
   - cause: memory.shm
     match: 'Unexpected bus error encountered in worker|is killed by signal: Bus error|workers are out of shared memory|unable
       to (?:write to|resize) file </torch_.*|unable to (?:allocate shared memory|mmap \d+ bytes from file </torch_).*|/dev/shm.*No
-      space left on device|No space left on device: .?/dev/shm'
+      space left on device|No space left on device: .?/dev/shm|exceeds /dev/shm size|(?:Error|Exception|ERROR)\b.*(?i:insufficient
+      shared memory|not enough (?:space in /dev/shm|shared memory))|unable to open shared memory object .*No space left|[Ss]hared
+      memory.*No space left on device|shm_open.*No space left on device|No space left on device.*(?:/dev/shm|/psm_|/torch_\d)|It
+      appears as if there is not enough space for /dev/shm'
+    unless: '(?i:kernel|triton|per block|compute capab)'
     summary: /dev/shm has no room for the data that the processes share
     explains: [process.crashed]
     matches:
       - 'RuntimeError: unable to write to file </torch_311_42_0>: No space left on device (28)'
       - 'RuntimeError: DataLoader worker (pid 311) is killed by signal: Bus error.'
+      - 'ValueError: The configured object store size (9 GB) exceeds /dev/shm size (1 GB).'
     ignores: ['RuntimeError: unable to write to file </data/model.pt>: No space left on device (28)']
 
   # Semaphores live in /dev/shm.
   - cause: memory.shm
     role: clue
     scope: anywhere
-    match: '_multiprocessing\.SemLock\(|No space left on device\. +joblib will operate in serial mode'
+    match: '_multiprocessing\.SemLock\('
     summary: /dev/shm has no room for multiprocessing's locks
     explains: [storage.full]
     matches: ['    sl = self._semlock = _multiprocessing.SemLock(']
@@ -122,10 +143,12 @@ rules:
 
   - cause: storage.full
     match: 'No space left on device|Not enough (?:free )?disk space|There is not enough space on the disk|database or disk is
-      full|low on resource: ephemeral-storage'
-    unless: 'inotify|[Ii]f you (?:see|get)'
+      full|low on resource: ephemeral-storage|Error: ENOSPC|StorageFull\b|OutOfDiskError: |Error: .*(?i:insufficient disk space|out
+      of disk space|disk is full|not enough space (?:on|in) (?:the )?(?:disk|device))|OSError: \[Errno 28\]|OSError: \d+ requested
+      and \d+ written|No usable temporary directory found'
+    unless: 'inotify|[Ii]f you (?:see|get)|ENOSPC: System limit'
     summary: a disk is full
-    matches: ['OSError: [Errno 28] No space left on device']
+    matches: ['OSError: [Errno 28] No space left on device', 'OSError: 4096 requested and 0 written']
     ignores: ['OSError: [Errno 28] inotify watch limit reached: No space left on device']
 
   - cause: storage.full
@@ -136,7 +159,20 @@ rules:
     ignores: ['API quota exceeded']
 
   - cause: storage.full
-    match: 'PytorchStreamWriter failed writing file|inline_container\.cc:\d+\] \. unexpected pos \d+ vs \d+'
+    match: 'PytorchStreamWriter failed writing file|inline_container\.cc:\d+\] \. unexpected pos \d+ vs \d+|write error: wrote \d+
+      blocks instead of'
     summary: torch.save could not write its file, as when the disk or the quota is full
-    matches: ['RuntimeError: [enforce fail at inline_container.cc:424] . unexpected pos 4096 vs 3990']
+    matches:
+      - 'RuntimeError: [enforce fail at inline_container.cc:424] . unexpected pos 4096 vs 3990'
+      - 'write error: wrote 10 blocks instead of 20'
     ignores: ['RuntimeError: PytorchStreamReader failed reading zip archive']
+
+  # joblib tries a semaphore on import, which shows that /dev/shm is full before anything fails.
+  - cause: memory.shm
+    role: clue
+    match: 'No space left on device\. +joblib will operate in serial mode'
+    summary: /dev/shm has no room for multiprocessing's locks
+    scope: anywhere
+    explains: [storage.full, unknown]
+    matches: ['UserWarning: [Errno 28] No space left on device.  joblib will operate in serial mode']
+    ignores: ['UserWarning: [Errno 13] Permission denied.  joblib will operate in serial mode']

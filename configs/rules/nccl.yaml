@@ -6,9 +6,12 @@ rules:
     role: vague
     match: 'NCCL [Ee]rror.*(?:unhandled system error|internal error)|ncclSystemError: |ncclInternalError: |nccl\w+(?:\(.*\))?
       failed: (?:unhandled system error|internal error)|NCCL_ERROR_(?:SYSTEM|INTERNAL)_ERROR|(?:NCCL failure|Failed, NCCL
-      error) .*.(?:unhandled system|internal) error'
+      error) .*.(?:unhandled system|internal) error|(?:Test NCCL failure|Failed, NCCL error) .*remote process exited|NCCL
+      Error [23]: |NCCL operation .* failed: (?:unhandled system|internal) error|NcclError: NCCL_ERROR_REMOTE'
     summary: NCCL could not set up or use a connection between the GPUs
-    matches: ['RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:911, unhandled system error, NCCL version 2.10.3']
+    matches:
+      - 'RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:911, unhandled system error, NCCL version 2.10.3'
+      - 'node1: Test NCCL failure main.cu:90 ''remote process exited or there was a network error'''
     ignores: ['NCCL INFO NET/IB : No device found.']
 
   - cause: nccl.transport
@@ -84,11 +87,16 @@ rules:
 
   - cause: nccl.transport
     match: 'socketPollConnect: [Cc]onnect returned|socketStartConnect: exceeded|socketPollConnect poll\(\) returned|NCCL WARN Call
-      to (?:connect|bind|listen) (?:failed|timeout)|ncclSocketInit: connecting to address|WARN (?:Net : )?Socket creation failed'
+      to (?:connect|bind|listen) (?:failed|timeout)|ncclSocketInit: connecting to address|WARN (?:Net : )?Socket creation
+      failed|NCCL WARN .*(?:socketFinalizeAccept: wrong type|socket(?:Try)?Accept.*(?:exceeded|failed)|Call to getaddrinfo|Invalid
+      NCCL_COMM_ID|No usable listening|Connect to \S+ failed|error encountered when getting address info|No route to host|Network
+      is unreachable)'
     unless: 'retrying'
     summary: NCCL could not open a socket between the nodes
     advice: ['set NCCL_SOCKET_IFNAME to the interface that all nodes share, and allow connections between them on all ports']
-    matches: ['socketPollConnect: Connect returned 113(No route to host) errno 115(Operation now in progress)']
+    matches:
+      - 'socketPollConnect: Connect returned 113(No route to host) errno 115(Operation now in progress)'
+      - 'NCCL WARN socketFinalizeAccept: wrong type 2 != 1'
     ignores: ['NCCL INFO Call to connect returned Connection refused, retrying']
 
   - cause: nccl.transport
@@ -102,15 +110,19 @@ rules:
     ignores: ['NCCL WARN NET/IB : Got completion with error 4, opcode 0, len 0, vendor err 81']
 
   - cause: nccl.transport
-    match: 'NET/IB ?: .*(?:Got completion |Got CQE with error)|communicator encountered a fatal error|NET/IB ?: .*async fatal event'
+    match: 'NET/IB ?: .*(?:Got completion |Got CQE with error)|communicator encountered a fatal error|NET/IB ?: .*async fatal
+      event|NET/IB ?: .*(?:Remote \w+ device is incompatible|Attempted to connect incompatible devices)|Transport retry count
+      exceeded on|UCX +ERROR ibv_\w+\(.*failed'
     summary: an InfiniBand or RoCE transfer failed
     advice: ['check the links with ibstat and ib_write_bw; error 4 often means that PCI ACS is on, which breaks GPU Direct RDMA']
     correction: *no-ib
-    matches: ['NCCL WARN NET/IB : Got completion with error 4, opcode 0, len 0, vendor err 81']
+    matches:
+      - 'NCCL WARN NET/IB : Got completion with error 4, opcode 0, len 0, vendor err 81'
+      - 'ib_mlx5_log.c:171 Transport retry count exceeded on mlx5_0:1/IB (synd 0x15)'
     ignores: ['NCCL WARN NET/IB : Got async event : client reregistration']
 
   - cause: nccl.transport
-    match: 'Call to (?P<call>ibv_reg_mr\w*|ibv_create_qp|ibv_create_cq|ibv_alloc_pd) failed'
+    match: 'Call to (?P<call>ibv_reg_mr\w*|ibv_create_qp|ibv_create_cq|ibv_alloc_pd|ibv_reg_dmabuf_mr) failed'
     summary: InfiniBand could not pin memory ({call})
     advice: ['raise the memlock limit: `ulimit -l unlimited`, or `docker run --ulimit memlock=-1`']
     correction: *no-ib
@@ -148,7 +160,9 @@ rules:
   - cause: nccl.transport
     match: 'failed to open CUDA IPC handle|peer access is not supported between these two devices|peer mapping resources
       exhausted|NCCL WARN .*failed to peer with device|transport/p2p\.cc:\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid
-      argument|invalid device context|mapping of buffer|operation not|invalid resource)'
+      argument|invalid device context|mapping of buffer|operation not|invalid resource)|NCCL WARN .*(?:failed to get CUDA IPC
+      handle|Cuda failure.*cudaIpcOpenMemHandle|UDS: Sending data over socket .*
+      failed)|cudaErrorPeerAccessUnsupported|CUDA_ERROR_PEER_ACCESS_UNSUPPORTED|cudaErrorTooManyPeers'
     summary: the GPUs could not map each other's memory (P2P)
     advice:
       - 'let every rank see all of the node''s GPUs, share the IPC namespace between containers, and turn off PCI ACS; NCCL_P2P_DISABLE=1 avoids P2P'
@@ -200,3 +214,15 @@ rules:
     correction: {id: nccl-no-p2p, class: slower, env: {NCCL_P2P_DISABLE: '1', NCCL_IB_DISABLE: '1'}}
     matches: ['NotImplementedError: Using RTX 4000 series doesn''t support faster communication broadband via P2P or IB.']
     ignores: ['NCCL INFO Channel 00 : 0[0] -> 1[1] via P2P/IPC']
+
+  # The proxy thread fails in the same way when a peer has died.
+  - cause: nccl.transport
+    role: consequence
+    match: 'NCCL WARN .*(?:Failed to execute operation (?:Init|Setup|Connect|SharedInit) from rank \d+, retcode [123]|Proxy Call to
+      rank \d+ failed|Error encountered progressing operation=\w+, res=[23]|Call to recv (?:from \S+ )?failed|Call to write
+      failed)|NCCL INFO \S+ -> 2 \[(?:Proxy Thread|Progress Thread)\]'
+    summary: NCCL could not set up or use a connection between the GPUs
+    matches: ['NCCL WARN [Proxy Service 2] Failed to execute operation Setup from rank 2, retcode 2']
+    ignores:
+      - 'NCCL WARN [Service thread] Accept failed Resource temporarily unavailable'
+      - 'NCCL WARN [Proxy Service 2] Failed to execute operation Close from rank 2, retcode 3'

@@ -4,10 +4,10 @@ rules:
   - cause: network.connection-lost
     role: consequence
     match: 'Connection closed by (?:remote )?peer|Connection reset by peer|ConnectionResetError: |Read
-      error \[[^\]]*\]:\d+|(?:RuntimeError|DistNetworkError|DistStoreError|got error): (?:Broken pipe|Connection reset|Connection
-      refused|Connection timed out)|[Ff]ailed to recv, got 0 bytes|Connection was likely
-      closed|gloo/transport/.*(?:Socket (?:unexpectedly )?closed|writev? .*: Broken pipe)|An existing connection was forcibly
-      closed|retrieving ncclUniqueId from'
+      error \[[^\]]*\]:\d+|(?:RuntimeError|DistNetworkError|DistStoreError|got error): (?:Broken pipe|Connection
+      reset)|(?:DistStoreError|got error): (?:Connection refused|Connection timed out)|[Ff]ailed to recv, got 0 bytes|Connection
+      was likely closed|gloo/transport/.*(?:Socket (?:unexpectedly )?closed|writev? .*: Broken pipe)|An existing connection was
+      forcibly closed|retrieving ncclUniqueId from'
     unless: 'urllib3|requests\.exceptions|wandb|Connection aborted'
     summary: a rank lost its connection to another process
     matches:
@@ -46,10 +46,14 @@ rules:
       recorder |global )?dump signal|NCCL communicator was aborted|Work WorkNCCL.* timed out in blocking wait|Application timeout
       caused pair closure|monitoredBarrier.* timed out|Operation timed out!|failure detected by watchdog at work
       sequence|TimeoutError: RPC call to \w+ timed out|Watchdog timeout \(self\.watchdog_timeout|has inconsistent 0
-      params|Termination timeout for .* exceeded'
+      params|Termination timeout for .* exceeded|Collective has timed out|DEADLINE_EXCEEDED: .*(?:[Cc]ollective|[Ss]hutdown
+      barrier)|stalled for longer than \d+ seconds\. Will shutdown|ProcessGroupNCCL.s watchdog hang|DeepEP (?:error: CPU recv
+      timeout|timeout check failed)|joined but didn.t finish collective'
     summary: ranks timed out in a collective that another never joined
     explains: [network.connection-lost]
-    matches: ['RuntimeError: [unbound_buffer.cc:81] Timed out waiting 20000ms for recv operation to complete']
+    matches:
+      - 'RuntimeError: [unbound_buffer.cc:81] Timed out waiting 20000ms for recv operation to complete'
+      - 'DeadlineExceededError: Collective has timed out during execution.'
     ignores: ['TORCH_NCCL_HEARTBEAT_TIMEOUT_SEC: 480']
 
   - cause: hang.collective
@@ -64,13 +68,15 @@ rules:
     bystander: true
     match: 'Detected mismatch between collectives on ranks|op\.preamble\.length <= op\.nbytes|NCCL WARN .*(?:[Mm]essage
       truncated|collective mismatch)|Mismatched (?:ALLREDUCE|ALLGATHER|BROADCAST|collective operations)|Detected a disagreement on
-      list|disagreement between rank0 and rank'
+      list|disagreement between rank0 and rank|DDP expects same model across all ranks|appears not to match (?:sizes|strides) of
+      the same param in process 0|Collectives differ in the following aspects|Forward order differs across ranks'
     summary: the ranks called different collectives, or the same one with different sizes
     advice:
       - 'make every rank call the same collectives in the same order with equal shapes; TORCH_DISTRIBUTED_DEBUG=DETAIL names the first that differs'
     matches:
       - 'RuntimeError: Detected mismatch between collectives on ranks. Rank 2 is running collective: BROADCAST'
       - 'what():  [enforce fail at pair.cc:446] op.preamble.length <= op.nbytes. 64 vs 4'
+      - 'RuntimeError: Forward order differs across ranks: rank 0 is all-gathering parameters'
     ignores: ['collectives on ranks 0-3 took 2 ms']
 
   - cause: hang.collective

@@ -17,12 +17,14 @@ rules:
   # Python's own sockets raise OSError, so a web server's port never gets here.
   - cause: rendezvous.port-in-use
     match: '(?:RuntimeError|DistNetworkError): (?:Address already in use|Only one usage of each socket address|The server socket
-      has failed to listen)|name: EADDRINUSE'
+      has failed to listen)|name: EADDRINUSE|(?:gloo/transport/|what\(\): ).*Address already in use|ZMQError: Address already in
+      use|(?:Could not start gRPC server|Failed to add port to server)|NCCL WARN .*bind.*Address already in use'
     unless: 'socket\.cpp:\d+\]'
     summary: another process already listens on the store's port
     matches:
       - 'RuntimeError: Address already in use'
       - 'DistNetworkError: The server socket has failed to listen on any local network address. useIpv6: 0, code: -98'
+      - 'zmq.error.ZMQError: Address already in use (addr=tcp://10.1.0.2:4711)'
     ignores: ['OSError: [Errno 98] Address already in use']
 
   # With the c10d rendezvous every launcher on a host tries to bind, and all but one carry on as clients.
@@ -88,13 +90,17 @@ rules:
     role: vague
     match: 'RendezvousTimeoutError(?::|$)|(?:Error|what\(\)): +(?:Socket Timeout|connect\(\) timed out|[Ww]ait timeout)|wait
       timeout after \d+ms, keys|Timed out waiting for all ranks to join|Timeout waiting for key|Rendezvous timed out|timed out
-      while waiting for enough'
-    unless: 'retrieving ncclUniqueId|exit barrier'
+      while waiting for enough|DistStoreError: .*(?:[Tt]imed out|[Tt]imeout)|Timed out waiting for (?:all
+      ranks|rendezvous|connection from|engines to send)|Rendezvous\w*: .*timed out waiting|rendezvous join timed out|Did not
+      receive response from front-end process|Wait timeout for key|Timed out waiting for \w+ to (?:join|connect)|Timeout waiting
+      for engine core'
+    unless: 'retrieving ncclUniqueId|exit barrier|waiting for clients|store based barrier'
     summary: not all ranks or nodes reached the store in time
     matches:
       - 'torch.distributed.elastic.rendezvous.api.RendezvousTimeoutError'
       - 'RuntimeError: Socket Timeout'
       - 'DistStoreError: wait timeout after 60000ms, keys: /default_pg/0//cpu//0/1'
+      - 'DistStoreError: Timed out waiting for the other nodes'
     ignores: ['except RendezvousTimeoutError as error:']
 
   - cause: rendezvous.timeout
@@ -111,11 +117,15 @@ rules:
     bystander: true
     match: 'DEADLINE_EXCEEDED: (?:Barrier timed out|.*(?:RegisterTask|[Cc]oordinat))|Timed out waiting for processes to
       start|Horovod.* timed out waiting for|Timed out waiting for all hosts|Cannot provide a placement group of|worker group
-      startup timed out'
+      startup timed out|DEADLINE_EXCEEDED: .*(?:Connect\(\) timed out|GetKeyValue\(\) timed out|Topology exchange)|Timed out
+      waiting for (?:tasks to start|mpirun|all tasks)|Placement group creation timed out|Timed out waiting
+      for \d+ (?:nodes|workers|hosts)'
     summary: not all processes joined the job in time
     advice:
       - 'start every process with the same coordinator address and process count, and check that the cluster has the GPUs that they ask for'
-    matches: ['XlaRuntimeError: DEADLINE_EXCEEDED: Barrier timed out. Barrier_id: PjRT_Client_Connect']
+    matches:
+      - 'XlaRuntimeError: DEADLINE_EXCEEDED: Barrier timed out. Barrier_id: PjRT_Client_Connect'
+      - 'RuntimeError: DEADLINE_EXCEEDED: Connect() timed out after 5m with 1 attempts'
     ignores: ['DEADLINE_EXCEEDED: the bucket did not answer']
 
   - cause: rendezvous.bad-address
@@ -139,13 +149,17 @@ rules:
   - cause: rendezvous.bad-address
     role: vague
     match: 'Gloo connectFullMesh failed|gloo/transport/.*\] connect \[[^\]]+\]:\d+: |ss1\.ss_family == ss2\.ss_family|Unable to
-      find interface for|unsupported gloo device|interface or hostname can.t be empty|Unable to find a set of common task-to-task'
-    unless: 'Connection (?:closed|reset) by peer'
+      find interface for|unsupported gloo device|interface or hostname can.t be empty|Unable to find a set of common
+      task-to-task|gloo/transport/.*(?:Cannot assign requested address|Network is unreachable|No route to host|Invalid
+      argument|[Cc]onnect timeout|timed out connecting|address family)|makeDeviceFor(?:Hostname|Interface)\(\)|Could not find
+      interface'
+    unless: 'Connection (?:closed|reset) by peer|Address already in use'
     summary: the ranks met, but Gloo could not connect them at the addresses that they offered
     advice: ['set GLOO_SOCKET_IFNAME on every node to the interface that the nodes share, and allow connections between them on all ports']
     matches:
       - 'RuntimeError: Gloo connectFullMesh failed with [pair.cc:144] no error'
       - 'RuntimeError: makeDeviceForHostname(): unsupported gloo device'
+      - 'RuntimeError: [gloo/transport/tcp/pair.cc:211] bind: Cannot assign requested address'
     ignores: ['[Gloo] Rank 0 is connected to 3 peer ranks. Expected number of connected peer ranks is : 3']
 
   # A node without IPv6 logs this for IPv6 only and is healthy.
@@ -163,10 +177,15 @@ rules:
   - cause: rendezvous.bad-address
     match: '(?:RuntimeError|ValueError|DistNetworkError): .*(?:host not found: |network addresses of .* cannot be
       retrieved)|(?:RuntimeError|DistNetworkError): (?:Name or service not known|No route to host|Network is unreachable|Cannot
-      assign requested address|Temporary failure in name resolution|nodename nor servname)'
+      assign requested address|Temporary failure in name resolution|nodename nor
+      servname)|(?:RuntimeError|DistNetworkError): (?:getaddrinfo failed|The requested address is not valid|Address family not
+      supported)|ZMQError: (?:Cannot assign requested address|No such device)'
     summary: the store's address does not resolve, or leads nowhere from this node
     advice: ['set MASTER_ADDR or --rdzv-endpoint to a name or an IP address that every node reaches (127.0.0.1 on a single node)']
-    matches: ['ValueError: host not found: Name or service not known', 'RuntimeError: No route to host']
+    matches:
+      - 'ValueError: host not found: Name or service not known'
+      - 'RuntimeError: No route to host'
+      - 'zmq.error.ZMQError: Cannot assign requested address'
     ignores: ['requests.exceptions.ConnectionError: [Errno -2] Name or service not known']
 
   - cause: rendezvous.bad-address
@@ -182,21 +201,24 @@ rules:
   - cause: rendezvous.bad-address
     role: clue
     scope: anywhere
-    match: 'in _matches_machine_hostname|in _get_fq_hostname'
+    match: 'in _matches_machine_hostname|in _get_fq_hostname|socket\.gethostbyname\((?:socket\.gethostname|\w*(?:host_?name|master))'
     summary: the launcher could not resolve its own host name or the store's
     advice: ['add the name to /etc/hosts, or give --rdzv-endpoint and --local-addr as IP addresses']
     explains: [user.error]
-    matches: ['  File "/env/torch/distributed/elastic/rendezvous/utils.py", line 160, in _matches_machine_hostname']
+    matches:
+      - '  File "/env/torch/distributed/elastic/rendezvous/utils.py", line 160, in _matches_machine_hostname'
+      - '    address = socket.gethostbyname(socket.gethostname())'
     ignores: ['  File "/env/urllib3/util/connection.py", line 60, in create_connection']
 
   - cause: rendezvous.bad-address
     match: 'of the rendezvous endpoint .* must be|No rendezvous handler for \w*://|Error initializing torch\.distributed
-      using \w+:// rendezvous: (?:port number|path) missing|port must have value from 0 to 65535'
+      using \w+:// rendezvous: (?:port number|path) missing|port must have value from 0 to 65535|Error: Port out of range 0-65535'
     summary: the rendezvous address is malformed
     advice: ['give the address as HOST:PORT, tcp://HOST:PORT or env://, and check that the variables in it are set on every node']
     matches:
       - 'ValueError: The hostname of the rendezvous endpoint '':29500'' must be a dot-separated list of labels'
       - 'RuntimeError: No rendezvous handler for ://'
+      - 'ValueError: Port out of range 0-65535'
     ignores: ['rdzv_endpoint    : node1:29500']
 
   - cause: rendezvous.missing-env
@@ -207,32 +229,45 @@ rules:
     ignores: ['environment variable RANK is 3']
 
   - cause: rendezvous.missing-env
-    match: 'KeyError: .(?P<variable>(?:LOCAL_|GROUP_|NODE_)?RANK|(?:LOCAL_)?WORLD_SIZE|MASTER_(?:ADDR|PORT)|SLURM_(?:PROCID|LOCALID|NTASKS)|OMPI_COMM_WORLD_\w+).\s*$'
+    match: 'KeyError: .(?P<variable>(?:LOCAL_|GROUP_|NODE_)?RANK|(?:LOCAL_)?WORLD_SIZE|MASTER_(?:ADDR|PORT)|SLURM_(?:PROCID|LOCALID|NTASKS\w*|NODEID|NNODES|\w*NODELIST)|PMI_(?:RANK|SIZE)|OMPI_COMM_WORLD_\w+).\s*$'
     summary: the script reads {variable}, which is not set
     advice: ['start the script with the launcher that sets {variable}: torchrun, or srun and mpirun for the SLURM_ and OMPI_ variables']
-    matches: ['KeyError: ''LOCAL_RANK''']
+    matches: ['KeyError: ''LOCAL_RANK''', 'KeyError: ''SLURM_JOB_NODELIST''']
     ignores: ['KeyError: ''LORA_RANK''']
 
   - cause: rendezvous.missing-env
     match: 'unrecognized arguments:.* (?P<flag>--local[-_]rank)|(?:not used by the HfArgumentParser|[Nn]o such option|Unknown
-      command line flag).*local[-_]rank'
+      command line flag).*local[-_]rank|(?:Error parsing override|Could not consume
+      arg|LexerNoViableAltException).{0,20}--local[-_]rank'
     summary: the launcher passes the local rank as a flag that the script does not take
     advice:
       - 'start the script with torchrun and read LOCAL_RANK from the environment, or accept both spellings: add_argument("--local-rank", "--local_rank", type=int)'
     correction: {id: local-rank-flag, class: neutral, description: the local rank in the form that the script takes}
-    matches: ['main.py: error: unrecognized arguments: --local-rank=3', 'main.py: error: unrecognized arguments: --local_rank=3']
+    matches:
+      - 'main.py: error: unrecognized arguments: --local-rank=3'
+      - 'main.py: error: unrecognized arguments: --local_rank=3'
+      - 'ERROR: Could not consume arg: --local_rank=0'
     ignores: ['main.py: error: unrecognized arguments: --lora-rank=3']
 
   - cause: rendezvous.missing-env
     match: 'rendezvous: (?:rank|world size) parameter missing|Error: .*(?:LOCAL_RANK is not set|LOCAL_RANK not found|LOCAL_RANK
-      environment variable)'
+      environment
+      variable)|(?:Error|Exception): .*(?:\b(?:LOCAL_RANK|LOCAL_WORLD_SIZE|MASTER_ADDR|MASTER_PORT|WORLD_SIZE)\b.{0,50}(?i:not
+      set|not found|not defined|must be set|missing|required)|(?i:missing|please set|must
+      set|requires?).{0,50}\b(?:LOCAL_RANK|MASTER_ADDR|MASTER_PORT|WORLD_SIZE)\b)|coordinator_address should be defined|Number of
+      processes must be defined|process id of the current process must be defined|MASTER_ADDR not set in environment, cannot|Could
+      not find .(?:LOCAL_)?(?:RANK|WORLD_SIZE|MASTER_\w+). in the \w+ environment|is not set but it is required for
+      env://|Error: .*(?:environment variable .?RANK\b|\bRANK.? environment variable)'
     summary: the process was not told its rank or the world size
     advice: ['pass rank= and world_size= to init_process_group, or use env:// under torchrun']
-    matches: ['ValueError: Error initializing torch.distributed using tcp:// rendezvous: rank parameter missing']
+    matches:
+      - 'ValueError: Error initializing torch.distributed using tcp:// rendezvous: rank parameter missing'
+      - 'AssertionError: the variable MASTER_ADDR must be set'
+      - 'RuntimeError: Could not find ''WORLD_SIZE'' in the torch environment'
     ignores: ['LOCAL_RANK: 0 - CUDA_VISIBLE_DEVICES: [0,1]']
 
   - cause: rendezvous.libuv
-    match: 'use_libuv was requested but PyTorch was buil[dt] without libuv'
+    match: 'use_libuv was requested|PyTorch was buil[dt] without libuv'
     summary: this PyTorch was built without libuv, which its store uses by default
     advice: ['set USE_LIBUV=0']
     correction: {id: libuv, class: neutral, env: {USE_LIBUV: '0'}}
@@ -241,9 +276,13 @@ rules:
 
   - cause: rendezvous.bad-rank
     match: '\] rank < size|\] rank >= 0\. |Invalid rank requested|rank must be (?:less than|in the range)|[Ii]nvalid rank -?\d+,
-      rank should be in the interval|new group.s (?:rank should be within|world size should be less or equal)'
+      rank should be in the interval|new group.s (?:rank should be within|world size should be less or
+      equal)|Error: .*rank.{0,12} (?:out of range for|must be (?:less|smaller) than) (?:the )?world.size'
     summary: a process was given a rank outside the world
-    matches: ['RuntimeError: [enforce fail at context.cc:27] rank < size. 4 vs 2', 'NCCL WARN Invalid rank requested : 4/2']
+    matches:
+      - 'RuntimeError: [enforce fail at context.cc:27] rank < size. 4 vs 2'
+      - 'NCCL WARN Invalid rank requested : 4/2'
+      - 'ValueError: rank 4 is out of range for world size 4'
     ignores: ['rank 3 of world size 4']
 
   - cause: rendezvous.bad-rank
@@ -261,3 +300,32 @@ rules:
     advice: ['use a tcp:// address, or a path on a shared file system that supports flock']
     matches: ['RuntimeError: flock: Function not implemented']
     ignores: ['filelock: lock acquired']
+
+  - cause: rendezvous.timeout
+    role: hint
+    match: 'waitForInput: socket .* timed out after|TCP client failed to connect/validate to host'
+    summary: not all ranks or nodes reached the store in time
+    bystander: true
+    explains: [unknown]
+    matches: ['[W socket.cpp:487] [c10d] waitForInput: socket SocketImpl(fd=9) timed out after 60000ms']
+    ignores: ['[W socket.cpp:487] [c10d] waitForInput: poll for socket returned 0']
+
+  # Gloo names its source file, so the bare message is from the store's connect().
+  - cause: rendezvous.timeout
+    role: consequence
+    match: '(?:RuntimeError|DistNetworkError): (?:Connection timed out|Connection refused)\s*$'
+    summary: a node could not reach the rendezvous store
+    bystander: true
+    matches: ['RuntimeError: Connection timed out']
+    ignores: ['RuntimeError: [pair.cc:525] Read error [10.1.0.2]:4711: Connection timed out']
+
+  # int(None) raises a TypeError that names no variable; the quoted source does.
+  - cause: rendezvous.missing-env
+    role: clue
+    match: '\bint\(os\.(?:environ\.get|getenv)\(.(?P<variable>LOCAL_RANK|WORLD_SIZE|MASTER_PORT).\)\)'
+    summary: the script reads {variable}, which is not set
+    advice: ['start the script with torchrun, which sets {variable}']
+    scope: anywhere
+    explains: [user.error]
+    matches: ['    local_rank = int(os.environ.get("LOCAL_RANK"))']
+    ignores: ['    local_rank = int(os.environ.get("LOCAL_RANK", 0))']

@@ -5,21 +5,25 @@ rules:
     role: stop
     bystander: true
     match: 'CANCELLED AT \S+ DUE TO TIME LIMIT|job killed: walltime \d+ exceeded limit|TERM_RUNLIMIT|has exceeded its time limit
-      and its allocation has been revoked'
+      and its allocation has been revoked|has timed-out and |job is timed-out|Job has timed out\. Ran|DUE TO TIME LIMIT \*\*\*|Job
+      was active longer than specified deadline'
     summary: the job reached its time limit
     advice: ['ask for more time (--time), or resume from the last checkpoint; `sbatch --signal=USR1@120` gives notice in time to save one']
     explains: ['scheduler.stopped']
-    matches: ['slurmstepd: error: *** JOB 77 ON gpu07 CANCELLED AT 2025-01-02T03:04:05 DUE TO TIME LIMIT ***']
+    matches:
+      - 'slurmstepd: error: *** JOB 77 ON gpu07 CANCELLED AT 2025-01-02T03:04:05 DUE TO TIME LIMIT ***'
+      - 'UncompletedJobError: Job not requeued because: this job is timed-out'
     ignores: ['TimeLimit=04:00:00']
 
   - cause: scheduler.stopped
     role: stop
     bystander: true
     scope: warnings
-    match: 'CANCELLED AT \S+ DUE TO (?:PREEMPTION|JOB REQUEUE)|this job is preempted|TERM_PREEMPT'
+    match: 'CANCELLED AT \S+ DUE TO (?:PREEMPTION|JOB REQUEUE)|this job is preempted|TERM_PREEMPT|Exiting gracefully after
+      preemption|Job \d+ has been preempted|[Hh]andling auto-requeue signal|Requeued SLURM job|Preempted in order to admit'
     summary: the scheduler preempted or requeued the job
     explains: ['scheduler.stopped']
-    matches: ['slurmstepd: error: *** JOB 77 ON gpu07 CANCELLED AT 2025-01-02T03:04:05 DUE TO PREEMPTION ***']
+    matches: ['slurmstepd: error: *** JOB 77 ON gpu07 CANCELLED AT 2025-01-02T03:04:05 DUE TO PREEMPTION ***', 'Requeued SLURM job: 77']
     ignores: ['PreemptMode=REQUEUE']
 
   - cause: scheduler.stopped
@@ -36,22 +40,29 @@ rules:
   - cause: scheduler.stopped
     role: stop
     bystander: true
-    match: '\*\*\* (?:JOB|STEP) \S+ (?:ON \S+ )?CANCELLED AT \S+(?: DUE to SIGNAL \w+)? \*\*\*|TERM_OWNER: job killed|srun:
-      forcing job termination|srun: sending Ctrl-C to'
+    match: '\*\*\* (?:JOB|STEP) \S+ (?:ON \S+ )?CANCELLED AT \S+(?: DUE to SIGNAL \w+)? \*\*\*|TERM_OWNER: job killed|srun: forcing
+      job termination|srun: sending Ctrl-C to|TERM_(?:FORCE_)?ADMIN: job killed'
     summary: the job was cancelled
     advice: ['`sacct -j JOB -o state%30` shows who cancelled it']
-    matches: ['slurmstepd: error: *** JOB 77 ON gpu07 CANCELLED AT 2025-01-02T03:04:05 ***']
+    matches:
+      - 'slurmstepd: error: *** JOB 77 ON gpu07 CANCELLED AT 2025-01-02T03:04:05 ***'
+      - 'TERM_ADMIN: job killed by root or LSF administrator.'
     ignores: ['slurmstepd: error: *** JOB 77 ON gpu07 CANCELLED AT 2025-01-02T03:04:05 DUE TO TIME LIMIT ***']
 
   - cause: mpi.launch
-    match: 'There are not enough slots available|All nodes which are allocated for this job are already filled|Your job failed to
-      map|more processes than the ppr|more processes than cpus on a resource|Unable to create step for job \d+: (?:More
-      processors|Requested node|Invalid generic|Memory required)|Requested more processes \(\d+\) than there are available
-      slots|There are no allocated resources for the application|not included in the current allocation|A request was made to bind
-      to that would result'
+    match: 'are not enough slots available|All nodes which are allocated for this job are already filled|Your job failed to
+      map|more processes than the ppr|more processes than cpus on a resource|Requested more processes \(\d+\) than there are
+      available slots|There are no allocated resources for the application|not included in the current allocation|A request was
+      made to bind to that would result|Unable to create step for job|Unable to allocate resources: |A request was made to bind
+      to|requested more processes than|no nodes available in the allocation|No nodes are available for this job|hostfile was
+      provided that contains at least one node not|The rankfile that was used claimed that a host|An invalid physical processor ID
+      was returned|Binding failed for an MPI process'
+    unless: 'at least one node does NOT'
     summary: the launcher has no room for that many processes
     advice: ['ask for no more processes than the allocation has, list each host as HOST:SLOTS, or pass --oversubscribe to mpirun']
-    matches: ['There are not enough slots available in the system to satisfy the 16']
+    matches:
+      - 'There are not enough slots available in the system to satisfy the 16'
+      - 'srun: error: Unable to create step for job 77: Job/step already completing or completed'
     ignores: ['node1 slots=8']
 
   - cause: mpi.launch
@@ -59,10 +70,18 @@ rules:
       found|[op]rted: not found|hydra_pmi_proxy: No such file|does not know how to route a message to the specified daemon|A
       daemon \(pid \w+\) died unexpectedly|unable to (?:launch|run) bstrap_proxy|plm_rsh_agent. was set to a path|SSH was not
       successful for host|Using hostfile at .* was not reachable via ssh|HYD\w+ .*: unable to (?:connect|create|launch)|horovod
-      does not find an installed MPI'
+      does not find an installed MPI|Launching horovod\w* task function was not successful|(?:ORTE|PRTE) has lost communication
+      with its daemon|failed to complete a TCP connection|unable to complete a TCP connection|FORCE-TERMINATE AT |unable to find
+      a (?:suitable|usable) (?:launcher|ssh)|[Ee]rror setting up the (?:bootstrap|boostrap) proxies|launcher .\w+. not
+      installed|pdsh@.*(?:rcmd: socket|connect: Connection refused|No such rcmd module)|HYDU_sock_connect .*unable to|unable to
+      connect to server \S+ at port \d+ \(check for firewalls|HYDU_create_process .*execvp error|\[mpiexec@\S+ .*(?:error
+      parsing (?:parameters|input array)|unrecognized argument|unable to open host file)'
     summary: the launcher could not start its daemon on another node
     advice: ['check that `ssh HOST which mpirun` works without a password for every host, and finds the same MPI']
-    matches: ['ORTE was unable to reliably start one or more daemons.']
+    matches:
+      - 'ORTE was unable to reliably start one or more daemons.'
+      - 'Launching horovod task function was not successful:'
+      - '[mpiexec@node1] main (mpiexec.c:17): error parsing parameters'
     ignores: ['Daemon was launched on node2 - beginning to initialize']
 
   - cause: mpi.launch
@@ -70,11 +89,18 @@ rules:
       init) failed for some reason|Local abort before MPI_INIT completed|OPAL ERROR: (?:Unreachable in file|Not initialized in
       file)|selected pml \w+, but peer|appears to have been direct launched using|PMI2?(?:_Init failed|_Init returned)|Couldn.t
       find the specified plugin name for mpi/|Invalid MPI (?:type|plugin name)|At least one pair of MPI processes are unable to
-      reach each other|srun: error: .*[Tt]ask launch for .* failed'
+      reach each other|srun: error: .*[Tt]ask launch for .* failed|srun: error: (?:timeout waiting for task launch|task \d+ launch
+      failed|Application launch failed)|aborted before step completely launched|Cannot create context for mpi/|can not load PMIx
+      library|error: +mpi/pmi\w+: .*(?:failed|[Cc]annot|Unable|timeout)|PMIx_Init
+      returned|(?:ompi_mpi_init|ompi_rte_init|orte_ess_init|orte_init|opal_init|prte_init).* failed|MPIR_Init_thread\(\d+\)|No
+      components were able to be opened in the \w+ framework|PML add procs failed|MPI_Init(?:_thread)?\(\) failed|was called before
+      MPI_INIT was invoked|Attempting to use an MPI routine .*before initializing|help-\w+-\w+\.txt /
+      mpi_init:startup:internal-failure|(?:mpirun|mpiexec|prterun): Error: unknown option|unrecognized option was included on
+      the \w+ command line|Unable to start a daemon on the local node'
     summary: MPI could not connect its processes
     advice:
       - 'start the job with the mpirun of the MPI that the program links; under srun, pass a type from `srun --mpi=list` that this MPI supports'
-    matches: ['*** An error occurred in MPI_Init_thread']
+    matches: ['*** An error occurred in MPI_Init_thread', 'srun: error: task 3 launch failed: Unspecified error', '  orte_ess_init failed']
     ignores: ['MPI_Init took 0.4 s']
 
   - cause: mpi.launch
