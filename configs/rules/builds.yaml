@@ -24,9 +24,10 @@ rules:
     matches: ['node1:7:7 [0] enqueue.cc:100 NCCL WARN Cuda failure ''invalid device function''']
     ignores: ['NCCL WARN Cuda failure ''invalid argument''']
 
-  # PyTorch warns of this on start-up; it becomes the cause when a kernel then fails.
+  # PyTorch only warns on start-up, which counts unless the job goes on or shows an error of its own.
   - cause: arch.mismatch
-    role: hint
+    role: consequence
+    scope: warnings
     match: 'with CUDA capability (?P<arch>sm_\d+) is not compatible with the current PyTorch'
     summary: this PyTorch build has no code for the GPU's architecture, {arch}
     advice: ['install a PyTorch build whose torch.cuda.get_arch_list() covers {arch}']
@@ -234,7 +235,8 @@ rules:
       incompatible|but this version of jax requires)|(?:Import|Runtime)Error: .*(?:compiled using NumPy 1|compiled
       against (?:API|ABI) version|version .\S+. not found \(required by|wrong ELF class|invalid ELF header|cannot allocate memory
       in static TLS|was compiled for Python)|nvrtc: error: failed to open|libdevice not found at|Failed to import CuPy|OMP:
-      Error #15: Initializing|Intel MKL FATAL ERROR: Cannot load'
+      Error #15: Initializing|Intel MKL FATAL ERROR: Cannot load|doesnt have a compatible aten::\w+ schema|Error: \w+==\S+ is used
+      but incompatible'
     unless: 'APIs are compatible|Failed to load image Python extension'
     summary: two packages were built for different versions of PyTorch, CUDA or another library
     advice:
@@ -243,6 +245,7 @@ rules:
       - 'RuntimeError: operator torchvision::nms does not exist'
       - 'The detected CUDA version (12.4) mismatches the version that was used to compile'
       - 'ImportError: /env/lib/libcublas.so.12: version `libcublasLt.so.12'' not found (required by ops.so)'
+      - 'AssertionError: MMCV==2.2.0 is used but incompatible.'
     ignores:
       - 'Installed CUDA version 12.2 does not match the version torch was compiled with 12.1 but since the APIs are compatible, accepting this combination'
 

@@ -187,3 +187,21 @@ rules:
       - 'check that nvidia-cuda-mps-control runs for this user and has room for another client; on a virtual GPU, check the licence with `nvidia-smi -q`'
     matches: ['Error 805: MPS client failed to connect to the MPS control daemon or the MPS server']
     ignores: ['MPS available: False']
+
+  - cause: devices.none-visible
+    role: vague
+    match: 'explicitly assigned to \S*GPU:0 but available devices are|Could not satisfy explicit device specification .\S*GPU:0.
+      because no devices matching|Error: CPU training is not (?:allowed|supported)'
+    unless: 'available devices are.*/device:GPU:'
+    summary: the job sees no GPU
+    matches: ['InvalidArgumentError: node w was explicitly assigned to /device:GPU:0 but available devices are [ /device:CPU:0 ]']
+    ignores:
+      - 'InvalidArgumentError: node w was explicitly assigned to /device:GPU:0 but available devices are [ /device:CPU:0, /task:0/device:GPU:0 ]'
+
+  - cause: devices.invalid-ordinal
+    role: vague
+    match: 'explicitly assigned to \S*GPU:[1-9]\d* but available devices are|Could not satisfy explicit device
+      specification .\S*GPU:[1-9]\d*. because no devices matching'
+    summary: the job asks for a GPU that it does not see
+    matches: ['InvalidArgumentError: node w was explicitly assigned to /device:GPU:3 but available devices are [ /device:GPU:0 ]']
+    ignores: ['node w was assigned to /device:GPU:3']

@@ -19,11 +19,12 @@ rules:
     bystander: true
     match: 'srun: error: .*: Exited with exit code [1-9]|detected that one or more processes exited with non-zero status|Primary
       job +terminated normally, but|MPI_ABORT was invoked on rank|application called MPI_Abort|BAD TERMINATION OF ONE OF YOUR
-      APPLICATION|pdsh@.*ssh exited with exit code|has exited due to process rank'
+      APPLICATION|pdsh@.*ssh exited with exit code|has exited due to process rank|Test CUDA failure \S+:\d|pid \d+: Test failure '
     summary: the job failed, and no known error says why
     matches:
       - 'srun: error: gpu07: tasks 0-3: Exited with exit code 1'
       - 'mpirun detected that one or more processes exited with non-zero status, thus causing'
+      - ' .. node1 pid 4242: Test failure main.cu:90'
     ignores: ['srun: job 77 has been allocated resources']
 
   - cause: unknown

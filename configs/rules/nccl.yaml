@@ -220,9 +220,11 @@ rules:
     role: consequence
     match: 'NCCL WARN .*(?:Failed to execute operation (?:Init|Setup|Connect|SharedInit) from rank \d+, retcode [123]|Proxy Call to
       rank \d+ failed|Error encountered progressing operation=\w+, res=[23]|Call to recv (?:from \S+ )?failed|Call to write
-      failed)|NCCL INFO \S+ -> 2 \[(?:Proxy Thread|Progress Thread)\]'
+      failed)|NCCL INFO \S+ -> 2 \[(?:Proxy Thread|Progress Thread)\]|efa_rdm_\w+_handle_error\(\).* err: \d'
     summary: NCCL could not set up or use a connection between the GPUs
-    matches: ['NCCL WARN [Proxy Service 2] Failed to execute operation Setup from rank 2, retcode 2']
+    matches:
+      - 'NCCL WARN [Proxy Service 2] Failed to execute operation Setup from rank 2, retcode 2'
+      - 'libfabric:42::efa:cq:efa_rdm_txe_handle_error():737<warn> err: 103, message: Unresponsive receiver'
     ignores:
       - 'NCCL WARN [Service thread] Accept failed Resource temporarily unavailable'
       - 'NCCL WARN [Proxy Service 2] Failed to execute operation Close from rank 2, retcode 3'

@@ -303,12 +303,12 @@ rules:
 
   - cause: rendezvous.timeout
     role: hint
-    match: 'waitForInput: socket .* timed out after|TCP client failed to connect/validate to host'
+    match: 'TCP client failed to connect/validate to host'
     summary: not all ranks or nodes reached the store in time
     bystander: true
     explains: [unknown]
-    matches: ['[W socket.cpp:487] [c10d] waitForInput: socket SocketImpl(fd=9) timed out after 60000ms']
-    ignores: ['[W socket.cpp:487] [c10d] waitForInput: poll for socket returned 0']
+    matches: ['[W TCPStore.cpp:343] [c10d] TCP client failed to connect/validate to host node1:29500']
+    ignores: ['[I TCPStore.cpp:330] [c10d] TCP client connected to host node1:29500']
 
   # Gloo names its source file, so the bare message is from the store's connect().
   - cause: rendezvous.timeout
@@ -329,3 +329,13 @@ rules:
     explains: [user.error]
     matches: ['    local_rank = int(os.environ.get("LOCAL_RANK"))']
     ignores: ['    local_rank = int(os.environ.get("LOCAL_RANK", 0))']
+
+  # The store logs this as a warning and then throws.
+  - cause: rendezvous.timeout
+    role: consequence
+    match: 'waitForInput: socket .* timed out after (?P<waited>\w+)'
+    summary: a rank waited {waited} at the store for the others
+    scope: warnings
+    bystander: true
+    matches: ['[W socket.cpp:487] [c10d] waitForInput: socket SocketImpl(fd=9) timed out after 60000ms']
+    ignores: ['[W socket.cpp:487] [c10d] waitForInput: poll for socket returned 0']

@@ -91,7 +91,7 @@ rules:
       find the specified plugin name for mpi/|Invalid MPI (?:type|plugin name)|At least one pair of MPI processes are unable to
       reach each other|srun: error: .*[Tt]ask launch for .* failed|srun: error: (?:timeout waiting for task launch|task \d+ launch
       failed|Application launch failed)|aborted before step completely launched|Cannot create context for mpi/|can not load PMIx
-      library|error: +mpi/pmi\w+: .*(?:failed|[Cc]annot|Unable|timeout)|PMIx_Init
+      library|error: +mpi/pmi\w+: .*(?:failed|[Cc]annot|Unable|timeout|invalid|unexpected)|PMIx_Init
       returned|(?:ompi_mpi_init|ompi_rte_init|orte_ess_init|orte_init|opal_init|prte_init).* failed|MPIR_Init_thread\(\d+\)|No
       components were able to be opened in the \w+ framework|PML add procs failed|MPI_Init(?:_thread)?\(\) failed|was called before
       MPI_INIT was invoked|Attempting to use an MPI routine .*before initializing|help-\w+-\w+\.txt /
@@ -100,7 +100,11 @@ rules:
     summary: MPI could not connect its processes
     advice:
       - 'start the job with the mpirun of the MPI that the program links; under srun, pass a type from `srun --mpi=list` that this MPI supports'
-    matches: ['*** An error occurred in MPI_Init_thread', 'srun: error: task 3 launch failed: Unspecified error', '  orte_ess_init failed']
+    matches:
+      - '*** An error occurred in MPI_Init_thread'
+      - 'srun: error: task 3 launch failed: Unspecified error'
+      - '  orte_ess_init failed'
+      - 'slurmstepd: error: mpi/pmi2: invalid PMI1 init command'
     ignores: ['MPI_Init took 0.4 s']
 
   - cause: mpi.launch
