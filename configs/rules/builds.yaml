@@ -234,9 +234,9 @@ rules:
       plan file is not compatible with this version|Version tag does not match|jaxlib (?:is )?version [\d.]+.* (?:is newer than and
       incompatible|but this version of jax requires)|(?:Import|Runtime)Error: .*(?:compiled using NumPy 1|compiled
       against (?:API|ABI) version|version .\S+. not found \(required by|wrong ELF class|invalid ELF header|cannot allocate memory
-      in static TLS|was compiled for Python)|nvrtc: error: failed to open|libdevice not found at|Failed to import CuPy|OMP:
-      Error #15: Initializing|Intel MKL FATAL ERROR: Cannot load|doesnt have a compatible aten::\w+ schema|Error: \w+==\S+ is used
-      but incompatible'
+      in static TLS|was compiled for Python)|nvrtc: error: failed to (?:open|load)|libdevice not found at|Failed to import
+      CuPy|OMP: Error #15: Initializing|Intel MKL FATAL ERROR: Cannot load|doesnt have a compatible aten::\w+
+      schema|Error: \w+==\S+ is used but incompatible'
     unless: 'APIs are compatible|Failed to load image Python extension'
     summary: two packages were built for different versions of PyTorch, CUDA or another library
     advice:

@@ -89,5 +89,5 @@ rules:
     summary: torch.compile failed on this code
     correction: *compile-off
     explains: [user.error]
-    matches: ['from user code:']
+    matches: ['While executing %add : call_function[target=add]']
     ignores: ['error from user code: 3']

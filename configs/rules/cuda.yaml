@@ -54,11 +54,15 @@ rules:
       destroyed|CUDA_ERROR_(?:INVALID_CONTEXT|CONTEXT_IS_DESTROYED)|cudaErrorContextIsDestroyed|incompatible driver context|invalid
       resource handle|no currently active context|cudaErrorInvalidResourceHandle|The context stack was not empty upon module
       cleanup|cudaErrorDeviceUninitialized|cudaErrorIncompatibleDriverContext|CUDA_ERROR_(?:INVALID_HANDLE|PRIMARY_CONTEXT_ACTIVE|CONTEXT_ALREADY_CURRENT)|cannot
-      pop non-current context|explicit_context_dependent failed|cannot set while device is active in this process'
+      pop non-current context|explicit_context_dependent failed|cannot set while device is active in this process|Error Code \d+:
+      Myelin \((?:CUDA [Ee]rror|Error) (?:709|201)\b'
     summary: a CUDA call ran in another context than the one that owns its data
     advice: &primary
       - 'use the primary context, as PyTorch does: in place of pycuda.autoinit or make_context, call pycuda.driver.Device(n).retain_primary_context().push()'
-    matches: ['RuntimeError: cuDNN error: CUDNN_STATUS_MAPPING_ERROR', 'LogicError: context::pop failed: cannot pop non-current context']
+    matches:
+      - 'RuntimeError: cuDNN error: CUDNN_STATUS_MAPPING_ERROR'
+      - 'LogicError: context::pop failed: cannot pop non-current context'
+      - '[E] Error Code 1: Myelin (Error 709 destroying event)'
     ignores: ['there was no current CUDA context! Attempting to set the primary context...']
 
   - cause: cuda.context
@@ -75,11 +79,14 @@ rules:
   - cause: unknown
     role: vague
     match: 'CU(?:BLAS|DNN|SOLVER|SPARSE)_STATUS_(?:NOT_INITIALIZED|INTERNAL_ERROR|EXECUTION_FAILED)|Unable to find a valid cuDNN
-      algorithm|was unable to find an engine to execute|Failed to get convolution algorithm|DNN library initialization failed'
+      algorithm|was unable to find an engine to execute|Failed to get convolution algorithm|DNN library initialization
+      failed|cuSolver internal error|Blas \w+ launch failed|Platform \(Cuda\) error'
     summary: cuBLAS or cuDNN failed without saying why
     advice:
       - 'see whether the GPU is nearly full, then run with CUDA_LAUNCH_BLOCKING=1 to find an earlier fault, and take other CUDA versions out of LD_LIBRARY_PATH'
-    matches: ['RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm(handle)`']
+    matches:
+      - 'RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm(handle)`'
+      - 'InternalError: Blas GEMM launch failed : m=4, n=4, k=4'
     ignores: ['cudnnFinalize Descriptor Failed cudnn_status: CUDNN_STATUS_NOT_SUPPORTED']
 
   - cause: unknown
@@ -142,3 +149,11 @@ rules:
     advice: ['start the job again; if it recurs on this GPU, tell the admins']
     matches: ['NVRM: Xid (PCI:0000:07:00): 94, pid=4242, Contained: SM (0x1). RST: No']
     ignores: ['NVRM: Xid (PCI:0000:07:00): 92, pid=4242, High single-bit ECC error rate']
+
+  - cause: cuda.context
+    role: vague
+    match: 'Cask \(Cask (?:convolution|Pooling Runner|Gemm) [Ee]xecut|Cask Error in checkCaskExecError'
+    summary: TensorRT could not launch a kernel, as when another context owns the engine or its buffers
+    advice: *primary
+    matches: ['[E] Error Code 1: Cask (Cask convolution execution)']
+    ignores: ['[V] Timing Runner: conv1 (CaskConvolution)']

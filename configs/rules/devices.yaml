@@ -115,13 +115,15 @@ rules:
       available|on a CUDA device but torch\.cuda\.is_available\(\) is False|torch\.cuda\.device_count\(\) is 0|No visible GPU
       devices|no platforms that are instances of gpu|Failed to infer device type|^No devices were found|hipErrorNoDevice|No CUDA
       devices? (?:found|available|detected).*(?:[Ee]xit|[Aa]bort)|Unknown backend:? .?(?:gpu|cuda)\b|Backend .cuda. is not in the
-      list of known backends|cuInit failed: no device'
+      list of known backends|cuInit failed: no device|does not allocate any GPUs on the driver node|Current node has no GPU
+      available'
     unless: '[Ff]ailed call to cuInit|ProcessGroupNCCL|ggml_cuda_init'
     summary: the job sees no GPU
     matches:
       - 'RuntimeError: No CUDA GPUs are available'
       - 'MisconfigurationException: No supported gpu backend found!'
       - 'RuntimeError: Unknown backend cuda'
+      - 'ValueError: Current node has no GPU available.'
     ignores: ['E cuda_driver.cc:271] failed call to cuInit: CUDA_ERROR_NO_DEVICE: no CUDA-capable device is detected']
 
   # Programs say this in their own words, and also when they go on with the CPU, so the line must be an error's.

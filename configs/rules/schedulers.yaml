@@ -75,13 +75,15 @@ rules:
       a (?:suitable|usable) (?:launcher|ssh)|[Ee]rror setting up the (?:bootstrap|boostrap) proxies|launcher .\w+. not
       installed|pdsh@.*(?:rcmd: socket|connect: Connection refused|No such rcmd module)|HYDU_sock_connect .*unable to|unable to
       connect to server \S+ at port \d+ \(check for firewalls|HYDU_create_process .*execvp error|\[mpiexec@\S+ .*(?:error
-      parsing (?:parameters|input array)|unrecognized argument|unable to open host file)'
+      parsing (?:parameters|input array)|unrecognized argument|unable to open host file)|CalledProcessError:
+      Command .{1,3}ssh\W.*exit status 255'
     summary: the launcher could not start its daemon on another node
     advice: ['check that `ssh HOST which mpirun` works without a password for every host, and finds the same MPI']
     matches:
       - 'ORTE was unable to reliably start one or more daemons.'
       - 'Launching horovod task function was not successful:'
       - '[mpiexec@node1] main (mpiexec.c:17): error parsing parameters'
+      - 'CalledProcessError: Command ''ssh node2 hostname'' returned non-zero exit status 255.'
     ignores: ['Daemon was launched on node2 - beginning to initialize']
 
   - cause: mpi.launch
