@@ -23,5 +23,7 @@ foreach(fault crash_at_start crash_on_line hang_at_start hang_on_line wrong_vers
                              ABI_VERSION=$<IF:$<STREQUAL:${fault},wrong_version>,99,GPURUN_ABI_VERSION>)
 endforeach()
 
-# tests/with-gpus builds the stand-ins itself; this only puts them before the compiler's warnings and the linter.
+# These are built elsewhere; this only puts them before the compiler's warnings and the linter.
 add_library(standins OBJECT standin/cuda.c standin/nvidia-ml.c)
+add_library(fuzzers OBJECT fuzz/fatbin_fuzzer.cpp)
+target_link_libraries(fuzzers PRIVATE gpurun_plugin_api)

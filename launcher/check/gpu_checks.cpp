@@ -23,13 +23,12 @@ plugin::GpuCode code_in(const std::string& path) {
 
 /// The evidence is the job's own files: a script that names CUDA or NCCL, or a binary with GPU code.
 bool uses_gpu(const JobSpec& job, const std::optional<TorchInstall>& torch) {
-  if (torch && torch->cuda == 0) return false;
-  return std::ranges::any_of(files_in_command(job), [](const std::string& path) {
+  const bool has_cpu_torch = torch && torch->cuda == 0;
+  return std::ranges::any_of(files_in_command(job), [&](const std::string& path) {
     const std::string start = to_lower(read_file(path).value_or(""));
-    if (start.starts_with("\x7f"
-                          "elf"))
-      return contains(start, "libcuda") || !code_in(path).empty();
-    return contains(start, "cuda") || contains(start, "nccl");
+    if (contains(start, "libcuda")) return true;
+    if (start.starts_with("\177elf")) return !code_in(path).empty();
+    return !has_cpu_torch && (contains(start, "cuda") || contains(start, "nccl"));
   });
 }
 
@@ -117,7 +116,7 @@ class GpuChecks {
     list_.row("PyTorch",
               cat(torch.version, torch.cuda == 0 ? ", without CUDA"
                                                  : ", for CUDA " + plugin::spell_cuda_version(torch.cuda)));
-    if (torch.cuda == 0 && !reading_.visible.empty())
+    if (torch.cuda == 0 && !needs_gpu_ && !reading_.visible.empty())
       list_.flag(false, "devices.none-visible", "this PyTorch has no CUDA, so the job can't use its GPUs",
                  {"install the CUDA build of PyTorch"});
     // Within a major version, a newer runtime runs on an older driver.

@@ -4,7 +4,9 @@
 #include "agent/agent_channel.hpp"
 #include "base/files.hpp"
 #include "cli/commands.hpp"
+#include "process/proc.hpp"
 #include "process/scratch_folder.hpp"
+#include "report/message.hpp"
 
 namespace gpurun {
 namespace {
@@ -19,16 +21,23 @@ std::string choose_run(const Strings& words) {
     const std::string pid = cat(owner_of_scratch_folder(folder));
     return !path_exists("/proc/" + pid) || !connect_to_channel(folder) || (!words.empty() && pid != words[0]);
   });
-  if (folders.size() == 1) return folders[0];
   if (folders.empty()) {
     throw UserError(words.empty() ? "you have no job running under gpurun on this host"
                                   : cat("you have no running gpurun with pid ", words[0]));
   }
+  std::ranges::sort(folders, std::greater(), [](const std::string& folder) {
+    return read_process(owner_of_scratch_folder(folder)).value_or(ProcessInfo{}).started;
+  });
   Strings runs;
   for (const auto& folder : folders)
     runs.push_back(
         cat(owner_of_scratch_folder(folder), " (", command_line_of(owner_of_scratch_folder(folder)), ")"));
-  throw UserError("you have several jobs running", "name one by its pid: " + join(runs, ", "));
+  if (runs.size() > 1) {
+    write_all(STDERR_FILENO, MessageStyle::for_descriptor(STDERR_FILENO)
+                                 .line("note", "showing the newest of your jobs; name another by its pid: " +
+                                                   join(runs, ", ")));
+  }
+  return folders[0];
 }
 
 }  // namespace

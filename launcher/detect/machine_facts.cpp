@@ -1,9 +1,8 @@
 #include "detect/machine_facts.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstdlib>
+#include <gpurun/gpus.hpp>
 
 #include "base/files.hpp"
 #include "gpu/helper_process.hpp"
@@ -11,9 +10,8 @@
 namespace gpurun {
 namespace {
 
-/// Without cuInit, which takes seconds on a large node and hangs on a sick one. In doubt, it says yes:
-/// that only makes a move to the CPU need the user's consent.
-bool job_has_gpu() {
+/// A GPU whose driver is broken counts: that only makes a move to the CPU need the user's consent.
+bool job_has_gpu(const std::function<void()>& while_waiting) {
   const char* const list = std::getenv("CUDA_VISIBLE_DEVICES");
   if (list != nullptr && (trim(list).empty() || trim(list).starts_with('-'))) return false;
   if (!environment_value("SLURM_JOB_GPUS").empty() || !environment_value("SLURM_STEP_GPUS").empty())
@@ -22,9 +20,9 @@ bool job_has_gpu() {
     const std::string_view name = base_name(path);
     return (name.starts_with("nvidia") && to_int(name.substr(6))) || name == "nvgpu" || name == "kfd";
   });
-  // WSL has no device file per GPU, only the driver's library.
+  // WSL has no device file for each GPU.
   return has_device_file ||
-         (!path_exists("/proc/driver/nvidia") && dlopen("libcuda.so.1", RTLD_LAZY) != nullptr);
+         !plugin::Inventory::parse(probe_gpus(current_environment(), while_waiting)).gpus.empty();
 }
 
 }  // namespace
@@ -37,7 +35,7 @@ std::optional<std::string> machine_fact(const std::string& key, const std::funct
   if (key == "host") return host_name();
   if (key == "gpu.inventory") return probe_gpus(current_environment(), while_waiting);
   if (key == "gpu.list-is-set") return std::getenv("CUDA_VISIBLE_DEVICES") == nullptr ? "0" : "1";
-  if (key == "gpu.granted") return job_has_gpu() ? "1" : "0";
+  if (key == "gpu.granted") return job_has_gpu(while_waiting) ? "1" : "0";
   if (key == "jetson.release") {
     const auto release = read_file("/etc/nv_tegra_release", 200);
     if (release) return release->substr(0, release->find_first_of(",\n"));

@@ -41,6 +41,7 @@ class LiteralFilter {
   struct Pass {
     std::size_t width;
     std::size_t stride;
+    std::vector<std::uint64_t> sieve;  ///< A bit for each hash that some sample has.
     std::vector<std::uint16_t> first_sample;
     std::vector<Sample> samples;
   };

@@ -60,6 +60,9 @@ std::string activity(const Rank& rank) {
   return rank.group ? "waiting in " + rank.operation : "not in a collective";
 }
 
+/// A rank that ran out of batches has gone on to a barrier, and stays away from the others' collective.
+bool has_moved_on(const Rank& rank) { return rank.operation.ends_with("barrier"); }
+
 struct Group {
   const Rank* example;
   std::set<int> ranks;
@@ -75,7 +78,8 @@ std::vector<Group> group_by_stack(const Ranks& ranks) {
   groups.reserve(by_stack.size());
   for (auto& [stack, group] : by_stack) groups.push_back(std::move(group));
   std::ranges::sort(groups, {}, [](const Group& group) {
-    return std::tuple(group.example->group.has_value(), group.ranks.size(), -*group.ranks.begin());
+    return std::tuple(group.example->group.has_value(), group.ranks.size(), !has_moved_on(*group.example),
+                      -*group.ranks.begin());
   });
   return groups;
 }
@@ -179,8 +183,9 @@ plugin::Finding describe_hang(const Ranks& ranks) {
     finding.advice = {
         "make every rank call the same collectives in the same order; if some run out of batches first, even "
         "them out or use DDP's join()"};
-    // Of two equal sides, neither is the odd one.
-    if (groups[0].ranks.size() < groups[1].ranks.size()) blamed = &odd;
+    if (groups[0].ranks.size() < groups[1].ranks.size() ||
+        has_moved_on(odd) != has_moved_on(*groups[1].example))
+      blamed = &odd;
   } else {
     finding.summary = wait + (static_cast<int>(ranks.size()) < longest.world
                                   ? " for a rank that has exited or runs on another host"

@@ -173,12 +173,23 @@ def test_arch_agrees_with_cuobjdump(node, kind):
     path = (
         os.environ["TEST_NCCL"]
         if kind == "nccl"
-        else nvcc(node, "k.out", "sm_75", "sm_90a", "compute_80", "compute_90a", kind=kind)
+        else nvcc(
+            node,
+            "k.out",
+            "sm_75",
+            "sm_90a",
+            "compute_80",
+            "compute_90a",
+            "sm_100f",
+            "compute_100f",
+            kind=kind,
+        )
     )
     found = json.loads(node.gpurun("arch", "--json", path).out)["files"][0]
     for key, flag, suffix in (("sass", "--list-elf", "cubin"), ("ptx", "--list-ptx", "ptx")):
         listed = set(re.findall(rf"sm_(\d+[af]?)\.{suffix}", node.plain("cuobjdump", flag, path).out))
-        assert {name.split("_")[1] for name in found[key]} == listed
+        # cuobjdump leaves the family suffix out of a cubin's name.
+        assert {name.split("_")[1].rstrip("f" if key == "sass" else "") for name in found[key]} == listed
     assert found["sass"]
 
 
@@ -277,3 +288,8 @@ def test_the_real_nccl_names_a_missing_interface(node):
     job = "import ctypes as c; raise SystemExit(c.CDLL('libnccl.so.2').ncclGetUniqueId(c.create_string_buffer(128)))"
     result = node.run(["python", "-c", job], env=env)
     assert result.cause["id"] == "nccl.transport" and "NCCL WARN" not in result.out
+
+
+def test_a_cpu_build_on_a_gpu_node_is_not_moved_to_gloo_unasked(node):
+    result = on(node, "sm_80", *torchrun("hardcoded_nccl.py", ranks=1))
+    assert result.attempts == 1 and "--allow changes-results" in result.messages

@@ -164,18 +164,19 @@ def test_a_stale_store_file(box):
 
 @pytest.mark.parametrize("mode", ["sleep", "block", "spin"])
 def test_a_stuck_rank(any_torch, mode):
-    result = any_torch.run(torchrun("stuck_rank.py", mode), "--hang-timeout", "2s")
+    result = any_torch.run(torchrun("stuck_rank.py", mode), "--hang-timeout", "3s")
     assert_ended(result, "hang.collective", "all_reduce", "for rank 1")
     assert result.cause["rank"] == 1 and "get_stuck" in result.cause["frame"]
     assert result.cause["details"][0].startswith("rank 1:")
 
 
-def test_uneven_batches(any_torch):
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_uneven_batches(any_torch, ranks):
     script = any_torch.script("""
         dist.init_process_group("gloo")
         finish(Trainer().run(stop=2 if dist.get_rank() == 1 else 4))
     """)
-    result = any_torch.run(torchrun(script, ranks=3), "--hang-timeout", "2s")
+    result = any_torch.run(torchrun(script, ranks=ranks), "--hang-timeout", "3s")
     assert_ended(result, "hang.collective", "barrier", "all_reduce")
     assert result.cause["rank"] == 1
 

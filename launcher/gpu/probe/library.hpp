@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <string>
 
 namespace gpurun::probe {
@@ -29,6 +30,7 @@ class Library {
 
 /// At once, so that what was found survives a crash or a hang in the next call.
 inline void tell(const std::string& key, const std::string& value) {
+  std::fflush(nullptr);  // What a library has printed comes first.
   const std::string line = key + "=" + value + "\n";
   if (write(STDOUT_FILENO, line.data(), line.size()) < 0) _exit(1);
 }

@@ -11,6 +11,7 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <string_view>
 #include <vector>
 
@@ -23,6 +24,13 @@ std::string uuid_of(const Library& nvml, nvmlDevice_t device) {
   std::array<char, NVML_DEVICE_UUID_V2_BUFFER_SIZE> uuid{};
   GPURUN_CALL(nvml, nvmlDeviceGetUUID, device, uuid.data(), NVML_DEVICE_UUID_V2_BUFFER_SIZE);
   return uuid.data();
+}
+
+/// It holds a GPU on behalf of everyone.
+bool is_mps_server(unsigned pid) {
+  std::string name;
+  std::ifstream("/proc/" + std::to_string(pid) + "/comm") >> name;
+  return name.starts_with("nvidia-cuda-mps");
 }
 
 void tell_health(const Library& nvml, nvmlDevice_t device) {
@@ -63,7 +71,8 @@ void tell_nvml_device(const Library& nvml, nvmlDevice_t device) {
   number = static_cast<unsigned>(holders.size());
   if (GPURUN_CALL(nvml, nvmlDeviceGetComputeRunningProcesses, device, &number, holders.data()) ==
       NVML_SUCCESS) {
-    for (unsigned i = 0; i < number; ++i) tell("holder", holders[i].pid);
+    for (unsigned i = 0; i < number; ++i)
+      tell(is_mps_server(holders[i].pid) ? "mps" : "holder", holders[i].pid);
   }
   tell_health(nvml, device);
 }

@@ -153,9 +153,9 @@ inline std::string spell_list(const Devices& devices, const DeviceList& like, co
 /// With MIG or MPS, or without CUDA's own order, numbers don't mean what they seem to: only advise.
 template <typename Lookup>
 bool may_remap(const DeviceList& list, const Inventory& inventory, const Lookup& variable) {
-  const bool has_mig =
-      std::any_of(inventory.gpus.begin(), inventory.gpus.end(), [](const Gpu& gpu) { return gpu.mig; });
-  return inventory.cuda_works && !has_mig && list.value_or("").find("MIG-") == std::string::npos &&
+  const bool is_shared = std::any_of(inventory.gpus.begin(), inventory.gpus.end(),
+                                     [](const Gpu& gpu) { return gpu.mig || gpu.mps; });
+  return inventory.cuda_works && !is_shared && list.value_or("").find("MIG-") == std::string::npos &&
          variable("CUDA_MPS_PIPE_DIRECTORY").empty();
 }
 

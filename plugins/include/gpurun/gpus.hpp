@@ -30,6 +30,7 @@ struct Gpu {
   bool exclusive = false;
   bool prohibited = false;
   bool mig = false;
+  bool mps = false;
   /// Why it should not be used; empty for a sound one.
   std::string fault;
   std::vector<int> holders;
@@ -93,6 +94,7 @@ struct Inventory {
     if (key == "mode") gpu.exclusive = value == "exclusive";
     if (key == "mode") gpu.prohibited = value == "prohibited";
     if (key == "mig") gpu.mig = number != 0;
+    if (key == "mps") gpu.mps = true;
     if (key == "fault" && gpu.fault.empty()) gpu.fault = value;
     if (key == "holder") gpu.holders.push_back(number);
   }
