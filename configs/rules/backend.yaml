@@ -49,10 +49,13 @@ rules:
     match: 'module .torch\.distributed. has no
       attribute .(?:init_process_group|is_initialized|ReduceOp|ProcessGroup|group|get_rank|get_world_size|barrier|all_reduce|all_gather|broadcast|reduce_op|Backend|Store|destroy_process_group).|No
       module named .torch\._C\._distributed_c10d|torch\.distributed is not available|PyTorch (?:was )?built without distributed
-      support|has no attribute ._dist_init_process_group|has no attribute ._c10d_init'
+      support|has no attribute ._dist_init_process_group|has no attribute ._c10d_init|cannot import
+      name .(?:init_process_group|ProcessGroup|ReduceOp|TCPStore|Store). from .torch\.distributed.(?: |$)'
     summary: this PyTorch was built without torch.distributed
     advice: ['install a build with USE_DISTRIBUTED=1, or guard the distributed code with torch.distributed.is_available()']
-    matches: ['AttributeError: module ''torch.distributed'' has no attribute ''init_process_group''']
+    matches:
+      - 'AttributeError: module ''torch.distributed'' has no attribute ''init_process_group'''
+      - 'ImportError: cannot import name ''ReduceOp'' from ''torch.distributed'' (/env/torch/distributed/__init__.py)'
     ignores: ['AttributeError: module ''torch.distributed'' has no attribute ''init_proces''']
 
   - cause: backend.unavailable
@@ -60,7 +63,7 @@ rules:
       built|Error: .*NCCL is not (?:available|enabled|supported)|cannot import name .ProcessGroupNCCL|has no
       attribute .ProcessGroupNCCL|Extension horovod\.\w+ has not been built|(?:not compiled|not built)
       with (?:NCCL|MPI|Gloo|distributed) support|(?:Gloo|NCCL|MPI) backend (?:is not built|has not been built)|the distributed NCCL
-      backend is not available|NCCL is not enabled, please|cannot load MPI library'
+      backend is not available|NCCL is not enabled, please|cannot load MPI library|No OpKernel was registered to support Op .Nccl'
     unless: 'Warning'
     summary: the framework was built without the backend that the job asks for
     advice: ['choose a backend that this build has, or reinstall the framework with that backend enabled']
@@ -68,6 +71,7 @@ rules:
       - 'ValueError: MPI support has not been built.'
       - 'ImportError: cannot import name ''ProcessGroupNCCL'' from ''torch.distributed'''
       - 'RuntimeError: this build was not compiled with NCCL support'
+      - 'InvalidArgumentError: No OpKernel was registered to support Op ''NcclReduce'''
     ignores: ['NCCL is available']
 
   - cause: backend.unavailable
@@ -106,12 +110,14 @@ rules:
       type (?P<device>cuda|mps|xpu|npu|meta|xla|hpu|\w\w\w\w+)|ProcessGroupGloo::\w+: (?:unsupported|invalid) (?:device
       type|tensor (?:type|layout))|CUDA tensor detected and the MPI used doesn.t have CUDA-aware|The operator .c10d::\w+. is not
       currently implemented|Could not run .c10d::\w+. with arguments from|ProcessGroupGloo::\w+: .*(?:only supports|does not
-      support|unsupported)|Error: (?:Gloo|gloo|GLOO) (?:backend )?(?:does not support|doesn.t support|only supports)'
+      support|unsupported)|Error: (?:Gloo|gloo|GLOO) (?:backend )?(?:does not support|doesn.t support|only
+      supports)|gloo/transport/.*\] writev? \S+ Bad address'
     summary: the process group's backend can't take tensors on this device
     advice: ['move the tensor to the CPU for the collective, or choose a backend for its device, such as "cpu:gloo,cuda:nccl"']
     matches:
       - 'RuntimeError: ProcessGroupGloo::allgather: unsupported device type mps'
       - 'RuntimeError: Gloo backend does not support CUDA tensors here'
+      - 'RuntimeError: [gloo/transport/tcp/pair.cc:378] writev [10.1.0.2]:4711: Bad address'
     ignores: ['Using backend gloo for device type cpu']
 
   - cause: backend.device-mismatch

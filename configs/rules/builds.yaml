@@ -86,15 +86,16 @@ rules:
       available).{0,30}\b(?:sm_?\d\d|ampere|hopper|blackwell|turing|volta)|device capability|unsupported (?:cuda arch|sm version|sm
       arch)|not supported on (?:this|your|the current|current) (?:gpu|architecture)|(?:gpu|device) (?:does not|doesn.t)
       support (?:bf16|bfloat16|fp8|fp16|float16))|requires (?:a GPU with compute capability|device with capability) [>=]|is only
-      supported on A100\+ GPUs'
-    unless: '(?i)using .* instead|disabl(?:ed|ing)'
+      supported on A100\+ GPUs|cutlass[FB]: no kernel found to launch'
+    unless: '(?i)using .* instead|disabl(?:ed|ing)|Cannot use FA version'
     summary: the code does not support this GPU's architecture
     matches:
       - 'ImportError: GPU with CUDA capability 6 1 is not supported'
       - '    requires device with capability > (8, 0) but your GPU has capability (7, 0) (too old)'
       - 'RuntimeError: this kernel requires sm_90 or later'
       - '    bf16 is only supported on A100+ GPUs'
-    ignores: ['Device 0: compute capability 8.0']
+      - 'RuntimeError: cutlassB: no kernel found to launch!'
+    ignores: ['Device 0: compute capability 8.0', 'ERROR [fa_utils.py:9] Cannot use FA version 2: it needs compute capability >= 8']
 
   - cause: arch.mismatch
     match: 'Unsupported gpu architecture .(?:compute|sm)_\w+|Value .sm_\w+. is not defined for option|Unknown CUDA arch \(|invalid

@@ -91,3 +91,14 @@ rules:
     explains: [user.error]
     matches: ['While executing %add : call_function[target=add]']
     ignores: ['error from user code: 3']
+
+  - cause: compile.unsupported
+    role: vague
+    match: '^torch\._dynamo\.exc\.\w+: |CalledProcessError: Command .*(?:cuda_utils|__triton_launcher)\.'
+    unless: '\[(?:WARNING|INFO|DEBUG)\]|__graph_breaks|TorchRuntimeError|BackendCompilerFailed|InvalidBackend'
+    summary: torch.compile or Triton failed on this code
+    correction: *compile-off
+    matches:
+      - 'torch._dynamo.exc.PackageError: cannot serialize a guard'
+      - 'CalledProcessError: Command ''[''gcc'', ''main.c'', ''-o'', ''cuda_utils.so'']'' returned non-zero exit status 1.'
+    ignores: ['except torch._dynamo.exc.PackageError: pass']

@@ -42,14 +42,18 @@ rules:
 
   - cause: devices.invalid-ordinal
     role: vague
-    match: '(?:Error|Exception)\b.*(?i:invalid cuda .--device|invalid gpu (?:id|index|device)|invalid
-      device (?:index|id)|(?:gpu|device) (?:id|index).{0,12} out of range|but only \d+ (?:gpus are|gpus available|devices are)|not
-      enough gpus|(?:gpu|device|local.rank)\W{0,3}\d+\W{0,3} (?:does not exist|is out of range|exceeds the
-      number)|(?:exceeds|greater than|larger than|more than) (?:the )?(?:total )?(?:number of )?(?:available gpus|visible
-      gpus|available cuda devices|visible devices|gpus available|gpu count|device count)|more gpus than|only \d+ (?:gpu
-      available|gpu is available|gpu\(s\) available|gpu\(s\) are available|gpus available|gpus are available|cuda device))'
+    match: '(?:Error|Exception)\b.*(?i:invalid cuda .(?:--)?device|less than total desired gpus|gpus requested.{0,12}
+      exceeds|invalid gpu (?:id|index|device)|invalid device (?:index|id)|(?:gpu|device) (?:id|index).{0,12} out of range|but
+      only \d+ (?:gpus are|gpus available|devices are)|not enough gpus|(?:gpu|device|local.rank)\W{0,3}\d+\W{0,3} (?:does not
+      exist|is out of range|exceeds the number)|(?:exceeds|greater than|larger than|more than) (?:the )?(?:total )?(?:number
+      of )?(?:available gpus|visible gpus|available cuda devices|visible devices|gpus available|gpu count|device count)|more gpus
+      than|only \d+ (?:gpu available|gpu is available|gpu\(s\) available|gpu\(s\) are available|gpus available|gpus are
+      available|cuda device))'
     summary: the job asks for a GPU that it does not see
-    matches: ['ValueError: Invalid GPU id 4', 'ValueError: world size 8 is greater than the number of available GPUs']
+    matches:
+      - 'ValueError: Invalid GPU id 4'
+      - 'ValueError: world size 8 is greater than the number of available GPUs'
+      - 'ValueError: Total available GPUs 2 is less than total desired GPUs 4'
     ignores: ['GPU id 4']
 
   - cause: devices.bad-list
@@ -137,14 +141,15 @@ rules:
       available|visible|present)|no gpu (?:was found|was detected|is detected|is visible)|(?:no compatible|no usable|no visible|no
       suitable|no valid) (?:gpu|cuda)|(?:could not|couldn.t|unable to|failed
       to|cannot) (?:find|detect) (?:a |an |any )?(?:cuda.capable|cuda device|gpu device|nvidia gpu|available gpu)|cuda device not
-      found|requires a gpu\.?$|(?:requires|needs) (?:at least one gpu|an nvidia gpu\.?$)|gpu is required|cuda is required|no
-      accelerator|0 active drivers|only works on nvidia and amd|cuda is not enabled)'
+      found|requires a gpu(?:\.?$| \(not)|found 0 gpus|can only be used on cuda|(?:requires|needs) (?:at least one gpu|an nvidia
+      gpu\.?$)|gpu is required|cuda is required|no accelerator|0 active drivers|only works on nvidia and amd|cuda is not enabled)'
     unless: '(?i)ProcessGroupNCCL|(?:use|using|on|to) (?:the )?cpu|\bwarning\b'
     summary: the job sees no GPU
     matches:
       - 'AssertionError: CUDA is not available'
       - 'ERROR: No supported GPU(s) detected to run this container'
       - 'RuntimeError: 0 active drivers ([]). There should only be one.'
+      - 'ValueError: fp16 mixed precision requires a GPU (not ''cpu'').'
     ignores: ['CUDA is not available', 'ERROR: no GPU found, using the CPU']
 
   - cause: devices.none-visible

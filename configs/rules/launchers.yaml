@@ -19,12 +19,14 @@ rules:
     bystander: true
     match: 'srun: error: .*: Exited with exit code [1-9]|detected that one or more processes exited with non-zero status|Primary
       job +terminated normally, but|MPI_ABORT was invoked on rank|application called MPI_Abort|BAD TERMINATION OF ONE OF YOUR
-      APPLICATION|pdsh@.*ssh exited with exit code|has exited due to process rank|Test CUDA failure \S+:\d|pid \d+: Test failure '
+      APPLICATION|pdsh@.*ssh exited with exit code|has exited due to process rank|Test CUDA failure \S+:\d|pid \d+: Test
+      failure |srun: Job step aborted|srun: Force Terminated'
     summary: the job failed, and no known error says why
     matches:
       - 'srun: error: gpu07: tasks 0-3: Exited with exit code 1'
       - 'mpirun detected that one or more processes exited with non-zero status, thus causing'
       - ' .. node1 pid 4242: Test failure main.cu:90'
+      - 'srun: Job step aborted: Waiting up to 32 seconds for job step to finish.'
     ignores: ['srun: job 77 has been allocated resources']
 
   - cause: unknown
@@ -160,12 +162,14 @@ rules:
       signal (?:15|2|1) |: line \d+: +\d+
       Terminated +.*(?:python|torchrun|deepspeed|accelerate|mpirun)|^Terminated\s*$|SIGTERMException|SIGTERM received at|is killed
       by signal: Terminated|forrtl: error \((?:78|69)\): process (?:killed|interrupted)|Main process received SIGTERM, exiting|EXIT
-      STRING: (?:Terminated|Interrupt|Hangup)|KILLED BY SIGNAL: (?:15|2|1)\b'
+      STRING: (?:Terminated|Interrupt|Hangup)|KILLED BY SIGNAL: (?:15|2|1)\b|\] Received SIGTERM: 15|Forwarding signal (?:15|2) to
+      job'
     summary: the job was stopped by a signal from outside
     matches:
       - 'torch.distributed.elastic.multiprocessing.api.SignalException: Process 4242 got signal: 15'
       - 'KeyboardInterrupt'
       - '=   EXIT STRING: Terminated (signal 15)'
+      - '[rank: 2] Received SIGTERM: 15'
     ignores: ['except KeyboardInterrupt:']
 
   # A launcher ends its ranks with SIGTERM after a failure, but passes on SIGINT only when it got one.

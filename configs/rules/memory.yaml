@@ -33,7 +33,7 @@ rules:
       memory)|(?:cuMemAlloc|cuMemCreate) failed: out of memory|RMM failure .*(?:Maximum pool size exceeded|out of
       memory)|Error: .*(?i:out of device memory|not enough (?:vram|device memory)|could not allocate tensor with|insufficient
       vram|ran out of gpu memory|(?:failed|unable) to allocate (?:gpu|device|cuda) memory)|Out of memory while trying to
-      allocate|Out of memory allocating [\d,]+ bytes'
+      allocate|Out of memory allocating [\d,]+ bytes|Make sure you have enough GPU RAM to fit'
     unless: 'cuda_(?:driver|executor)\.cc:\d+\] [Ff]ailed to alloc|cudaHost(?:Alloc|Register)|cudaGetDeviceCount|(?i:if you|in
       case|to avoid|to prevent).*out of memory|(?i:caller indicates that this is not a failure)'
     summary: a rank ran out of GPU memory
@@ -42,6 +42,7 @@ rules:
       - 'NCCL WARN Cuda failure 2 ''out of memory'''
       - 'RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`'
       - 'Error: unable to allocate CUDA0 buffer'
+      - 'ValueError: Make sure you have enough GPU RAM to fit the quantized model.'
     ignores: ['E cuda_driver.cc:828] failed to allocate 8.00G from device: CUDA_ERROR_OUT_OF_MEMORY: out of memory']
 
   # When it runs out, the allocator asks NVML who holds the memory, which fails on MIG and in some containers.
@@ -67,7 +68,8 @@ rules:
       oom-killer|(?:Reason|reason|[Ss]tatus)"?: +"?OOMKilled|State: OUT_OF_MEMORY|TERM_MEMLIMIT|job killed: v?mem \S+ exceeded
       limit|oom-kill:constraint=|oom_reaper: reaped process|Some of (?:your processes|the step tasks) (?:may )?have
       been (?:OOM [Kk]illed|killed by the cgroup out-of-memory)|"OOMKilled": true|(?:was|been) OOMKilled|low on resource:
-      memory|Job \d+ exceeded (?:virtual )?memory limit|exceeding (?:physical )?memory limits|gone over (?:cgroup )?memory limit'
+      memory|Job \d+ exceeded (?:virtual )?memory limit|exceeding (?:physical )?memory limits|gone over (?:cgroup )?memory
+      limit|crashed after using all available RAM'
     unless: 'at some point'
     bystander: true
     summary: the job passed its memory limit, and a process was killed for it
@@ -76,6 +78,7 @@ rules:
       - 'slurmstepd: error: Detected 2 oom_kill events in StepId=77.0.'
       - 'Memory cgroup out of memory: Killed process 4242 (python)'
       - 'oom-kill:constraint=CONSTRAINT_MEMCG,task=python,pid=4242'
+      - 'The session crashed after using all available RAM.'
     ignores: ['oom_kill 0', 'slurmstepd: Exceeded step memory limit at some point.']
 
   - cause: memory.host-oom

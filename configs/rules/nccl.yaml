@@ -7,11 +7,13 @@ rules:
     match: 'NCCL [Ee]rror.*(?:unhandled system error|internal error)|ncclSystemError: |ncclInternalError: |nccl\w+(?:\(.*\))?
       failed: (?:unhandled system error|internal error)|NCCL_ERROR_(?:SYSTEM|INTERNAL)_ERROR|(?:NCCL failure|Failed, NCCL
       error) .*.(?:unhandled system|internal) error|(?:Test NCCL failure|Failed, NCCL error) .*remote process exited|NCCL
-      Error [23]: |NCCL operation .* failed: (?:unhandled system|internal) error|NcclError: NCCL_ERROR_REMOTE'
+      Error [23]: |NCCL operation .* failed: (?:unhandled system|internal) error|NcclError: NCCL_ERROR_REMOTE|NCCL: (?:unhandled
+      system error|internal error)'
     summary: NCCL could not set up or use a connection between the GPUs
     matches:
       - 'RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:911, unhandled system error, NCCL version 2.10.3'
       - 'node1: Test NCCL failure main.cu:90 ''remote process exited or there was a network error'''
+      - 'InternalError: NCCL: unhandled system error.'
     ignores: ['NCCL INFO NET/IB : No device found.']
 
   - cause: nccl.transport

@@ -48,12 +48,14 @@ rules:
       sequence|TimeoutError: RPC call to \w+ timed out|Watchdog timeout \(self\.watchdog_timeout|has inconsistent 0
       params|Termination timeout for .* exceeded|Collective has timed out|DEADLINE_EXCEEDED: .*(?:[Cc]ollective|[Ss]hutdown
       barrier)|stalled for longer than \d+ seconds\. Will shutdown|ProcessGroupNCCL.s watchdog hang|DeepEP (?:error: CPU recv
-      timeout|timeout check failed)|joined but didn.t finish collective'
+      timeout|timeout check failed)|joined but didn.t finish collective|\(either an error or timeout\) detected by
+      watchdog|successfully reached monitoredBarrier, but received errors'
     summary: ranks timed out in a collective that another never joined
     explains: [network.connection-lost]
     matches:
       - 'RuntimeError: [unbound_buffer.cc:81] Timed out waiting 20000ms for recv operation to complete'
       - 'DeadlineExceededError: Collective has timed out during execution.'
+      - 'RuntimeError: Rank 3 successfully reached monitoredBarrier, but received errors while waiting'
     ignores: ['TORCH_NCCL_HEARTBEAT_TIMEOUT_SEC: 480']
 
   - cause: hang.collective
