@@ -291,3 +291,10 @@ rules:
     ignores:
       - 'Building extension module fused_ops...'
       - 'Could not load the custom kernel for attention: Error building extension ''attention'''
+
+  - cause: arch.mismatch
+    match: 'PTX JIT compilation was disabled|CUDA_ERROR_JIT_COMPILATION_DISABLED|cudaErrorJitCompilationDisabled'
+    summary: a library has only PTX for this GPU, and the driver was told not to compile it
+    advice: ['unset CUDA_DISABLE_PTX_JIT, or install a build with native code for this GPU']
+    matches: ['RuntimeError: CUDA error: PTX JIT compilation was disabled']
+    ignores: ['PTX JIT compilation took 4 s']

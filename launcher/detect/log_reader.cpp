@@ -84,7 +84,8 @@ void LogReader::on_line(std::string_view text, std::uint64_t number) {
   if (in_own_message_) lines_to_follow_ = std::max(lines_to_follow_, 1);
   if (in_own_message_ || indented.starts_with("   | ")) return;
 
-  line.part = tracebacks_.read(line.prefix.writer(), indented, line.is_warning());
+  const bool excused = line.body.starts_with("Traceback (most") && follows_an_excuse();
+  line.part = tracebacks_.read(line.prefix.writer(), indented, line.is_warning() || excused);
   const bool in_traceback = line.part.kind == Kind::scaffolding || line.part.kind == Kind::exception;
   if (in_traceback && !line.body.empty()) lines_to_follow_ = followed_lines;
   if (read_launcher_line(line) || apply_rules(line)) return;
@@ -103,6 +104,16 @@ void LogReader::on_line(std::string_view text, std::uint64_t number) {
     }
     analysis_.survival.on_line(line.body, line.prefix.rank, analysis_.now);
   }
+}
+
+/// Libraries log why an optional feature is off, and then the traceback of the import that failed.
+bool LogReader::follows_an_excuse() const {
+  static const Pattern excuse(
+      "(?i)will (?:not be (?:enabled|available|used)|be (?:disabled|unavailable))|continuing without");
+  const auto before = scanner_.preceding_lines();
+  const bool is_pythons_own_warning = !before.empty() && contains(before.back().text, "Warning: ");
+  return !before.empty() && !is_pythons_own_warning && excuse.find(before.back().text) &&
+         contains(to_lower(before.back().text), "not available");
 }
 
 bool LogReader::read_launcher_line(const Line& line) {

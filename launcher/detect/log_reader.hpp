@@ -44,6 +44,7 @@ class LogReader final : private LineSink {
     return lines_to_follow_ > 0 || analysis_.survival.is_following();
   }
 
+  [[nodiscard]] bool follows_an_excuse() const;
   bool read_launcher_line(const Line& line);
   bool apply_rules(const Line& line);
   [[nodiscard]] static std::optional<Role> role_on(const Line& line, const Rule& rule,

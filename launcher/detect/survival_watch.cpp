@@ -34,7 +34,7 @@ std::optional<long> progress_in(std::string_view text) {
 bool announces_completion(std::string_view text) {
   static const Pattern completion(
       R"((?i)(?:training|evaluation|run|job) (?:is |has |was )?(?:finished|completed?|done|succeeded)\b|)"
-      R"((?:finished|completed|done) (?:training|successfully)|^(?:all )?(?:done|finished)[.!]*$|train_runtime)");
+      R"((?:finished|completed|done) (?:training|successfully)|^(?:all )?(?:done|finished)[.!]*$|train_runtime|- Destroy COMPLETE)");
   return completion.find(text).has_value();
 }
 

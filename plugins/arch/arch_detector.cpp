@@ -138,8 +138,8 @@ void ArchDetector::explain(const plugin::Event& cause) {
     if (unfit.empty()) continue;
     // Frameworks also load libraries meant for other GPUs only, so their own core library is the surest
     // culprit.
-    std::ranges::stable_partition(
-        unfit, [](const Binary* binary) { return binary->path.ends_with("/libtorch_cuda.so"); });
+    std::stable_partition(unfit.begin(), unfit.end(),
+                          [](const Binary* binary) { return binary->path.ends_with("/libtorch_cuda.so"); });
     const Binary& culprit = *unfit[0];
     plugin::Finding finding{.cause = cause.field("cause"),
                             .summary = culprit.path + " has no code for " + job.name_of(device) +

@@ -6,12 +6,20 @@ import pytest
 from harness import JOBS, OOM_ERROR, free_port, torchrun
 
 
+def place_of(job, code):
+    lines = (JOBS / job).read_text().splitlines()
+    return f"{job}:{next(number for number, line in enumerate(lines, 1) if code in line)} "
+
+
 @pytest.mark.parametrize("flags", [[], ["--cleanup-seconds", "3"]], ids=["printed", "never printed"])
 def test_a_users_bug_is_blamed_on_its_rank(any_torch, flags):
     result = any_torch.run(torchrun("shape_bug.py", *flags, ranks=3), "--restartable")
     cause = result.cause
     assert (result.status, result.attempts, cause["id"], cause["rank"]) == (1, 1, "user.error", 1)
-    assert "must match the size of tensor b" in cause["summary"] and "shape_bug.py:21" in cause["frame"]
+    assert (
+        "must match the size of tensor b" in cause["summary"]
+        and place_of("shape_bug.py", "mask = ") in cause["frame"]
+    )
     assert (cause["host"], cause["victims"]) == (socket.gethostname(), [0, 2])
     assert result.err.endswith(result.messages) and len(result.messages.splitlines()) <= 10
 
@@ -21,7 +29,7 @@ def test_a_killed_rank(any_torch, name):
     cause = any_torch.run(torchrun("killed_rank.py", name)).cause
     assert (cause["id"], cause["rank"]) == ("process.crashed", 1) and f"SIG{name}" in cause["summary"]
     assert "memory" not in str(cause)
-    assert ("killed_rank.py:25" in (cause["frame"] or "")) == (name == "SEGV")
+    assert (place_of("killed_rank.py", "raise_signal") in (cause["frame"] or "")) == (name == "SEGV")
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-agent"]], ids=["agent", "no agent"])

@@ -4,7 +4,7 @@
 #include <cuda.h>
 #include <nvml.h>
 #include <sys/prctl.h>
-#if __has_include(<nccl.h>)
+#if __has_include(<nccl.h>) && __has_include(<crt/host_config.h>)  // NCCL's header needs the compiler's.
 #include <nccl.h>
 #endif
 
