@@ -83,7 +83,8 @@ bool looks_like_source(View text) {
 std::string user_frame_in(View line) {
   const auto frame = parse_frame(line);
   if (!frame || is_library_file(frame->file)) return {};
-  return cat(frame->file, ":", frame->line, frame->function.empty() ? "" : " in ", frame->function);
+  return printable(
+      cat(frame->file, ":", frame->line, frame->function.empty() ? "" : " in ", frame->function));
 }
 
 Strings TracebackReader::triggers() {

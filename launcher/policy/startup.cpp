@@ -8,11 +8,13 @@ namespace {
 constexpr Seconds startup_window = 180;
 constexpr Seconds longest_earlier_stage = 60;
 constexpr Seconds gpu_launch_window = 30;
+constexpr Seconds longest_teardown = 60;
 
 }  // namespace
 
 std::string why_not_startup(const StartupEvidence& evidence, const std::string& cause, Seconds time) {
   if (evidence.trained) return "training had begun";
+  if (evidence.ran_on > longest_teardown) return "the job had run on for over a minute after that error";
   if (evidence.ranks_met && time - *evidence.ranks_met > startup_window)
     return "the ranks had met more than 3 minutes before";
   // Without the agent's word on when the failing stage began, all the time before the failure counts.

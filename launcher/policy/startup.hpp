@@ -18,6 +18,8 @@ struct StartupEvidence {
   /// In a script: when the last stage that the agent saw was started.
   std::optional<Seconds> last_stage_started;
   bool may_have_stages = false;
+  /// How long the job went on after an error that is known only from its text.
+  Seconds ran_on = 0;
   /// The driver reported a fault while the job ran.
   bool gpu_failed_meanwhile = false;
 };

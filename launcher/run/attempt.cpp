@@ -108,6 +108,7 @@ AttemptResult Attempt::run() {
   result.mid_line = output_.stderr_is_mid_line();
   const auto& cause = result.record.diagnosis.cause;
   StartupEvidence startup = ranks_.startup_at(cause ? cause->time : 0);
+  if (cause && !cause->fatal && !kill_reason_) startup.ran_on = result.record.seconds - cause->time;
   startup.gpu_failed_meanwhile = xids_ && xids_->saw_a_fault();
   result.facts = {.number = number_,
                   .why_not_startup = cause ? why_not_startup(startup, cause->cause, cause->time) : "",

@@ -173,7 +173,8 @@ void RankRegistry::add_victims(Diagnosis& diagnosis) const {
   if (!diagnosis.cause || !diagnosis.cause->rank || diagnosis.cause->role < Role::crash) return;
   Finding& cause = *diagnosis.cause;
   // Before they meet, or when gpurun ends them, the others may have been on their way to the same error.
-  if (cause.urgency != Urgency::none || !startup_.ranks_met) return cause.victims.clear();
+  if (cause.urgency != Urgency::none || (ranks_have_agent() && !startup_.ranks_met))
+    return cause.victims.clear();
   for (const auto& [pid, process] : processes_) {
     if (process.called && !process.exited_cleanly && process.rank) cause.victims.insert(*process.rank);
   }

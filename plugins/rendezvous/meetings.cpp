@@ -67,6 +67,8 @@ void Meetings::on_record(const plugin::Event& record) {
     if (kind == "hello" || kind == "gone") launch->second.waiting = false;
     if (kind == "hello") launch->second.started_ranks = true;
     if (kind == "sample") launch->second.joined = record.integer("joined");
+    // An elastic job that has its least number of nodes only lingers for more.
+    if (launch->second.joined >= launch->second.nodes) launch->second.waiting = false;
   }
   const auto known = calls.find(record.pid);
   if (known == calls.end()) return;

@@ -102,11 +102,8 @@ Explanation explain_missing_variable(const plugin::Event& cause, const Meetings&
   plugin::Correction correction{.id = "rank-env", .to = mpi ? "mpi" : "localhost"};
   if (mpi) {
     finding.summary = "the script needs torchrun's variables, which mpirun and srun do not set";
-    finding.advice = {
-        "start the script with torchrun, or set RANK, WORLD_SIZE and LOCAL_RANK from the launcher's own "
-        "variables, and MASTER_ADDR and MASTER_PORT," +
-        at_line(call)};
-    if (!call) finding.advice[0].pop_back();
+    finding.advice = {"start the script with torchrun, or set RANK, WORLD_SIZE, MASTER_ADDR and MASTER_PORT" +
+                      at_line(call)};
     correction.description = "RANK, WORLD_SIZE and LOCAL_RANK taken from MPI or Slurm";
   } else {
     finding.advice = {"set MASTER_ADDR and MASTER_PORT" + at_line(call)};

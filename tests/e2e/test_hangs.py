@@ -288,3 +288,9 @@ def test_gpurun_says_when_the_agent_did_not_load(box):
     process = box.start(["python", "-I", "-c", "input()"], "--hang-timeout", "1s", stdin=subprocess.PIPE)
     assert b"agent did not load" in process.stderr.readline()
     assert box.finish(process, b"\n").status == 0
+
+
+def test_an_elastic_job_that_lingers_for_more_nodes_is_not_overdue(box):
+    flags = ["--nnodes=1:2", "--nproc_per_node=2", "--rdzv_backend=c10d", "--rdzv_conf=last_call_timeout=8"]
+    job = ["torchrun", *flags, f"--rdzv_endpoint=localhost:{free_port()}", JOBS / "healthy.py"]
+    box.assert_trained(box.run(job, "--rendezvous-timeout", "6s"), attempts=1)

@@ -37,6 +37,7 @@ def test_ranks_whose_output_goes_to_files(any_torch, flags):
     command = torchrun("shape_bug.py")
     command[1:1] = ["--redirects", "3", "--log_dir", "logs"]
     cause = any_torch.run(command, *flags).cause
+    assert cause["victims"] == [0]
     assert (cause["id"], cause["rank"]) == ("user.error", 1) and cause["evidence"][0]["source"].endswith(
         "stderr.log"
     )

@@ -32,7 +32,7 @@ def _on_launch(config: Any) -> None:
         max_nodes=config.max_nodes,
         local_world=config.nproc_per_node,
     )
-    if config.min_nodes > 1:
+    if config.max_nodes > 1:
         sampler.start(None)
 
 
