@@ -38,7 +38,9 @@ constexpr std::string_view reserved_words[] = {"history", "report", "slurm"};
 void print_help() {
   const auto row = [](const std::string& left, std::string_view right) {
     constexpr std::size_t column = 34;
-    return cat("  ", left, std::string(column - std::min(left.size(), column - 2), ' '), right, "\n");
+    const std::string gap = left.size() + 2 > column ? "\n" + std::string(column + 2, ' ')
+                                                     : std::string(column - left.size(), ' ');
+    return cat("  ", left, gap, right, "\n");
   };
   std::string text =
       "Runs a distributed GPU job, names the cause if it fails, and repairs what is safe to repair.\n\n"

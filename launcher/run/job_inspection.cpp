@@ -75,6 +75,14 @@ void add_findings_for_end(const Ending& end, const OomCounter& oom_counter, std:
     Finding stop = finding_for_exit(-end.stop_signal, "the job");
     // We were there when it came, so it beats whatever the job printed on its way out.
     stop.urgency = Urgency::proof;
+    const auto trouble = std::ranges::find_if(findings, [](const Finding& finding) {
+      return finding.urgency == Urgency::notice || (finding.fatal && finding.role >= Role::exception);
+    });
+    if (trouble != findings.end()) {
+      stop.notes = {cat("also seen, and perhaps why it was still running: ", trouble->summary, " (",
+                        trouble->cause, ")")};
+      stop.advice = {cat("see `gpurun explain ", trouble->cause, "` before you start it again")};
+    }
     return add(std::move(stop));
   }
   // A shell passes on its command's death by signal N as status 128 + N.

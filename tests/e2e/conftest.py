@@ -1,7 +1,15 @@
 import os
+import signal
 
 import pytest
 from harness import Sandbox
+
+
+def pytest_configure():
+    # A run in the background or under nohup ignores these, and every job would inherit that.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

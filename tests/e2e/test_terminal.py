@@ -107,8 +107,9 @@ def test_ctrl_c_arrives_once_and_resize_arrives(box):
 
 
 def test_ctrl_c_ends_the_script_around_gpurun(box):
-    terminal = Terminal(box, ["bash", "-c", f"{GPURUN} sh -c 'echo ready; exec sleep 1000'; echo next line"])
-    terminal.expect("ready")
+    terminal = Terminal(box, ["bash", "-c", f"{GPURUN} cat; echo next line"])
+    terminal.type("ready\n")
+    terminal.expect("ready\r\nready")
     terminal.type("\x03")
     assert b"next line" not in terminal.finish()[1]
 

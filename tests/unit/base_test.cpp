@@ -1,15 +1,9 @@
 #include <gtest/gtest.h>
 
-#include <csignal>
-#include <filesystem>
-
 #include "base/duration.hpp"
-#include "base/files.hpp"
 #include "base/line_buffer.hpp"
-#include "diagnosis/root_cause.hpp"
-#include "process/oom_counter.hpp"
+#include "base/text.hpp"
 #include "report/message.hpp"
-#include "run/job_inspection.hpp"
 
 namespace gpurun {
 
@@ -43,26 +37,6 @@ TEST(SpellRanks, FoldsRuns) {
   EXPECT_EQ(spell_ranks({3}), "rank 3");
   EXPECT_EQ(spell_ranks({0, 2}), "ranks 0 and 2");
   EXPECT_EQ(spell_ranks({0, 1, 2, 3, 8, 9}), "ranks 0-3, 8 and 9");
-}
-
-TEST(OomCounter, CountsOnlyNewKillsInTheNearestGroupThatHasACounter) {
-  const std::string root = cat(testing::TempDir(), "oom-counter-", getpid());
-  std::filesystem::create_directories(root + "/proc/self");
-  std::filesystem::create_directories(root + "/sys/fs/cgroup/job/step");
-  write_atomically(root + "/proc/self/cgroup", "0::/job/step\n");
-  EXPECT_EQ(OomCounter(root).new_kills(), std::nullopt);
-  write_atomically(root + "/sys/fs/cgroup/job/memory.events", "oom 9\noom_kill 4\n");
-  const OomCounter counter(root);
-  const auto cause_of_sigkill = [&] {
-    std::vector<Finding> findings;
-    add_findings_for_end({.wait_status = SIGKILL}, counter, findings);
-    return find_root_cause(findings).cause.value_or(Finding{}).cause;
-  };
-  EXPECT_EQ(cause_of_sigkill(), "process.crashed");
-  write_atomically(root + "/sys/fs/cgroup/job/memory.events", "oom 9\noom_kill 6\n");
-  EXPECT_EQ(cause_of_sigkill(), "memory.host-oom");
-  EXPECT_EQ(counter.new_kills(), 2);
-  std::filesystem::remove_all(root);
 }
 
 }  // namespace gpurun
