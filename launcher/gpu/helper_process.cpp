@@ -48,7 +48,7 @@ HelperProcess::End HelperProcess::collect(Seconds limit, std::string& text,
       continue;
     }
     pid_ = -1;
-    return WIFSIGNALED(status) ? End::crashed : End::finished;
+    return status != 0 ? End::crashed : End::finished;
   }
   return End::timed_out;
 }
