@@ -48,7 +48,7 @@ install_torch() {
         say "installing PyTorch in $folder"
         rm -rf "$folder"
         mkdir -p "$cache"
-        if conda=$(type -P micromamba mamba conda | head -n 1) && [[ -n $conda ]]; then
+        if conda=$(type -P micromamba || type -P mamba || type -P conda); then
             "$conda" create -y -q -p "$folder" -c conda-forge "${conda_packages[@]}" >&2
         else
             install_packages python3-venv
@@ -71,6 +71,10 @@ torch_bin() {
 
 old_torch_bin() {
     install_torch torch-1.13 'python=3.10 pytorch-cpu=1.13 numpy<2 setuptools<70' 'torch==1.13.1 numpy<2'
+    # Without conda it runs on Debian's Python 3.11, where a loop over a flag enum skips the zero flag,
+    # which breaks this torchrun.
+    local launcher=$cache/torch-1.13/lib/python3.11/site-packages/torch/distributed/elastic/multiprocessing/api.py
+    [[ ! -f $launcher ]] || sed -i 's/ in Std:$/ in Std.__members__.values():/' "$launcher"
 }
 
 # fetch_nvidia NAME PIP_PACKAGE...; unpacks NVIDIA's own wheels, and prints the folder.
