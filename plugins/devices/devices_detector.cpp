@@ -53,7 +53,8 @@ Explanation script_changed_list(const JobGpus& job, const Event& record) {
 }
 
 Explanation bad_list(const JobGpus& job) {
-  if (job.reading.flaw.empty() || job.list.value_or("").starts_with("MIG-")) return std::nullopt;
+  if (job.inventory.gpus.empty() || job.reading.flaw.empty() || job.list.value_or("").starts_with("MIG-"))
+    return std::nullopt;
   Finding finding{.cause = "devices.bad-list",
                   .summary = "CUDA_VISIBLE_DEVICES=" + job.list.value_or("") + " shows " +
                              count_of(job.reading.visible.size(), "GPU") + ": " + job.reading.flaw};

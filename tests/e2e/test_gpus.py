@@ -292,4 +292,6 @@ def test_the_real_nccl_names_a_missing_interface(node):
 
 def test_a_cpu_build_on_a_gpu_node_is_not_moved_to_gloo_unasked(node):
     result = on(node, "sm_80", *torchrun("hardcoded_nccl.py", ranks=1))
-    assert result.attempts == 1 and "--allow changes-results" in result.messages
+    is_cpu_build = node.plain("python", "-c", "import torch; print(torch.version.cuda)").out == "None\n"
+    # A CUDA build finds the stand-in too poor a driver instead.
+    assert result.attempts == 1 and ("--allow changes-results" in result.messages) == is_cpu_build
