@@ -22,12 +22,14 @@ function(gpurun_find_library name header)
   find_library(GPURUN_LIBRARY_${name} NAMES ${files} REQUIRED)
   find_path(GPURUN_HEADERS_${name} ${header} REQUIRED)
   add_library(gpurun_${name} INTERFACE)
-  target_link_libraries(gpurun_${name} INTERFACE ${GPURUN_LIBRARY_${name}} Threads::Threads)
+  target_link_libraries(gpurun_${name} INTERFACE ${GPURUN_LIBRARY_${name}} Threads::Threads ${ARGN})
   target_include_directories(gpurun_${name} SYSTEM INTERFACE ${GPURUN_HEADERS_${name}})
 endfunction()
 
 gpurun_find_library(yaml-cpp yaml-cpp/yaml.h)
 gpurun_find_library(z zlib.h)
+gpurun_find_library(crypto openssl/evp.h ${CMAKE_DL_LIBS})
+gpurun_find_library(ssl openssl/ssl.h gpurun_crypto)
 
 # RE2 from 2023 on needs Abseil, which only its own package description knows how to link.
 find_package(PkgConfig REQUIRED)

@@ -17,10 +17,14 @@ gpurun_layer(check PUBLIC gpurun_gpu gpurun_launchers gpurun_diagnosis)
 gpurun_layer(detect PUBLIC gpurun_diagnosis gpurun_gpu
              PRIVATE gpurun_plugin_api nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 gpurun_layer(policy PUBLIC gpurun_launchers)
-gpurun_layer(agent PUBLIC gpurun_process PRIVATE nlohmann_json::nlohmann_json)
+gpurun_layer(agent PUBLIC gpurun_process gpurun_launchers PRIVATE nlohmann_json::nlohmann_json)
 gpurun_layer(report PUBLIC gpurun_base gpurun_model PRIVATE nlohmann_json::nlohmann_json)
-gpurun_layer(run PUBLIC gpurun_agent gpurun_detect gpurun_policy gpurun_report)
-gpurun_layer(cli PUBLIC gpurun_run gpurun_check)
+gpurun_layer(history PUBLIC gpurun_report PRIVATE gpurun_re2)
+gpurun_layer(cluster PUBLIC gpurun_process gpurun_policy gpurun_diagnosis
+             PRIVATE gpurun_report nlohmann_json::nlohmann_json)
+gpurun_layer(slurm PUBLIC gpurun_check gpurun_policy)
+gpurun_layer(run PUBLIC gpurun_agent gpurun_detect gpurun_history gpurun_cluster gpurun_slurm)
+gpurun_layer(cli PUBLIC gpurun_run)
 target_compile_definitions(gpurun_cli PRIVATE GPURUN_VERSION="${PROJECT_VERSION}")
 
 foreach(policy default observe resilient)
@@ -33,10 +37,13 @@ target_sources(gpurun_policy PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/builtin_policie
 
 add_executable(gpurun main.cpp)
 target_link_libraries(gpurun PRIVATE gpurun_cli)
-target_link_options(gpurun PRIVATE -Wl,--gc-sections)
-if(GPURUN_STATIC_LIBRARIES AND NOT RE2_STATIC_LIBRARIES MATCHES absl)
-  target_link_options(gpurun PRIVATE -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL)
-endif()
-set_target_properties(gpurun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-add_dependencies(gpurun gpurun_plugins)
-install(TARGETS gpurun DESTINATION bin)
+gpurun_install_program(gpurun bin)
+
+add_library(gpurun_transport STATIC cluster/channel/transport.cpp cluster/channel/key_file.cpp)
+set_target_properties(gpurun_transport PROPERTIES UNITY_BUILD ON)
+target_link_libraries(gpurun_transport PUBLIC gpurun_base gpurun_boost gpurun_ssl)
+add_executable(job-channel cluster/channel/main.cpp)
+target_link_libraries(job-channel PRIVATE gpurun_transport)
+gpurun_install_program(job-channel lib/gpurun)
+
+add_dependencies(gpurun gpurun_plugins job-channel)

@@ -77,6 +77,21 @@ old_torch_bin() {
     [[ ! -f $launcher ]] || sed -i 's/ in Std:$/ in Std.__members__.values():/' "$launcher"
 }
 
+# Prints the bin folder of Accelerate, DeepSpeed and Lightning, on top of the newest PyTorch.
+frameworks_bin() {
+    local folder=$cache/frameworks torch site='import sysconfig; print(sysconfig.get_path("purelib"))'
+    if [[ ! -e $folder/complete ]]; then
+        say "installing Accelerate, DeepSpeed and Lightning in $folder"
+        torch=$(torch_bin)
+        "$torch/python" -m venv --clear "$folder"
+        "$torch/python" -c 'import os, torch; print(os.path.dirname(torch.__path__[0]))' \
+            >"$("$folder/bin/python" -c "$site")/torch.pth"
+        "$folder/bin/pip" install -q accelerate deepspeed lightning >&2 || die "could not install the frameworks"
+        touch "$folder/complete"
+    fi
+    echo "$folder/bin"
+}
+
 # fetch_nvidia NAME PIP_PACKAGE...; unpacks NVIDIA's own wheels, and prints the folder.
 fetch_nvidia() {
     local folder=$cache/nvidia-$1

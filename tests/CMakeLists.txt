@@ -10,6 +10,9 @@ target_compile_definitions(unit_tests PRIVATE RULES_FOLDER="${PROJECT_SOURCE_DIR
 target_compile_options(unit_tests PRIVATE -O0)
 gtest_discover_tests(unit_tests)
 
+add_executable(crowd tools/crowd.cpp)
+target_link_libraries(crowd PRIVATE gpurun_transport gpurun_cluster)
+
 function(gpurun_test_plugin name source)
   add_library(${name} MODULE ${source})
   target_link_libraries(${name} PRIVATE gpurun_plugin_api)

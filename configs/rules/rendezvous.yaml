@@ -136,8 +136,8 @@ rules:
     ignores: ['Unable to resolve hostname to a (local) address. Using the loopback address as fallback.']
 
   - cause: rendezvous.bad-address
-    match: '(?:Connection refused|timed out connecting).*remote=\[(?:127\.\d+\.\d+\.\d+|::1)\]|connect \[127\.\d+\.\d+\.\d+\]:\d+:
-      Connection refused'
+    match: '(?P<loopback>(?:Connection refused|timed out connecting).*remote=\[(?:127\.\d+\.\d+\.\d+|::1)\]|connect
+      \[127\.\d+\.\d+\.\d+\]:\d+: Connection refused)'
     summary: a host offered its peers a loopback address, which they can't reach
     advice: ['set GLOO_SOCKET_IFNAME to the interface that the nodes share, or take the host''s own name off the 127.x line of /etc/hosts']
     explains: ['rendezvous.bad-address?', rendezvous.timeout]

@@ -1,9 +1,11 @@
 #include "agent/job_environment.hpp"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/files.hpp"
 #include "base/locations.hpp"
+#include "launchers/forwarding.hpp"
 
 namespace gpurun {
 namespace {
@@ -19,6 +21,7 @@ bool user_chose_nccl_logging(const JobSpec& job) {
 std::string spell_corrections(const std::vector<Correction>& corrections) {
   auto all = nlohmann::json::array();
   for (const auto& correction : corrections) {
+    if (!correction.host.empty()) continue;
     auto env = nlohmann::json::object();
     for (const auto& [name, value] : correction.env)
       env[name] = value ? nlohmann::json(*value) : nlohmann::json();
@@ -26,8 +29,6 @@ std::string spell_corrections(const std::vector<Correction>& corrections) {
   }
   return all.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
-
-}  // namespace
 
 std::map<std::string, std::string> job_environment(const JobSpec& job, const Additions& additions) {
   auto env = job.env;
@@ -44,6 +45,23 @@ std::map<std::string, std::string> job_environment(const JobSpec& job, const Add
   env["GPURUN_AGENT_SOCKET"] = additions.agent_socket;
   if (!job.corrections.empty()) env["GPURUN_CORRECTIONS"] = spell_corrections(job.corrections);
   return env;
+}
+
+}  // namespace
+
+JobSpec with_additions(const JobSpec& job, const Additions& additions) {
+  JobSpec started{job.command, job_environment(job, additions), job.corrections};
+  if (job.corrections.empty()) return started;
+  std::set<std::string> needed{"GPURUN_ATTEMPT"};
+  if (started.env.contains("GPURUN_CORRECTIONS"))
+    needed.insert({"GPURUN_CORRECTIONS", "GPURUN_AGENT_SOCKET", "PYTHONPATH"});
+  for (const auto& correction : job.corrections) {
+    for (const auto& [name, value] : correction.env) {
+      if (value) needed.insert(name);
+    }
+  }
+  forward_variables(started, {needed.begin(), needed.end()});
+  return started;
 }
 
 }  // namespace gpurun

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <string>
 
 #include "model/job_spec.hpp"
@@ -15,7 +14,8 @@ struct Additions {
   std::string nccl_log_folder;
 };
 
-/// The job's variables and the few that gpurun adds; docs/job.md lists them.
-std::map<std::string, std::string> job_environment(const JobSpec& job, const Additions& additions);
+/// The job with the few variables that gpurun adds, which docs/job.md lists. On a retry, its launcher is
+/// told to pass the corrections on to other hosts.
+JobSpec with_additions(const JobSpec& job, const Additions& additions);
 
 }  // namespace gpurun

@@ -50,6 +50,10 @@ std::string format_duration(Seconds seconds) {
   return "0s";
 }
 
+Seconds wall_clock_now() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
 Seconds monotonic_now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }

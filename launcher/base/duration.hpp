@@ -15,4 +15,7 @@ std::string format_duration(Seconds seconds);
 /// Seconds on a clock that never steps back.
 Seconds monotonic_now();
 
+/// Seconds since 1970.
+Seconds wall_clock_now();
+
 }  // namespace gpurun

@@ -69,6 +69,24 @@ Strings list_folder(const std::string& folder, std::string_view suffix) {
   return paths;
 }
 
+int make_private_folder(const std::string& path) {
+  for (std::size_t end = 0; end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    const std::string folder = path.substr(0, end);
+    if (!path_exists(folder) && mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) return errno;
+  }
+  return 0;
+}
+
+std::string random_hex(std::size_t bytes) {
+  const std::string random = read_file("/dev/urandom", bytes).value_or("");
+  if (random.size() != bytes) throw_errno("cannot read /dev/urandom");
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string hex;
+  for (const unsigned char byte : random) hex += {digits[byte / 16U], digits[byte % 16U]};
+  return hex;
+}
+
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 std::string environment_value(const std::string& name) {

@@ -19,9 +19,15 @@ int write_atomically(const std::string& path, std::string_view content, unsigned
 /// Paths in `folder` whose names end in `suffix`, sorted; none if the folder is missing.
 Strings list_folder(const std::string& folder, std::string_view suffix = {});
 
+/// Makes the folder and its missing parents, for the user alone. Returns 0 or errno.
+int make_private_folder(const std::string& path);
+
 bool path_exists(const std::string& path);
 /// Empty for an unset variable.
 std::string environment_value(const std::string& name);
 std::string host_name();
+
+/// Twice as many digits as `bytes`, from the kernel. Throws if it has none to give.
+std::string random_hex(std::size_t bytes);
 
 }  // namespace gpurun

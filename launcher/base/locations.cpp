@@ -16,6 +16,12 @@ std::string install_prefix() {
   return bin.substr(0, bin.rfind('/'));
 }
 
+std::string xdg_folder(const std::string& variable, const std::string& in_home) {
+  if (const auto chosen = environment_value(variable); chosen.starts_with('/')) return chosen + "/gpurun";
+  const auto home = environment_value("HOME");
+  return home.starts_with('/') ? cat(home, "/", in_home, "/gpurun") : "";
+}
+
 }  // namespace
 
 const std::string& own_executable() {
@@ -31,15 +37,12 @@ std::string shipped_plugins_folder() { return helpers_folder() + "/plugins"; }
 std::string shipped_rules_folder() { return install_prefix() + "/share/gpurun/rules"; }
 std::string agent_folder() { return install_prefix() + "/share/gpurun/agent"; }
 
+std::string user_configuration_folder() { return xdg_folder("XDG_CONFIG_HOME", ".config"); }
+std::string state_folder() { return xdg_folder("XDG_STATE_HOME", ".local/state"); }
+
 Strings configuration_folders() {
-  Strings folders;
-  if (const auto xdg = environment_value("XDG_CONFIG_HOME"); xdg.starts_with('/')) {
-    folders.push_back(xdg + "/gpurun");
-  } else if (const auto home = environment_value("HOME"); home.starts_with('/')) {
-    folders.push_back(home + "/.config/gpurun");
-  }
-  folders.emplace_back("/etc/gpurun");
-  return folders;
+  const std::string users = user_configuration_folder();
+  return users.empty() ? Strings{site_folder} : Strings{users, site_folder};
 }
 
 }  // namespace gpurun

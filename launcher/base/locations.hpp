@@ -13,6 +13,12 @@ std::string shipped_plugins_folder();
 std::string shipped_rules_folder();
 std::string agent_folder();
 
+constexpr const char* site_folder = "/etc/gpurun";
+
+/// By the XDG rules; empty if there is no home.
+std::string user_configuration_folder();
+std::string state_folder();
+
 /// The user's configuration folder (if there is a home), then the site's.
 Strings configuration_folders();
 

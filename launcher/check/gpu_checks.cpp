@@ -4,7 +4,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "check/checklist.hpp"
-#include "gpu/helper_process.hpp"
+#include "gpu/probe.hpp"
 #include "gpu/torch_install.hpp"
 #include "launchers/launch.hpp"
 

@@ -45,7 +45,7 @@ void parse_arguments(const Strings& words, const Strings& switches, bool stop_at
       into.values[name] = value;
       continue;
     }
-    for (const auto& item : name == "allow" ? split(value, ',') : Strings{value}) {
+    for (const auto& item : name == "allow" || name == "drain" ? split(value, ',') : Strings{value}) {
       into.settings.push_back({option, YamlValue::word(item, "--" + name)});
     }
   }

@@ -23,7 +23,11 @@ int diagnose_command(const Arguments& arguments);
 int explain_command(const Arguments& arguments);
 int plugins_command(const Arguments& arguments);
 int policy_command(const Arguments& arguments);
+int slurm_command(const Arguments& arguments);
 int stacks_command(const Arguments& arguments);
+
+/// Tells of an error of gpurun's own in one of Slurm's hooks, which must not fail for it.
+void excuse_slurm_hook(const std::string& hook, const std::exception& error);
 
 /// A check's warnings and errors, styled for `fd`.
 std::string spell_findings(const Checklist& list, int fd);

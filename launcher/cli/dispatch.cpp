@@ -30,10 +30,11 @@ constexpr Command command_table[] = {
     {"explain", "[CAUSE]", "symptom, cause, fix and false alarms", explain_command, "markdown"},
     {"policy", "show | check FILE", "show the policy in force; validate a file", policy_command, ""},
     {"plugins", "", "list the plugins and rule packs", plugins_command, ""},
+    {"slurm", "prolog | task-prolog | epilog", "Slurm's hooks", slurm_command, ""},
 };
 
 /// Words kept for commands, so that no script comes to rely on them running a program of that name.
-constexpr std::string_view reserved_words[] = {"history", "report", "slurm"};
+constexpr std::string_view reserved_words[] = {"history", "report"};
 
 void print_help() {
   const auto row = [](const std::string& left, std::string_view right) {
@@ -55,6 +56,15 @@ void print_help() {
         "\nA DURATION is 500ms, 40s, 10m, 2h, or a number of seconds.\n"
         "The exit status is the job's own, or 124: gpurun ended the job, 125: gpurun's own error,\n"
         "126: not executable, 127: not found.\n");
+}
+
+/// Read from the bare words, since a bad option keeps them from being parsed.
+std::string slurm_hook_in(const Strings& words) {
+  const auto end = std::ranges::find(words, "--");
+  const auto hook = std::find_if(std::find(words.begin(), end, "slurm"), end, [](const std::string& word) {
+    return word == "prolog" || word == "task-prolog" || word == "epilog";
+  });
+  return hook == end ? "" : *hook;
 }
 
 int choose_and_run(const Strings& words) {
@@ -94,10 +104,14 @@ int dispatch(const Strings& words) {
     if (words.size() == 2 && words[0] == plugin_host_flag) return run_plugin_host(words[1]);
     InheritedState::capture();
     return choose_and_run(words);
-  } catch (const UserError& error) {
-    write_all(STDERR_FILENO, MessageStyle::for_descriptor(STDERR_FILENO).user_error(error));
   } catch (const std::exception& error) {
-    write_all(STDERR_FILENO, MessageStyle::for_descriptor(STDERR_FILENO).line("error", error.what()));
+    if (const std::string hook = slurm_hook_in(words); !hook.empty()) {
+      excuse_slurm_hook(hook, error);
+      return 0;
+    }
+    const auto* const mistake = dynamic_cast<const UserError*>(&error);
+    const MessageStyle style = MessageStyle::for_descriptor(STDERR_FILENO);
+    write_all(STDERR_FILENO, mistake == nullptr ? style.line("error", error.what()) : style.user_error(*mistake));
   }
   return exit_status::own_error;
 }

@@ -5,7 +5,7 @@
 #include <gpurun/gpus.hpp>
 
 #include "base/files.hpp"
-#include "gpu/helper_process.hpp"
+#include "gpu/probe.hpp"
 
 namespace gpurun {
 namespace {

@@ -46,6 +46,15 @@ XidWatch::XidWatch(EventLoop& loop, const Environment& env, std::function<void(F
   if (watcher_.output() >= 0) reading_ = loop.watch(watcher_.output(), [this] { drain(); });
 }
 
+std::vector<GpuRecord> XidWatch::gpus() const {
+  std::vector<GpuRecord> records;
+  for (const int device : plugin::read_as_cuda(list_, gpus_).visible) {
+    const plugin::Gpu& gpu = gpus_[static_cast<std::size_t>(device)];
+    records.push_back({device, gpu.name, gpu.uuid, gpu.fault});
+  }
+  return records;
+}
+
 void XidWatch::drain() {
   std::array<char, 4096> block{};
   for (int reads = 0; reads < 16 && reading_ && wait_readable(watcher_.output(), 0); ++reads) {
@@ -55,12 +64,15 @@ void XidWatch::drain() {
   }
   while (const auto line = received_.next()) {
     if (line->starts_with("gpu=")) gpus_.push_back({line->substr(4)});
+    if (line->starts_with("name=") && !gpus_.empty()) gpus_.back().name = line->substr(5);
+    if (line->starts_with("fault=") && !gpus_.empty()) gpus_.back().fault = line->substr(6);
     const Strings words = line->starts_with("xid=") ? split(line->substr(4), ' ') : Strings();
     if (words.size() != 2) continue;
     // Another job's GPU is none of our business. NVML's order is CUDA's wherever the GPUs are alike.
     for (const int device : plugin::read_as_cuda(list_, gpus_).visible) {
       if (gpus_[static_cast<std::size_t>(device)].uuid != words[1]) continue;
       saw_a_fault_ = true;
+ gpus_[static_cast<std::size_t>(device)].fault = "Xid " + words[0];
       if (auto finding =
               finding_for_xid(to_int(words[0]).value_or(0), cat("GPU ", device, " (", words[1], ")")))
         on_finding_(std::move(*finding));

@@ -3,8 +3,8 @@
 #include <gpurun/device_list.hpp>
 
 #include "base/line_buffer.hpp"
-#include "gpu/helper_process.hpp"
-#include "model/finding.hpp"
+#include "process/helper_process.hpp"
+#include "model/run_record.hpp"
 #include "process/event_loop.hpp"
 
 namespace gpurun {
@@ -21,6 +21,8 @@ class XidWatch {
   XidWatch(EventLoop& loop, const Environment& env, std::function<void(Finding)> on_finding);
   /// Handles what has been reported so far.
   void drain();
+  /// Those that the job can see.
+  [[nodiscard]] std::vector<GpuRecord> gpus() const;
   [[nodiscard]] bool saw_a_fault() const { return saw_a_fault_; }
 
  private:

@@ -1,7 +1,7 @@
 #include "launchers/launch.hpp"
 
 #include "launchers/flags.hpp"
-#include "launchers/torchrun.hpp"
+#include "launchers/launcher_flags.hpp"
 
 namespace gpurun {
 namespace {
@@ -37,40 +37,28 @@ int count_in(const JobSpec& job, const std::string& variable) {
   return to_int(job.variable(variable)).value_or(0);
 }
 
-void read_mpirun_flags(const JobSpec& job, std::size_t program, Launch& launch) {
-  // In an allocation, mpirun finds the other hosts by itself.
-  launch.stays_on_this_host = count_in(job, "SLURM_JOB_NUM_NODES") <= 1 &&
-                              !job.env.contains("PBS_NODEFILE") && !job.env.contains("LSB_HOSTS");
-  for (std::size_t i = program + 1; i + 1 < job.command.size(); ++i) {
-    const std::string name = job.command[i].starts_with('-') ? flag_name(job.command[i]) : "";
-    if ((name == "np" || name == "n") && launch.ranks == 0)
-      launch.ranks = to_int(job.command[i + 1]).value_or(0);
-    if (name == "h" || name == "f" || name.starts_with("host") || name == "machinefile")
-      launch.stays_on_this_host = false;
-  }
-  if (!launch.stays_on_this_host) launch.ranks = 0;
-}
-
 }  // namespace
 
 Launch describe_launch(const JobSpec& job) {
   const std::size_t program = find_main_program(job.command);
-  Launch launch{.launcher = launcher_named(job.command.at(program))};
+  Launch launch{.launcher = launcher_named(job.command.at(program)), .program = program};
   // A wrapper in front of the launcher may be a script that does work of its own.
   launch.may_have_stages =
       launcher_named(job.command[0]) == Launcher::other || shell_text_index(job.command).has_value();
   launch.runs_script =
       launch.may_have_stages && (launch.launcher == Launcher::other || shell_text_index(job.command));
-  if (launch.launcher == Launcher::torchrun) read_torchrun_flags(job, program, launch);
+  read_launcher_flags(job, launch);
 
-  if (launch.launcher == Launcher::mpirun) read_mpirun_flags(job, program, launch);
-
-  launch.is_mpi_rank = job.env.contains("OMPI_COMM_WORLD_RANK") || job.env.contains("PMI_RANK") ||
-                       job.env.contains("PMIX_RANK");
-  const bool is_one_of_many_tasks = count_in(job, "SLURM_STEP_NUM_TASKS") > 1;
+  // Many sites have srun offer PMI to every task, which torchrun never takes up.
+  const bool ignores_pmi = launch.launcher == Launcher::torchrun && job.env.contains("SLURM_STEP_ID");
+  launch.is_mpi_rank = job.env.contains("OMPI_COMM_WORLD_RANK") || job.env.contains("MPI_LOCALRANKID") ||
+                       (!ignores_pmi && (job.env.contains("PMI_RANK") || job.env.contains("PMIX_RANK")));
+  // Of the tasks of `srun --pty`, only the first has the user's shell.
+  const bool stands_alone = (launch.starts_ranks() && launch.max_nodes == 1 && launch.launcher != Launcher::accelerate) || job.env.contains("SLURM_PTY_PORT");
+  if (!stands_alone) launch.slurm_tasks = std::max(1, count_in(job, "SLURM_STEP_NUM_TASKS"));
   const bool is_one_of_many_ranks =
       !launch.starts_ranks() && job.env.contains("RANK") && count_in(job, "WORLD_SIZE") > 1;
-  launch.is_part_of_job = launch.nodes > 1 || is_one_of_many_tasks || is_one_of_many_ranks;
+  launch.is_part_of_job = launch.max_nodes > 1 || launch.slurm_tasks > 1 || is_one_of_many_ranks;
   return launch;
 }
 

@@ -11,19 +11,29 @@ enum class Launcher { torchrun, mpirun, srun, accelerate, deepspeed, python, oth
 /// What a command line says about the job.
 struct Launch {
   Launcher launcher = Launcher::other;
+  /// Its position in the command.
+  std::size_t program = 0;
   /// The command is a shell or some other program that may run stages before the training.
   bool may_have_stages = true;
   /// No launcher is named on the command line, so a script of the user's starts it.
   bool runs_script = false;
-  /// torchrun's: the least number of nodes, where they meet, and where the ranks' logs go.
+  /// Of a launcher that runs on every node: how many there must and may be, and which this one is.
   int nodes = 1;
+  int max_nodes = 1;
+  std::optional<int> node_rank;
+  std::string run_id;
+  /// Where mpirun was told to put rank 0.
+  std::string first_host;
   /// On this host; 0 if the command line doesn't say.
   int ranks = 0;
+  /// Where the nodes meet.
   std::string endpoint;
   std::string log_folder;
   bool stays_on_this_host = true;
   /// This gpurun runs as one rank under mpirun, where a second MPI_Init would fail.
   bool is_mpi_rank = false;
+  /// The tasks of the Slurm step that this command is one of, unless it is a whole job by itself.
+  int slurm_tasks = 1;
   /// Other ranks or nodes of the job run outside this gpurun.
   bool is_part_of_job = false;
 
@@ -33,7 +43,7 @@ struct Launch {
   }
   /// A rank's host can't be assumed to be this one.
   [[nodiscard]] bool may_be_remote() const {
-    return launcher == Launcher::srun || launcher == Launcher::deepspeed || !stays_on_this_host;
+    return launcher == Launcher::srun || !stays_on_this_host;
   }
 };
 

@@ -55,12 +55,6 @@ void rewrite_rank_count(JobSpec& job, const Correction& correction) {
   if (job.variable("PET_NPROC_PER_NODE") == correction.from) job.env["PET_NPROC_PER_NODE"] = correction.to;
 }
 
-/// Corrections of values that are written in the script, or that differ from rank to rank.
-bool is_for_agent(const std::string& id) {
-  return id == "backend" || id == "fewer-ranks" || id == "port" || id == "rank-env" || id == "renumber" ||
-         id == "timeout" || id == "local-rank-flag";
-}
-
 Value scaled(const std::string& value, bool halve) {
   if (const auto whole = to_int(value))
     return halve && *whole < 2 ? Value() : cat(halve ? *whole / 2 : 2LL * *whole);
@@ -72,18 +66,28 @@ Value scaled(const std::string& value, bool halve) {
 
 }  // namespace
 
+const Strings& agent_corrections() {
+  static const Strings ids{"backend", "fewer-ranks", "port", "rank-env", "renumber", "timeout", "local-rank-flag", "tcp-store"};
+  return ids;
+}
+
+bool overrides_script(const JobSpec& job, const Correction& correction) {
+  return correction.env.size() == 1 && correction.from != job.variable(correction.env.begin()->first);
+}
+
 std::optional<JobSpec> with_correction(const JobSpec& job, const Correction& correction,
                                        bool ranks_have_agent) {
-  if (correction.id == "rank-env" && !ranks_have_agent) return std::nullopt;
+  if ((correction.id == "rank-env" || correction.id == "tcp-store") && !ranks_have_agent) return std::nullopt;
   JobSpec next = job;
+  if (!correction.host.empty()) {
+    next.corrections.push_back(correction);
+    return next;
+  }
   next.edit_env(correction.env);
   if (correction.id == "port") rewrite_port(next, correction);
   if (correction.id == "fewer-ranks") rewrite_rank_count(next, correction);
   if (correction.id == "backend" && !ranks_have_agent) rewrite_backend(next, correction);
-  // With a `from` that the environment doesn't show, the script set the variable itself.
-  const bool overrides_script =
-      correction.env.size() == 1 && correction.from != job.variable(correction.env.begin()->first);
-  const bool agent_acts = ranks_have_agent && (is_for_agent(correction.id) || overrides_script);
+  const bool agent_acts = ranks_have_agent && (std::ranges::count(agent_corrections(), correction.id) > 0 || overrides_script(job, correction));
   if (!agent_acts && next.command == job.command && next.env == job.env) return std::nullopt;
   next.corrections.push_back(correction);
   return next;

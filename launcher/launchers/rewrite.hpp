@@ -7,6 +7,12 @@
 
 namespace gpurun {
 
+/// The ids of corrections to values that are written in the script, or that differ from rank to rank.
+const std::vector<std::string>& agent_corrections();
+
+/// With a `from` that the environment doesn't show, the script set the variable itself.
+bool overrides_script(const JobSpec& job, const Correction& correction);
+
 /// The job with a correction written into its command line and environment, and recorded for the agent.
 /// Nothing if the correction could change nothing: it is in force already, or needs an agent that the
 /// ranks don't have.

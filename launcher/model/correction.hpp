@@ -42,6 +42,8 @@ struct Correction {
   EnvironmentEdits env;
   /// Completes "retrying with …". If empty, the edits are listed.
   std::string description;
+  /// The host of the job that makes this change, if that is another; here it is only recorded.
+  std::string host;
 
   bool operator==(const Correction&) const = default;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +27,29 @@ struct Diagnosis {
 /// `running` appears only in the report that a hook gets while the job goes on.
 enum class Outcome { running, succeeded, repaired, failed, killed, interrupted };
 
+constexpr std::array<std::string_view, 6> outcome_names{"running", "succeeded", "repaired", "failed", "killed", "interrupted"};
+
+constexpr std::string_view name_of(Outcome outcome) { return outcome_names.at(static_cast<std::size_t>(outcome)); }
+
+/// One rank's way through an attempt, as its agent told it. Times are seconds into the attempt.
+struct RankRecord {
+  int rank = 0;
+  std::string host;
+  double started = 0;
+  std::optional<double> met;
+  std::optional<double> training;
+  std::optional<double> ended;
+  bool exited_cleanly = false;
+};
+
+struct GpuRecord {
+  int index = 0;
+  std::string name;
+  std::string uuid;
+  /// Empty for a sound one.
+  std::string fault;
+};
+
 struct AttemptRecord {
   int number = 1;
   double seconds = 0;
@@ -34,6 +59,20 @@ struct AttemptRecord {
   std::vector<Correction> corrections;
   /// What gpurun did after it, in words.
   std::string action;
+  /// Seconds since 1970.
+  double started = 0;
+  std::vector<RankRecord> ranks;
+  std::vector<GpuRecord> gpus;
+};
+
+/// What has been used of `max-attempts` since it was last refilled.
+struct Budget {
+  /// gpurun's own failed attempts.
+  int attempts = 0;
+  /// The starts that torchrun or Slurm added by themselves.
+  int other_starts = 0;
+  /// The retries that each entry of the policy granted, by the entry's position.
+  std::map<std::size_t, int> granted;
 };
 
 struct RunRecord {
@@ -41,6 +80,25 @@ struct RunRecord {
   int exit_code = 0;
   Outcome outcome = Outcome::running;
   std::vector<AttemptRecord> attempts;
+  /// Its name in the history, which sorts by the time of its start.
+  std::string id;
+  std::string host;
+  std::string folder;
+  /// Empty outside Slurm.
+  std::string slurm_job;
+  int slurm_restarts = 0;
+  /// Its number among the job's gpuruns, if there are several.
+  std::optional<int> member;
+  Budget budget;
+  /// After a repair: what makes the next run succeed at once.
+  std::string next_time;
+
+  /// The last attempt that has a cause; null if none failed.
+  [[nodiscard]] const AttemptRecord* last_failure() const {
+    const auto found = std::find_if(attempts.rbegin(), attempts.rend(),
+                                    [](const AttemptRecord& attempt) { return attempt.diagnosis.cause; });
+    return found == attempts.rend() ? nullptr : &*found;
+  }
 };
 
 }  // namespace gpurun

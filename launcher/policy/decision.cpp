@@ -13,7 +13,7 @@ constexpr Seconds longest_doubled_backoff = 600;
 bool was_tried(const JobSpec& job, const Correction& correction) {
   return std::ranges::any_of(job.corrections, [&](const Correction& tried) {
     // A second free port for the same taken one is no new idea, but one for another store is.
-    return tried.id == correction.id && (tried.from == correction.from || tried.to == correction.to);
+    return tried.id == correction.id && tried.host == correction.host && (tried.from == correction.from || tried.to == correction.to);
   });
 }
 
@@ -56,8 +56,9 @@ void apply_correction(const Policy& policy, const Finding& cause, const FailedAt
     } else if (!policy.permits(correction)) {
       decision.offers.push_back(
           cat("add `--allow ", name_of(correction.risk), "` to retry with ", describe(correction)));
-    } else if (attempt.is_part_of_job) {
-      decision.reason = "other ranks of this job run outside this gpurun, and all must change together";
+    } else if (attempt.may_be_remote &&
+               (correction.id == "fewer-ranks" || correction.env.contains("CUDA_VISIBLE_DEVICES"))) {
+      decision.reason = "the change would reach other hosts too, whose GPUs gpurun can't see";
     } else {
       decision.next = *corrected;
       decision.added = {correction};
@@ -69,13 +70,19 @@ void apply_correction(const Policy& policy, const Finding& cause, const FailedAt
 
 /// What forbids a retry that would otherwise be made; empty if nothing does.
 std::string obstacle(const Policy& policy, const PolicyEntry& entry, const FailedAttempt& attempt,
-                     int granted) {
-  if (attempt.is_mpi_rank)
+                     const Budget& spent, int granted) {
+  const bool requeues = entry.action == Action::requeue;
+  if (requeues && !attempt.is_batch_job) return "only a Slurm batch job can be requeued";
+  if (attempt.is_mpi_rank && !requeues)
     return "gpurun runs inside an MPI rank, which can't be started twice; put gpurun in front of mpirun";
-  if (!attempt.wholly_gone) return "some of the job's processes could not be ended";
-  if (!attempt.stdin_rewound) return "the job read from its standard input, which can't be rewound";
+  if (!attempt.why_others_stay.empty() && !requeues) return attempt.why_others_stay;
+  if (!attempt.wholly_gone && !requeues) return "some of the job's processes could not be ended";
+  if (!attempt.stdin_rewound && !requeues) return "the job read from its standard input, which can't be rewound";
   if (attempt.reader_left) return "nothing reads the job's output any more";
-  if (attempt.number >= policy.max_attempts) return cat("--max-attempts is ", policy.max_attempts);
+  if (spent.attempts + spent.other_starts >= policy.max_attempts) {
+    return cat("--max-attempts is ", policy.max_attempts,
+               spent.other_starts > 0 ? cat(", and torchrun or Slurm made ", spent.other_starts, " of the starts") : "");
+  }
   if (entry.times && granted >= *entry.times)
     return cat(entry.origin.to_string(), " has granted its ", *entry.times, " retries");
   return {};
@@ -97,8 +104,23 @@ bool calls_for_kill(const Policy& policy, const Finding& finding) {
          (finding.urgency == Urgency::notice || (is_error && !finding.evidence.empty()));
 }
 
+void charge(Budget& budget, const Policy& policy, const AttemptRecord& attempt, int restarts) {
+  const Finding cause = attempt.diagnosis.cause.value_or(Finding());
+  // Waiting is not running well.
+  const Seconds waited = cause.urgency != Urgency::overdue ? 0 : std::max(policy.hang_timeout.value_or(0), policy.silence_timeout.value_or(0));
+  const Seconds until_failure = cause.time > 0 && restarts == 0 ? cause.time : attempt.seconds;
+  const bool never_ran = is_launch_cause(cause.cause) || (cause.cause == "hang.collective" && waited == 0);
+  if (policy.refill_after && !never_ran && (until_failure - waited) / (restarts + 1) >= *policy.refill_after) {
+    budget = {};
+  } else {
+    budget.other_starts += restarts;
+  }
+  ++(cause.cause == "scheduler.stopped" ? budget.other_starts : budget.attempts);
+}
+
 std::string describe(const Correction& correction) {
-  if (!correction.description.empty()) return correction.description;
+  if (!correction.description.empty())
+    return correction.description + (correction.host.empty() ? "" : " on " + correction.host);
   Strings edits;
   for (const auto& [name, value] : correction.env)
     edits.push_back(value ? cat(name, "=", shell_quoted(*value)) : name + " unset");
@@ -106,7 +128,7 @@ std::string describe(const Correction& correction) {
 }
 
 Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, const FailedAttempt& attempt,
-                const RetryCounts& counts) {
+                const Budget& budget) {
   if (attempt.stopped_from_outside || cause.cause == "scheduler.stopped" || cause.cause == "user.error")
     return {};
   const PolicyEntry& entry = policy.entry_for(cause.cause);
@@ -118,7 +140,9 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
   decision.entry = static_cast<std::size_t>(
       std::ranges::find_if(policy.entries, [&](const auto& e) { return &e == &entry; }) -
       policy.entries.begin());
-  if (entry.env.empty() && entry.args.empty()) {
+  if (entry.action == Action::requeue) {
+    decision.requeue = true;
+  } else if (entry.env.empty() && entry.args.empty()) {
     apply_correction(policy, cause, attempt, decision);
   } else if (std::string why_not = apply_entry(entry, decision); !why_not.empty()) {
     return {.reason = std::move(why_not)};
@@ -126,7 +150,7 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
 
   const CauseInfo* const info = find_cause(cause.cause);
   const bool may_pass = info != nullptr && info->persistence == Persistence::may_pass;
-  const bool has_grounds = !decision.added.empty() || entry.action == Action::retry;
+  const bool has_grounds = !decision.added.empty() || entry.action != Action::repair;
   if (!has_grounds && !(may_pass && policy.restartable)) {
     if (!attempt.why_not_startup.empty() && !policy.restartable) {
       for (auto& offer : decision.offers)
@@ -138,8 +162,10 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
     decision.offers = {"if the job resumes from checkpoints, or may run twice, add `--restartable`"};
     return without_retry(decision, attempt.why_not_startup);
   }
-  const int granted = counts.contains(decision.entry) ? counts.at(decision.entry) : 0;
-  if (std::string why_not = obstacle(policy, entry, attempt, granted); !why_not.empty())
+  // A correction is tried once, so it multiplies nobody else's restarts, and they don't use up its turn.
+  const Budget spent{budget.attempts, decision.added.empty() ? budget.other_starts : 0};
+  const int granted = budget.granted.contains(decision.entry) ? budget.granted.at(decision.entry) : 0;
+  if (std::string why_not = obstacle(policy, entry, attempt, spent, granted); !why_not.empty())
     return without_retry(decision, std::move(why_not));
 
   decision.retry = true;
@@ -149,7 +175,7 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
   Strings changes;
   for (const auto& correction : decision.added) changes.push_back(describe(correction));
   decision.reason = changes.empty() ? "" : " with " + join(changes, " and ");
-  if (entry.action == Action::retry) decision.reason += ", by " + entry.origin.to_string();
+  if (entry.action != Action::repair) decision.reason += ", by " + entry.origin.to_string();
   return decision;
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <map>
 
-#include "model/finding.hpp"
+#include "model/run_record.hpp"
 #include "model/job_spec.hpp"
 #include "policy/policy.hpp"
 
@@ -13,7 +12,7 @@ bool calls_for_kill(const Policy& policy, const Finding& finding);
 
 /// How a failed attempt ended.
 struct FailedAttempt {
-  int number = 1;
+  
   /// Empty for a start-up failure.
   std::string why_not_startup;
   bool stopped_from_outside = false;
@@ -22,15 +21,22 @@ struct FailedAttempt {
   bool reader_left = false;
   bool ranks_have_agent = false;
   bool is_mpi_rank = false;
-  /// Other ranks run outside this gpurun, and would not follow a correction.
-  bool is_part_of_job = false;
+  /// Why the ranks that run outside this gpurun would not follow a retry; empty if there are none, or
+  /// they would.
+  std::string why_others_stay;
+  /// The ranks may be on hosts whose GPUs gpurun can't see.
+  bool may_be_remote = false;
+  bool is_batch_job = false;
 };
 
-/// The retries so far that each entry granted, by the entry's position.
-using RetryCounts = std::map<std::size_t, int>;
+/// Counts a failed attempt, in which the launcher restarted its ranks `restarts` times. One whose starts
+/// each ran well for `refill-after` wipes out what came before.
+void charge(Budget& budget, const Policy& policy, const AttemptRecord& attempt, int restarts);
 
 struct Decision {
   bool retry = false;
+  /// The retry is Slurm's to make.
+  bool requeue = false;
   JobSpec next;
   /// The corrections that `next` adds.
   std::vector<Correction> added;
@@ -44,7 +50,7 @@ struct Decision {
 
 /// "When gpurun may act", for retries. Pure; `observe` is the caller's to heed.
 Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, const FailedAttempt& attempt,
-                const RetryCounts& counts);
+                const Budget& budget);
 
 /// Completes "retrying with …".
 std::string describe(const Correction& correction);

@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/locations.hpp"
 #include "model/causes.hpp"
+#include "policy/presets.hpp"
 #include "policy/trust.hpp"
 
 namespace gpurun {
@@ -48,7 +49,11 @@ Layer builtin_layer(const std::string& name) {
 /// Collects layers, the weakest first.
 class LayerStack {
  public:
+  explicit LayerStack(bool is_privileged) : is_privileged_(is_privileged) {}
+
   void add_file(const std::string& path, int depth = 0) {
+    if (is_privileged_ && !is_in_safe_hands(path))
+      throw UserError(cat("refusing ", path, ": another user owns, or may write to, it or a folder above it"));
     std::optional<YamlValue> extends;
     Layer layer = read_layer(YamlValue::load(path), extends);
     if (extends) add_named(*extends, depth + 1);
@@ -86,6 +91,8 @@ class LayerStack {
     if (depth > 0) require_trusted(path);
     add_file(path, depth);
   }
+
+  bool is_privileged_;
 };
 
 void apply_settings(const Layer& layer, Policy& policy) {
@@ -123,7 +130,7 @@ PolicySources discover_policy_sources() {
   for (const Option& option : all_options()) {
     const std::string text = environment_value(option.variable());
     if (text.empty()) continue;
-    const char separator = option.name == "allow" ? ',' : ':';
+    const char separator = option.name == "apply" ? ' ' : option.name == "allow" || option.name == "drain" ? ',' : ':';
     for (const auto& word : option.is_list() ? split(text, separator) : Strings{text}) {
       sources.variables.push_back({&option, YamlValue::word(word, option.variable())});
     }
@@ -137,7 +144,7 @@ Policy load_policy(const PolicySources& sources) {
     for (const Setting& setting : *settings)
       chosen = setting.option->name == "policy" ? &setting.value : chosen;
   }
-  LayerStack stack;
+  LayerStack stack(sources.is_privileged);
   for (const auto& file : sources.files) stack.add_file(file);
   stack.add_settings(sources.variables, chosen);
   stack.add_settings(sources.flags, chosen);
@@ -175,8 +182,10 @@ void check_names(const Policy& policy, const std::function<Strings()>& all_cause
   for (const auto& entry : policy.entries) {
     for (const auto& cause : entry.causes) check_word(cause, "cause", built_in, all_causes);
   }
+  for (const auto& word : policy.apply) read_preset(word);
+  for (const auto& cause : policy.drain) check_word(cause, "cause", built_in, all_causes);
   for (const auto& word : policy.allow)
-    check_word(word, "class or correction", {"neutral", "slower", "changes-results"}, all_corrections);
+    check_word(word, "class or correction", {"neutral", "slower", "changes-results", "tcp-store"}, all_corrections);
 }
 
 }  // namespace gpurun

@@ -19,6 +19,8 @@ struct PolicySources {
   Strings files;
   std::vector<Setting> variables;
   std::vector<Setting> flags;
+  /// Every file, also one that is named, must be beyond other users' reach.
+  bool is_privileged = false;
 };
 
 /// The policy files that exist, and the GPURUN_ variables. Throws a UserError for a `./gpurun.yaml`

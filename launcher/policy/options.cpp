@@ -11,9 +11,11 @@ namespace {
 constexpr Option option_table[] = {
   {"policy", "NAME|FILE", &Policy::base, "default, observe, resilient, or a policy file"},
   {"allow", "CLASS|CORRECTION", &Policy::allow, "permit more corrections: slower, changes-results, or one by its id"},
+  {"apply", "CORRECTION", &Policy::apply, "make a correction from the start, as a repaired run prints it"},
   {"restartable", "", &Policy::restartable, "the job may be started again after training began"},
   {"max-attempts", "N", &Policy::max_attempts, "all attempts, the first included (3)"},
   {"backoff", "DURATION", &Policy::backoff, "wait before a retry that corrects nothing; doubles each time (0s)"},
+  {"refill-after", "DURATION", &Policy::refill_after, "healthy running that resets the count of attempts (1h)"},
   {"grace", "DURATION", &Policy::grace, "time between SIGTERM and SIGKILL (40s)"},
   {"rendezvous-timeout", "DURATION", &Policy::rendezvous_timeout, "end a job whose ranks have not all met by then"},
   {"hang-timeout", "DURATION", &Policy::hang_timeout, "end a job in which ranks have waited that long for another"},
@@ -25,6 +27,12 @@ constexpr Option option_table[] = {
   {"report", "FILE", &Policy::report, "write the JSON report there"},
   {"plugin", "FILE", &Policy::plugins, "one more detector plugin"},
   {"rules", "FILE", &Policy::rules, "one more rule pack"},
+  {"coordinator", "HOST:PORT", &Policy::coordinator, "where member 0 listens, with one gpurun on each node"},
+  {"members", "N", &Policy::members, "how many gpuruns the job has; 1 makes this one act alone"},
+  {"member", "I", &Policy::member, "which of them this is, from 0"},
+  {"key-file", "FILE", &Policy::key_file, "the private file that all members share"},
+  {"drain", "CAUSE", &Policy::drain, "let `gpurun slurm` drain a node for this cause"},
+  {"no-history", "", &Policy::no_history, "keep no record of this run"},
   {"no-agent", "", &Policy::no_agent, "do not load the Python agent into the job"},
   {"quiet", "", &Policy::quiet, "print no notes while the job runs"},
 };
@@ -36,13 +44,21 @@ struct Setter {
 
   void operator()(bool Policy::*field) const { policy.*field = value.boolean(); }
   void operator()(int Policy::*field) const { policy.*field = value.integer(1); }
+  void operator()(std::optional<int> Policy::*field) const {
+    const bool unset = value.is_null() || value.keyword() == "auto";
+    policy.*field = unset ? std::nullopt : std::optional(value.integer(field == &Policy::member ? 0 : 1));
+  }
   void operator()(Seconds Policy::*field) const { policy.*field = value.duration(); }
   void operator()(std::optional<Seconds> Policy::*field) const {
     const bool none = value.is_null() || value.keyword() == "none" || value.keyword() == "off";
     // As with `timeout`, zero means no deadline.
     policy.*field = none || value.duration() == 0 ? std::nullopt : std::optional(value.duration());
   }
-  void operator()(std::string Policy::*field) const { policy.*field = value.is_null() ? "" : value.text(); }
+  void operator()(std::string Policy::*field) const {
+    policy.*field = value.is_null() ? "" : value.text();
+    if (field == &Policy::key_file && !policy.key_file.empty())
+      policy.key_file = resolve_path(policy.key_file, value.origin());
+  }
   void operator()(Strings Policy::*field) const {
     for (const auto& item : value.list()) {
       const std::string path = resolve_path(item.text(), item.origin());
@@ -60,6 +76,10 @@ struct Speller {
 
   std::string operator()(bool Policy::*field) const { return policy.*field ? "true" : "false"; }
   std::string operator()(int Policy::*field) const { return cat(policy.*field); }
+  std::string operator()(std::optional<int> Policy::*field) const {
+    const auto& number = policy.*field;
+    return number ? cat(*number) : "auto";
+  }
   std::string operator()(Seconds Policy::*field) const { return format_duration(policy.*field); }
   std::string operator()(std::optional<Seconds> Policy::*field) const {
     const auto& deadline = policy.*field;
@@ -69,7 +89,7 @@ struct Speller {
   std::string operator()(Strings Policy::*field) const { return yaml_list(policy.*field); }
   std::string operator()(std::vector<YamlValue> Policy::*field) const {
     Strings words;
-    for (const auto& item : policy.*field) words.push_back(item.keyword());
+    for (const auto& item : policy.*field) words.push_back(field == &Policy::apply ? item.text() : item.keyword());
     return yaml_list(words);
   }
 };

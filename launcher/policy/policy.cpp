@@ -6,7 +6,7 @@ namespace gpurun {
 namespace {
 
 const Strings& action_names() {
-  static const Strings names{"annotate", "kill", "retry", "repair"};
+  static const Strings names{"annotate", "kill", "retry", "repair", "requeue"};
   return names;
 }
 
@@ -67,7 +67,8 @@ PolicyEntry read_entry(const YamlValue& value) {
   if (entry.causes.empty())
     value.reject("this entry has no `cause`", "write, for example, {cause: hardware.*, action: kill}");
   const bool edits = !entry.env.empty() || !entry.args.empty();
-  if (retry_key && entry.action != Action::retry && (edits || entry.action != Action::repair)) {
+  const bool starts_again = entry.action == Action::repair || entry.action == Action::requeue;
+  if (retry_key && entry.action != Action::retry && (edits || !starts_again)) {
     retry_key->reject(cat("`", retry_key->text(), "` has no effect without a retry"),
                       "write `action: retry`");
   }

@@ -16,6 +16,7 @@ enum class Action {
   kill,      ///< End the job as soon as it is seen.
   retry,     ///< Start again, where that is safe, even with no correction to try.
   repair,    ///< End the job on proof; start again with a correction, or if it is restartable.
+  requeue,   ///< As `retry`, but Slurm starts it again, away from the faulty node.
 };
 
 /// One item of a policy's `on` list.
@@ -39,10 +40,12 @@ struct Policy {
   std::string base = "default";
   bool observe = false;
   std::vector<YamlValue> allow;
+  std::vector<YamlValue> apply;
   bool restartable = false;
   int max_attempts = 1;
   Seconds grace = 0;
   Seconds backoff = 0;
+  std::optional<Seconds> refill_after;
   std::optional<Seconds> rendezvous_timeout;
   std::optional<Seconds> hang_timeout;
   std::string progress_pattern;
@@ -54,6 +57,13 @@ struct Policy {
   Strings rules;
   bool no_agent = false;
   bool quiet = false;
+  bool no_history = false;
+  std::string coordinator;
+  std::optional<int> members;
+  std::optional<int> member;
+  std::string key_file;
+  /// The causes for which Slurm's hooks drain a node.
+  std::vector<YamlValue> drain;
   /// The first match wins.
   std::vector<PolicyEntry> entries;
 

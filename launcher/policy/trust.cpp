@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -21,6 +23,24 @@ bool is_private_group(gid_t id) {
 }
 
 }  // namespace
+
+bool is_in_safe_hands(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code missing;
+  const fs::path real = fs::canonical(path, missing);
+  if (missing) return false;
+  for (const fs::path& whole : {real, fs::absolute(path, missing)}) {
+    fs::path part;
+    for (const auto& name : whole) {
+      struct stat file {};
+      if (lstat((part /= name).c_str(), &file) != 0 || (file.st_uid != 0 && file.st_uid != geteuid())) return false;
+      const bool is_shared = !S_ISLNK(file.st_mode) && (file.st_mode & (file.st_gid == 0 ? S_IWOTH : S_IWOTH | S_IWGRP)) != 0;
+      // In a sticky folder such as /tmp, nobody can replace what is another's.
+      if (is_shared && (part == real || (file.st_mode & S_ISVTX) == 0)) return false;
+    }
+  }
+  return true;
+}
 
 void require_trusted(const std::string& path) {
   const auto refuse = [&](const std::string& why, const std::string& way_out) {

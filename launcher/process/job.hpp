@@ -40,6 +40,8 @@ class Job {
 
   /// Who gets SIGUSR1 and SIGUSR2 if the first process has no handler. If unset, that process does.
   std::function<std::vector<pid_t>()> find_ranks;
+  /// Its handlers for them are the agent's, and only keep it alive.
+  bool first_is_shielded = false;
   /// Called before SIGWINCH is passed on. Returns whether the job's terminal changed its size.
   std::function<bool()> on_resize;
 

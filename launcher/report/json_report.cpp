@@ -1,52 +1,86 @@
 #include "report/json_report.hpp"
 
-#include <array>
-#include <cmath>
-#include <nlohmann/json.hpp>
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "report/finding_json.hpp"
 
 namespace gpurun {
 namespace {
 
-using Json = nlohmann::ordered_json;
 constexpr int schema_version = 1;
 
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json cause_or_null(const std::optional<Finding>& cause) { return cause ? json_of(*cause) : Json(); }
+Json time_or_null(const std::optional<double>& time) { return time ? rounded(*time) : Json(); }
 
-Json json_of(const std::vector<Correction>& corrections) {
-  Json all = Json::array();
-  for (const auto& correction : corrections) {
-    Json env = Json::object();
-    for (const auto& [name, value] : correction.env) env[name] = value ? Json(*value) : Json();
-    all.push_back({{"id", correction.id},
-                   {"class", name_of(correction.risk)},
-                   {"from", or_null(correction.from)},
-                   {"to", or_null(correction.to)},
-                   {"env", env}});
-  }
-  return all;
+std::optional<double> time_at(const Json& json, const char* key) {
+  const Json time = json.value(key, Json());
+  return time.is_null() ? std::nullopt : std::optional(time.get<double>());
 }
 
-Json json_of(const Finding& finding) {
-  Json evidence = Json::array();
-  for (const auto& item : finding.evidence) {
-    evidence.push_back(
-        {{"source", item.source}, {"line", item.line > 0 ? Json(item.line) : Json()}, {"text", item.text}});
+Json attempt_json(const AttemptRecord& attempt) {
+  Json ranks = Json::array();
+  for (const RankRecord& rank : attempt.ranks) {
+    ranks.push_back({{"rank", rank.rank}, {"host", or_null(rank.host)}, {"started", rounded(rank.started)},
+                     {"met", time_or_null(rank.met)}, {"training", time_or_null(rank.training)},
+                     {"ended", time_or_null(rank.ended)}, {"exited_cleanly", rank.exited_cleanly}});
   }
-  return {{"id", finding.cause},
-          {"rank", finding.rank ? Json(*finding.rank) : Json()},
-          {"host", or_null(finding.host)},
-          {"summary", finding.summary},
-          {"evidence", evidence},
-          {"advice", finding.advice},
-          {"frame", or_null(finding.frame)},
-          {"notes", finding.notes},
-          {"details", finding.details},
-          {"also_ranks", finding.also_ranks},
-          {"victims", finding.victims},
-          {"corrections", json_of(finding.corrections)}};
+  Json gpus = Json::array();
+  for (const GpuRecord& gpu : attempt.gpus)
+    gpus.push_back({{"index", gpu.index}, {"name", gpu.name}, {"uuid", gpu.uuid}, {"fault", or_null(gpu.fault)}});
+  return {{"number", attempt.number},
+          {"seconds", rounded(attempt.seconds)},
+          {"exit_code", attempt.exit_code},
+          {"cause", cause_or_null(attempt.diagnosis.cause)},
+          {"corrections", json_of(attempt.corrections)},
+          {"action", or_null(attempt.action)},
+          {"started", rounded(attempt.started)},
+          {"ranks", ranks},
+          {"gpus", gpus}};
 }
 
-Json json_of(const std::optional<Finding>& cause) { return cause ? json_of(*cause) : Json(); }
+AttemptRecord attempt_from(const Json& json) {
+  AttemptRecord attempt{.number = integer_from(json.at("number")),
+                        .seconds = json.at("seconds"),
+                        .exit_code = integer_from(json.at("exit_code")),
+                        .corrections = corrections_from(json.at("corrections")),
+                        .action = text_at(json, "action"),
+                        .started = time_at(json, "started").value_or(0)};
+  if (!json.at("cause").is_null()) attempt.diagnosis.cause = finding_from(json["cause"]);
+  for (const Json& rank : json.value("ranks", Json::array())) {
+    attempt.ranks.push_back({integer_from(rank.at("rank")), text_at(rank, "host"), rank.at("started"), time_at(rank, "met"),
+                             time_at(rank, "training"), time_at(rank, "ended"), rank.at("exited_cleanly")});
+  }
+  for (const Json& gpu : json.value("gpus", Json::array()))
+    attempt.gpus.push_back({integer_from(gpu.at("index")), gpu.at("name"), gpu.at("uuid"), text_at(gpu, "fault")});
+  return attempt;
+}
+
+RunRecord run_from(const Json& json) {
+  if (json.at("schema") != schema_version) throw std::out_of_range("a later release of gpurun wrote it");
+  const auto* const outcome = std::ranges::find(outcome_names, text_at(json, "outcome"));
+  if (outcome == outcome_names.end()) throw std::out_of_range("it is not the report of a run");
+  RunRecord run{.command = json.at("command"),
+                .exit_code = integer_from(json.at("exit_code")),
+                .outcome = static_cast<Outcome>(outcome - outcome_names.begin()),
+                .id = text_at(json, "id"),
+                .host = text_at(json, "host"),
+                .folder = text_at(json, "folder"),
+                .slurm_job = text_at(json, "slurm_job"),
+                .slurm_restarts = integer_from(json.value("slurm_restarts", Json(0))),
+                .next_time = text_at(json, "next_time")};
+  if (const Json member = json.value("member", Json()); !member.is_null()) run.member = integer_from(member);
+  if (const Json budget = json.value("budget", Json()); !budget.is_null()) {
+    run.budget = {integer_from(budget.at("attempts")), integer_from(budget.at("other_starts")),
+                  budget.at("granted").get<std::map<std::size_t, int>>()};
+  }
+  for (const Json& attempt : json.at("attempts")) run.attempts.push_back(attempt_from(attempt));
+  if (run.attempts.empty()) throw std::out_of_range("it has no attempt");
+  for (const Json& finding : json.at("findings")) {
+    const auto attempt = std::ranges::find(run.attempts, finding.value("attempt", 0), &AttemptRecord::number);
+    (attempt == run.attempts.end() ? run.attempts.back() : *attempt).diagnosis.findings.push_back(finding_from(finding));
+  }
+  return run;
+}
 
 std::string text_of(const Json& report) {
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
@@ -57,7 +91,7 @@ std::string text_of(const Json& report) {
 std::string json_report(const Diagnosis& diagnosis) {
   Json findings = Json::array();
   for (const auto& finding : diagnosis.findings) findings.push_back(json_of(finding));
-  return text_of({{"schema", schema_version}, {"cause", json_of(diagnosis.cause)}, {"findings", findings}});
+  return text_of({{"schema", schema_version}, {"cause", cause_or_null(diagnosis.cause)}, {"findings", findings}});
 }
 
 std::string json_check_report(const std::vector<Finding>& findings, bool fit) {
@@ -79,30 +113,41 @@ std::string json_report(const std::vector<FileTargets>& files) {
 }
 
 std::string json_report(const RunRecord& run) {
-  constexpr std::array outcomes{"running", "succeeded", "repaired", "failed", "killed", "interrupted"};
-  Json cause;
   Json findings = Json::array();
   Json attempts = Json::array();
   for (const auto& attempt : run.attempts) {
-    if (attempt.diagnosis.cause) cause = json_of(attempt.diagnosis.cause);
     for (const auto& finding : attempt.diagnosis.findings) {
       findings.push_back(json_of(finding));
       findings.back()["attempt"] = attempt.number;
     }
-    attempts.push_back({{"number", attempt.number},
-                        {"seconds", std::round(attempt.seconds * 1000) / 1000},
-                        {"exit_code", attempt.exit_code},
-                        {"cause", json_of(attempt.diagnosis.cause)},
-                        {"corrections", json_of(attempt.corrections)},
-                        {"action", or_null(attempt.action)}});
+    attempts.push_back(attempt_json(attempt));
   }
+  const AttemptRecord* const failure = run.last_failure();
   return text_of({{"schema", schema_version},
                   {"command", run.command},
                   {"exit_code", run.exit_code},
-                  {"outcome", outcomes.at(static_cast<std::size_t>(run.outcome))},
-                  {"cause", cause},
+                  {"outcome", name_of(run.outcome)},
+                  {"cause", failure == nullptr ? Json() : cause_or_null(failure->diagnosis.cause)},
                   {"findings", findings},
-                  {"attempts", attempts}});
+                  {"attempts", attempts},
+                  {"id", or_null(run.id)},
+                  {"host", or_null(run.host)},
+                  {"folder", or_null(run.folder)},
+                  {"slurm_job", or_null(run.slurm_job)},
+                  {"slurm_restarts", run.slurm_restarts},
+                  {"member", run.member ? Json(*run.member) : Json()},
+                  {"budget", {{"attempts", run.budget.attempts}, {"other_starts", run.budget.other_starts}, {"granted", run.budget.granted}}},
+                  {"next_time", or_null(run.next_time)}});
+}
+
+RunRecord parse_report(std::string_view text, const std::string& name) {
+  try {
+    return run_from(parse_shallow_json(text));
+  } catch (const Json::exception&) {
+    throw UserError(cat(name, " is damaged, or is not the report of a run"));
+  } catch (const std::out_of_range& error) {
+    throw UserError(cat("cannot read ", name, ": ", error.what()));
+  }
 }
 
 }  // namespace gpurun

@@ -17,6 +17,12 @@ constexpr Seconds leftover_delay = 0.2;
 constexpr Seconds nccl_poll_interval = 2;
 constexpr Seconds rendezvous_grace = 1;
 
+Fields fields_in(const std::string& lines) {
+  Fields fields;
+  for (const auto& line : split(lines, '\n')) fields[line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
+  return fields;
+}
+
 Fields plugin_facts(const Policy& policy, const JobSpec& spec, const Launch& launch, int number) {
   Fields facts{
       {"live", "1"},
@@ -25,10 +31,12 @@ Fields plugin_facts(const Policy& policy, const JobSpec& spec, const Launch& lau
       {"launcher.endpoint", launch.endpoint},
       {"policy.progress-pattern", policy.progress_pattern},
       {"started",
-       std::to_string(
-           std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count())}};
+       std::to_string(wall_clock_now())}};
   if (launch.launcher == Launcher::torchrun && !launch.may_have_stages) facts["launcher.name"] = "torchrun";
+  if (launch.launcher == Launcher::srun) facts["launcher.name"] = "srun";
   facts["launcher.ranks"] = cat(launch.ranks);
+  facts["launcher.first-host"] = launch.first_host;
+  if (launch.launcher == Launcher::srun || launch.launcher == Launcher::mpirun) facts["launcher.numbers-ranks"] = "1";
   facts["launcher.command"] = join(spec.command, "\n");
   if (launch.may_be_remote()) facts["launcher.may-be-remote"] = "1";
   for (const auto& [key, deadline] : {std::pair{"policy.rendezvous-timeout", policy.rendezvous_timeout},
@@ -57,6 +65,7 @@ Attempt::Attempt(const RunContext& context, const JobSpec& spec, int number)
           context.catalog,
           Detection::Setup{plugin_facts(policy_, spec, launch_, number), spec.env, context.loop.waker()})),
       ranks_(*detection_, launch_),
+      stranding_(policy_, context.loop, context.team, launch_, ranks_),
       side_logs_(*detection_, ranks_, scratch_.path(), launch_.log_folder),
       channel_(context.loop, scratch_.path(), [this](const Event& record) { on_record(record); }),
       output_(
@@ -65,22 +74,23 @@ Attempt::Attempt(const RunContext& context, const JobSpec& spec, int number)
                        std::string_view bytes) { detection->feed(stream, bytes); };
           },
           context.loop.waker()),
-      job_(context.loop, context.inbox,
-           {.command = spec.command,
-            .env = job_environment(
-                spec,
-                {.attempt = number,
-                 .agent_socket =
-                     channel_.is_open() && !policy_.no_agent ? AgentChannel::path_in(scratch_.path()) : "",
-                 // Where the folder is missing, as on srun's other nodes, NCCL would log to stdout.
-                 .nccl_log_folder = launch_.launcher == Launcher::srun ? "" : scratch_.path()}),
-            .kinship = Kinship::job,
-            .descriptors = output_.job_descriptors()},
-           scratch_.path()) {
+      job_(context.loop, context.inbox, job_request(), scratch_.path()) {
   output_.close_job_descriptors();
   if (job_.start_error() == 0) guard_ = guard_against_crash(job_, output_, policy_.grace, scratch_.path());
   job_.on_resize = [this] { return output_.resize(); };
   job_.find_ranks = [this] { return find_ranks(); };
+}
+
+SpawnRequest Attempt::job_request() {
+  JobSpec started = with_additions(
+      spec_, {.attempt = number_,
+              .agent_socket = channel_.is_open() && !policy_.no_agent ? AgentChannel::path_in(scratch_.path()) : "",
+              // Where the folder is missing, as on other nodes, NCCL would log to stdout.
+              .nccl_log_folder = launch_.may_be_remote() ? "" : scratch_.path()});
+  return {.command = std::move(started.command),
+          .env = std::move(started.env),
+          .kinship = Kinship::job,
+          .descriptors = output_.job_descriptors()};
 }
 
 AttemptResult Attempt::run() {
@@ -88,9 +98,11 @@ AttemptResult Attempt::run() {
   try {
     if (result.start_error == 0) supervise();
     const int status = job_.status().value_or(0);
-    const bool failed = status != 0 || kill_reason_.has_value();
+    result.killed = kill_reason_ || stranded_at_;
+    const bool failed = status != 0 || result.killed;
+    context_.team.tell(failed || result.start_error != 0 ? Message::Kind::failed : Message::Kind::done);
     result.record.seconds = detection_->now();
-    result.record.exit_code = kill_reason_ ? exit_status::ended_by_gpurun : shell_status(status);
+    result.record.exit_code = result.killed ? exit_status::ended_by_gpurun : shell_status(status);
     CrashGuard::remember_status(result.record.exit_code);
     if (result.start_error == 0) end_what_is_left(!failed);
     output_.finish();
@@ -103,23 +115,41 @@ AttemptResult Attempt::run() {
   guard_.reset();
   detection_->close();
   if (const int status = job_.status().value_or(0); WIFSIGNALED(status)) result.signal = WTERMSIG(status);
-  result.killed = kill_reason_.has_value();
   result.write_error = output_.write_error();
   result.mid_line = output_.stderr_is_mid_line();
+  add_facts(result);
+  return result;
+}
+
+void Attempt::add_facts(AttemptResult& result) const {
   const auto& cause = result.record.diagnosis.cause;
-  StartupEvidence startup = ranks_.startup_at(cause ? cause->time : 0);
+  StartupEvidence startup = ranks_.startup_at(cause ? cause->time : result.record.seconds);
+  result.why_not_at_start = why_not_startup(startup, "rendezvous.timeout", result.record.seconds);
   if (cause && !cause->fatal && !kill_reason_) startup.ran_on = result.record.seconds - cause->time;
   startup.gpu_failed_meanwhile = xids_ && xids_->saw_a_fault();
-  result.facts = {.number = number_,
-                  .why_not_startup = cause ? why_not_startup(startup, cause->cause, cause->time) : "",
+  const bool has_team = context_.team.membership().has_value();
+  // No record comes from another host, or from ranks that were ended, or never started, before their first.
+  const bool is_unheard = launch_.may_be_remote() || stranded_at_ ||
+                          (ranks_.has_launcher() && (has_team || (cause && cause->cause == "rendezvous.port-in-use")));
+  const bool is_part = launch_.is_part_of_job || ranks_.shows_outside_ranks(job_.pid());
+  result.facts = {.why_not_startup = cause ? why_not_startup(startup, cause->cause, cause->time) : "",
                   .wholly_gone = wholly_gone_,
                   .reader_left = output_.reader_left(),
-                  // A launcher whose port is taken starts no rank, and takes that correction itself.
-                  .ranks_have_agent = ranks_.ranks_have_agent() || (ranks_.has_launcher() && cause &&
-                                                                    cause->cause == "rendezvous.port-in-use"),
+                  .ranks_have_agent = ranks_.ranks_have_agent() || (is_unheard && !policy_.no_agent),
                   .is_mpi_rank = launch_.is_mpi_rank,
-                  .is_part_of_job = launch_.is_part_of_job || ranks_.shows_outside_ranks(job_.pid())};
-  return result;
+                  .why_others_stay = is_part && !has_team && policy_.members != 1
+                                         ? "the job's other ranks would not follow; start each under gpurun, with "
+                                           "--coordinator, --members and --member"
+                                         : "",
+                  .may_be_remote = launch_.may_be_remote(),
+                  .is_batch_job = spec_.variable("ENVIRONMENT") == "BATCH" && spec_.env.contains("SLURM_JOB_ID")};
+  result.restarts = ranks_.restarts();
+  result.is_bound = stranding_.is_bound();
+  result.stranded = stranded_at_.has_value();
+  result.epoch = monotonic_now() - detection_->now();
+  result.record.started = wall_clock_now() - detection_->now();
+  result.record.ranks = ranks_.timeline();
+  if (xids_) result.record.gpus = xids_->gpus();
 }
 
 void Attempt::supervise() {
@@ -135,6 +165,7 @@ void Attempt::supervise() {
   }
   context_.loop.run_until([&] {
     handle_news();
+    heed_team();
     if (context_.inbox.got_sigterm() && policy_.grace_is_users)
       start_ending({.grace = policy_.grace, .first_is_told = true});
     return job_.status().has_value() || (ending_ && ending_->gave_up());
@@ -183,8 +214,22 @@ void Attempt::handle_news() {
   for (const auto& [request, argument] : news.requests) {
     if (request == "sample") channel_.ask_watchers(argument);
     if (request == "answer") channel_.answer_inspectors(argument);
+    if (request == "local-store") context_.team.tell(Message::Kind::waiting, fields_in(argument));
   }
   for (const Finding& finding : news.findings) on_finding(finding);
+}
+
+void Attempt::heed_team() {
+  if (auto proof = context_.team.take_proof(); proof && !ranks_.ranks_have_met()) detection_->add_finding(std::move(*proof));
+  if (job_.status() || ending_ || context_.inbox.stop_signal() != 0 || !stranding_.is_stranded(detection_->now())) return;
+  stranded_at_ = detection_->now();
+  start_ending({.grace = grace_for(ranks_.has_launcher() || ranks_.ranks_have_agent())});
+}
+
+/// Ranks that never met have nothing to save, and a launcher inside a store call can't run its handler.
+Seconds Attempt::grace_for(bool in_rendezvous) const {
+  const bool nothing_to_save = in_rendezvous && !ranks_.ranks_have_met() && !launch_.may_be_remote();
+  return nothing_to_save && !policy_.grace_is_users ? rendezvous_grace : policy_.grace;
 }
 
 void Attempt::on_finding(const Finding& finding) {
@@ -193,16 +238,13 @@ void Attempt::on_finding(const Finding& finding) {
   const bool kills = calls_for_kill(policy_, finding);
   if (kills && !policy_.observe) {
     kill_reason_ = finding;
-    // Ranks that never met have nothing to save, and a launcher inside a store call can't run its handler.
-    const bool nothing_to_save =
-        finding.cause.starts_with("rendezvous.") && !ranks_.ranks_have_met() && !launch_.may_be_remote();
-    return start_ending(
-        {.grace = nothing_to_save && !policy_.grace_is_users ? rendezvous_grace : policy_.grace});
+    return start_ending({.grace = grace_for(finding.cause.starts_with("rendezvous."))});
   }
   if ((!kills && finding.urgency == Urgency::none) || !noted_.insert(cat(finding.cause, kills)).second)
     return;
   Finding shown = finding;
   complete(shown);
+  if (const std::string absence = context_.team.absence(); !absence.empty()) shown.notes.push_back(absence);
   note(context_.console.style().finding(
       shown,
       {.severity = "note", .action = kills ? "would end the job now, but the policy only observes" : ""}));
@@ -212,6 +254,14 @@ void Attempt::on_record(const Event& record) {
   if (record.text != "inspect") ranks_.on_record(record);
   if (record.text == "init" && contains(record.field("backends"), "nccl") && !nccl_timer_) poll_nccl_logs();
   detection_->add_event(record);
+  if (record.text == "met") context_.team.on_ranks_met();
+  if (record.text != "launch") return;
+  if (record.pid == job_.pid() && !record.field("shielded").empty()) job_.first_is_shielded = true;
+  // Only now is a torchrun seen that a script starts. One that srun or ssh started is no part of this member.
+  const auto is_it = [&](const ProcessInfo& process) { return process.pid == record.pid; };
+  if (!context_.team.membership() && !launch_.may_be_remote() && ranks_.reported_launch()->max_nodes > 1 &&
+      std::ranges::any_of(job_.processes(), is_it))
+    context_.team.join(find_membership(policy_, spec_, *ranks_.reported_launch()));
 }
 
 void Attempt::poll_nccl_logs() {
@@ -240,7 +290,7 @@ std::vector<pid_t> Attempt::find_ranks() const {
 Diagnosis Attempt::diagnose(bool failed) {
   channel_.drain();
   if (xids_) xids_->drain();
-  const bool findings_matter = !policy_.report.empty() || policy_.has_own_entries;
+  const bool findings_matter = !policy_.report.empty() || policy_.has_own_entries || !policy_.no_history;
   if (!failed && !context_.catalog.is_extended() && !(findings_matter && detection_->has_started())) {
     handle_news();
     return {};
@@ -252,7 +302,12 @@ Diagnosis Attempt::diagnose(bool failed) {
   const Ending end{job_.status().value_or(0), context_.inbox.stop_signal(), kill_reason_, excerpt,
                    detection_->now()};
   Diagnosis diagnosis = detection_->conclude(failed, [&](std::vector<Finding>& findings) {
-    if (failed) add_findings_for_end(end, oom_counter_, findings);
+    if (failed && !stranded_at_) add_findings_for_end(end, oom_counter_, findings);
+    // What our own signal caused, or the job might have survived, must not outrank another member's cause.
+    std::erase_if(findings, [&](const Finding& finding) {
+      const bool is_final = finding.fatal || finding.role == Role::crash || finding.role == Role::consequence;
+      return stranded_at_ && (finding.time >= *stranded_at_ || !is_final);
+    });
     ranks_.annotate(findings);
   });
   ranks_.add_victims(diagnosis);

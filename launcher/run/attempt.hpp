@@ -11,6 +11,7 @@
 #include "process/scratch_folder.hpp"
 #include "run/console.hpp"
 #include "run/side_logs.hpp"
+#include "run/stranding.hpp"
 
 namespace gpurun {
 
@@ -21,6 +22,7 @@ struct RunContext {
   EventLoop& loop;
   SignalInbox& inbox;
   Console& console;
+  Team& team;
   /// Takes each new finding of a running attempt.
   std::function<void(const Finding&)> on_finding;
 
@@ -38,6 +40,16 @@ struct AttemptResult {
   int write_error = 0;
   bool mid_line = false;
   FailedAttempt facts;
+  /// How often torchrun started the ranks again.
+  int restarts = 0;
+
+  /// For a job with several members: whether this one needs the others, whether it was ended for another's
+  /// failure, and what takes the place of `why_not_startup` if the cause is another's.
+  bool is_bound = false;
+  bool stranded = false;
+  std::string why_not_at_start;
+  /// On the monotonic clock.
+  Seconds epoch = 0;
 };
 
 /// One start of the job, from spawning it to its diagnosis.
@@ -52,7 +64,11 @@ class Attempt {
   void end_what_is_left(bool succeeded);
   void start_ending(const JobEnding::Terms& terms);
   void handle_news();
+  void heed_team();
   void on_finding(const Finding& finding);
+  [[nodiscard]] Seconds grace_for(bool in_rendezvous) const;
+  void add_facts(AttemptResult& result) const;
+  [[nodiscard]] SpawnRequest job_request();
   void on_record(const Event& record);
   void poll_nccl_logs();
   void check_for_agent();
@@ -69,6 +85,7 @@ class Attempt {
   OomCounter oom_counter_;
   std::shared_ptr<Detection> detection_;
   RankRegistry ranks_;
+  Stranding stranding_;
   SideLogs side_logs_;
   AgentChannel channel_;
   JobOutput output_;
@@ -78,6 +95,8 @@ class Attempt {
   std::optional<XidWatch> xids_;
   /// Why gpurun ended the job.
   std::optional<Finding> kill_reason_;
+  /// When it did so for another member's failure.
+  std::optional<Seconds> stranded_at_;
   std::set<std::string> noted_;
   bool wholly_gone_ = true;
   EventLoop::Subscription start_timer_;

@@ -32,7 +32,7 @@ void RankRegistry::on_record(const Event& record) {
   const pid_t pid = record.pid.value_or(0);
   // Data loaders start new workers for every epoch.
   if (processes_.size() >= max_known_processes)
-    std::erase_if(processes_, [](const auto& known) { return known.second.gone; });
+    std::erase_if(processes_, [](const auto& known) { return known.second.ended.has_value(); });
   const std::string& kind = record.text;
   const Seconds now = detection_.now();
   if (kind == "hello") processes_[pid] = {.since = now};
@@ -44,7 +44,14 @@ void RankRegistry::on_record(const Event& record) {
   if (kind == "launch") {
     process.is_launcher = true;
     ++launchers_;
-    nodes_ = std::max(nodes_, to_int(record.field("nodes")).value_or(1));
+    reported_launch_ = {.launcher = Launcher::torchrun,
+                        .nodes = to_int(record.field("nodes")).value_or(1),
+                        .max_nodes = to_int(record.field("max_nodes")).value_or(1),
+                        .node_rank = to_int(record.field("node_rank")),
+                        .run_id = record.field("run_id"),
+                        .endpoint = record.field("endpoint"),
+                        .slurm_tasks = launch_.slurm_tasks};
+    nodes_ = std::max(nodes_, reported_launch_->nodes);
     if (startup_.agent_since == process.since) startup_.agent_since.reset();
   }
   if (kind == "init") {
@@ -53,6 +60,9 @@ void RankRegistry::on_record(const Event& record) {
   }
   if (kind == "met" && !startup_.ranks_met) startup_.ranks_met = now;
   if (kind == "training") startup_.trained = true;
+  if (kind == "met" && !process.met) process.met = now;
+  if (kind == "training" && !process.training) process.training = now;
+  if (kind == "init" || kind == "left") process.left = kind == "left";
   if (kind == "met" || kind == "training") last_advance_ = process.last_advance = now;
   if (kind == "exit") process.exited_cleanly = true;
   if (kind == "dump" && record.field("line").starts_with("Fatal Python error"))
@@ -66,13 +76,15 @@ void RankRegistry::on_record(const Event& record) {
     detection_.add_text(source, record.field("text"));
   }
   if (kind == "gone") {
-    process.gone = true;
+    process.ended = now;
     if (last_stage_ && last_stage_->pid == pid) last_stage_->ended = now;
     if (!process.dump.empty()) report_crash(pid, process);
   }
 }
 
 void RankRegistry::on_hello(const Event& record, Process& process) {
+  process.node = record.field("node");
+  restarts_ = std::max(restarts_, to_int(record.field("restarts")).value_or(0));
   const auto parent = processes_.find(to_int(record.field("parent")).value_or(0));
   process.is_helper = parent != processes_.end() && !parent->second.is_launcher;
   // Not when its process was made: a shell runs its last command in its own.
@@ -119,7 +131,7 @@ StartupEvidence RankRegistry::startup_at(Seconds time) const {
 std::vector<pid_t> RankRegistry::live_ranks() const {
   std::vector<pid_t> pids;
   for (const auto& [pid, process] : processes_) {
-    if (process.called && !process.gone) pids.push_back(pid);
+    if (process.called && !process.ended) pids.push_back(pid);
   }
   return pids;
 }
@@ -133,7 +145,37 @@ TextSource RankRegistry::source_for(const std::string& name, std::optional<int> 
           .host = known->second.host};
 }
 
+bool RankRegistry::ranks_have_left() const {
+  return startup_.ranks_met && std::ranges::all_of(processes_, [](const auto& known) {
+    const Process& process = known.second;
+    return !process.called || process.left || process.exited_cleanly;
+  });
+}
+
+bool RankRegistry::spans(int members) const {
+  const auto here = std::ssize(live_ranks());
+  return std::ranges::any_of(processes_, [&](const auto& known) {
+    return known.second.called && known.second.world >= members * std::max(here, 1L);
+  });
+}
+
+std::vector<RankRecord> RankRegistry::timeline() const {
+  std::map<int, const Process*> latest;
+  for (const auto& [pid, process] : processes_) {
+    if (!process.rank || process.is_launcher || (process.is_helper && !process.called)) continue;
+    const Process*& known = latest[*process.rank];
+    if (known == nullptr || known->since < process.since) known = &process;
+  }
+  std::vector<RankRecord> records;
+  records.reserve(latest.size());
+  for (const auto& [rank, process] : latest) {
+    records.push_back({rank, process->host, process->since, process->met, process->training, process->ended, process->exited_cleanly});
+  }
+  return records;
+}
+
 bool RankRegistry::shows_outside_ranks(pid_t first_process) const {
+  if (launch_.may_be_remote()) return false;
   const auto first = processes_.find(first_process);
   const bool lone_rank = first != processes_.end() && first->second.world > 1 && processes_.size() == 1;
   return lone_rank || nodes_ > std::max(launchers_, 1);
@@ -150,6 +192,7 @@ void RankRegistry::annotate(std::vector<Finding>& findings) const {
         finding.rank = process.rank;
       from_a_rank = from_a_rank || process.called || process.is_launcher;
       if (!process.host.empty()) finding.host = process.host;
+ if (!process.node.empty()) finding.captures["node"] = process.node;
       if (finding.pid && finding.evidence.size() == 1 && finding.evidence[0].line == 0)
         advanced = std::max(advanced, process.last_advance);
     }

@@ -27,6 +27,17 @@ class RankRegistry {
   [[nodiscard]] bool ranks_have_met() const { return startup_.ranks_met || startup_.trained; }
   /// The processes that are in a process group now.
   [[nodiscard]] std::vector<pid_t> live_ranks() const;
+  /// Every rank that joined a process group has left it again.
+  [[nodiscard]] bool ranks_have_left() const;
+  /// Whether the ranks' world has room for as many ranks on each of `members` as there are here.
+  [[nodiscard]] bool spans(int members) const;
+  /// What the latest torchrun said of itself, wherever a script started it from.
+  [[nodiscard]] const std::optional<Launch>& reported_launch() const { return reported_launch_; }
+  /// How often torchrun started its ranks again.
+  [[nodiscard]] int restarts() const { return restarts_; }
+  /// Of each rank, its last process.
+  [[nodiscard]] std::vector<RankRecord> timeline() const;
+
   [[nodiscard]] bool has_launcher() const { return launchers_ > 0; }
   [[nodiscard]] bool knows(pid_t pid) const { return processes_.contains(pid); }
   [[nodiscard]] TextSource source_for(const std::string& name, std::optional<int> pid) const;
@@ -43,13 +54,18 @@ class RankRegistry {
   struct Process {
     std::optional<int> rank;
     std::string host;
+    /// Slurm's name for the host.
+    std::string node;
     Seconds since = 0;
+    std::optional<Seconds> met;
+ std::optional<Seconds> training;
+ std::optional<Seconds> ended;
     int world = 0;
     bool is_launcher = false;
     /// Another Python process of the job started it, and may well survive its failure.
     bool is_helper = false;
     bool called = false;
-    bool gone = false;
+    bool left = false;
     bool exited_cleanly = false;
     Seconds last_advance = -1;
     Strings dump;
@@ -74,6 +90,8 @@ class RankRegistry {
   Seconds last_advance_ = -1;
   int launchers_ = 0;
   int nodes_ = 1;
+  int restarts_ = 0;
+  std::optional<Launch> reported_launch_;
 };
 
 }  // namespace gpurun

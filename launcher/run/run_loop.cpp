@@ -5,8 +5,12 @@
 #include "process/inherited_state.hpp"
 #include "process/stdin_guard.hpp"
 #include "report/json_report.hpp"
-#include "run/attempt.hpp"
+#include "policy/presets.hpp"
+#include "run/announcements.hpp"
 #include "run/hook_runner.hpp"
+#include "run/journal.hpp"
+#include "run/verdict_adoption.hpp"
+#include "slurm/scontrol.hpp"
 
 namespace gpurun {
 namespace {
@@ -14,26 +18,44 @@ namespace {
 /// A job that is about to fail gets its hook with the final report instead.
 constexpr Seconds live_hook_delay = 10;
 
+JobSpec with_presets(const Policy& policy, JobSpec job) {
+  for (const auto& word : policy.apply) job = with_correction(job, read_preset(word), !policy.no_agent).value_or(job);
+  return job;
+}
+
+/// Slurm's name for the node where the cause arose; empty if unknown.
+std::string faulty_node(const Finding& cause, const JobSpec& job) {
+  if (job.variable("SLURM_JOB_NUM_NODES") == "1") return job.variable("SLURM_JOB_NODELIST");
+  if (cause.role < Role::crash) return {};  // It only saw another fail.
+  if (cause.captures.contains("node")) return cause.captures.at("node");
+  if (cause.host == host_name() && !describe_launch(job).may_be_remote()) return job.variable("SLURMD_NODENAME");
+  return cause.host.substr(0, cause.host.find('.'));
+}
+
 class RunLoop {
  public:
-  RunLoop(const Policy& policy, DetectorCatalog& catalog, const Strings& command)
+  RunLoop(const Policy& policy, DetectorCatalog& catalog, const JobSpec& job, const std::optional<Membership>& membership)
       : policy_(policy),
-        context_{policy, catalog,  loop_,
-                 inbox_, console_, [this](const Finding& finding) { on_finding(finding); }},
-        spec_{.command = command, .env = current_environment()},
-        run_{.command = command} {
-    inbox_.on_other_child = [this](pid_t pid, int wait_status) { hooks_.on_child(pid, wait_status); };
+        context_{policy, catalog, loop_, inbox_, console_, team_, [this](const Finding& finding) { on_finding(finding); }},
+        first_spec_(job),
+        spec_(with_presets(policy, job)),
+        run_(open_record(policy, job, membership ? membership->index : std::nullopt)) {
+    inbox_.on_other_child = [this](pid_t pid, int wait_status) {
+      hooks_.on_child(pid, wait_status);
+      team_.on_child(pid, wait_status);
+    };
+    team_.join(membership);
+    if (const AttemptRecord* const failure = run_.last_failure()) {
+      note(cat("Slurm has requeued the job; attempt ", failure->number, " ended with ",
+               failure->diagnosis.cause->cause, ": ", failure->diagnosis.cause->summary));
+    }
   }
 
   int run() {
     while (attempt()) {
     }
-    if (!policy_.report.empty()) {
-      if (const int error = write_atomically(policy_.report, json_report(run_))) {
-        say(console_.style().line(
-            "warning", cat("cannot write the report to ", policy_.report, ": ", errno_text(error))));
-      }
-    }
+    for (const auto& warning : save_record(policy_, spec_, run_)) warn(warning);
+    if (requeues_) requeue();
     context_.wait_out([&] { return console_.is_idle(); });
     // A script that got the same Ctrl-C goes on to its next line unless its command died of it.
     if (died_of_interrupt_ && inbox_.stopped_from_terminal() && getpgid(getppid()) == getpgrp())
@@ -46,33 +68,71 @@ class RunLoop {
  private:
   void say(const std::string& message) { console_.say(message, std::exchange(mid_line_, false)); }
 
+  void warn(const std::string& text) { say(console_.style().line("warning", text)); }
+
+  void note(const std::string& text) {
+    if (!policy_.quiet) say(console_.style().line("note", text));
+  }
+
+  [[nodiscard]] int next_number() const { return run_.attempts.empty() ? 1 : run_.attempts.back().number + 1; }
+
   /// Returns whether another follows.
   bool attempt() {
     AttemptResult result = [&] {
-      Attempt running(context_, spec_, static_cast<int>(run_.attempts.size()) + 1);
+      Attempt running(context_, spec_, next_number());
       started_job_ = true;
       return running.run();
     }();
     mid_line_ = result.mid_line;
     died_of_interrupt_ = result.signal == SIGINT;
+    if (team_.membership() && (result.record.exit_code != 0 || result.start_error != 0)) adopt_verdict(context_, spec_, result);
     result.record.corrections = spec_.corrections;
     AttemptRecord& record = run_.attempts.emplace_back(std::move(result.record));
     record_outcome(result, record);
 
     Decision decision;
     if (record.diagnosis.cause) {
-      result.facts.stopped_from_outside = inbox_.stop_signal() != 0;
-      decision = decide(policy_, spec_, *record.diagnosis.cause, result.facts, counts_);
-      // Only now, since a job that is not started again leaves its input where it is.
-      if (decision.retry && !policy_.observe && !stdin_.rewind()) {
-        result.facts.stdin_rewound = false;
-        decision = decide(policy_, spec_, *record.diagnosis.cause, result.facts, counts_);
-      }
-      record.action = describe_action(decision, result);
+      charge(run_.budget, policy_, record, result.restarts);
+      decision = decide_together(*record.diagnosis.cause, result.facts);
+      record.action = describe_action(policy_, decision, run_.budget, result.killed);
     }
+    if (run_.outcome == Outcome::repaired) run_.next_time = corrected_command(first_spec_, spec_);
     run_hooks(record);
     announce(record, decision, result);
-    return decision.retry && !policy_.observe && prepare_retry(decision);
+    if (!decision.retry || policy_.observe) return false;
+    ++run_.budget.granted[decision.entry];
+    requeues_ = decision.requeue;
+    return !requeues_ && prepare_retry(decision);
+  }
+
+  Decision decide_together(const Finding& cause, FailedAttempt facts) {
+    facts.stopped_from_outside = inbox_.stop_signal() != 0;
+    Decision decision = decide(policy_, spec_, cause, facts, run_.budget);
+    // Only now, since a job that is not started again leaves its input where it is.
+    if (decision.retry && !decision.requeue && !policy_.observe && !stdin_.rewind()) {
+      facts.stdin_rewound = false;
+      decision = decide(policy_, spec_, cause, facts, run_.budget);
+    }
+    if (!decision.retry || decision.requeue || policy_.observe) {
+      team_.refuse(!decision.retry ? decision.reason : policy_.observe ? "its policy only observes" : "it requeues the job");
+      return decision;
+    }
+    Strings plan;
+    for (const auto& correction : decision.added) plan.push_back(correction.id);
+    const std::string why_not = team_.agree(join(plan, " "));
+    return why_not.empty() ? decision : Decision{.reason = why_not};
+  }
+
+  /// Slurm ends the whole job in answer, so this comes last.
+  void requeue() {
+    context_.wait_out([&] { return console_.is_idle(); });
+    if (!team_.speaks_for_job()) return team_.wait_for_hub_to_leave();
+    const Finding& cause = *run_.attempts.back().diagnosis.cause;
+    if (const std::string problem = requeue_job(run_.slurm_job); !problem.empty())
+      return warn("the job was not requeued: " + problem);
+    const std::string node = faulty_node(cause, spec_);
+    const std::string problem = node.empty() ? "it is not known" : exclude_node(run_.slurm_job, node);
+    if (!problem.empty()) warn("the job is requeued, but the faulty node is not excluded: " + problem);
   }
 
   void record_outcome(const AttemptResult& result, AttemptRecord& record) {
@@ -98,21 +158,9 @@ class RunLoop {
     if (lost_output_ && run_.exit_code == 0) run_.exit_code = exit_status::own_error;
   }
 
-  [[nodiscard]] std::string describe_action(const Decision& decision, const AttemptResult& result) const {
-    std::string ended = result.killed ? "ended the job" : "";
-    if (!decision.retry && decision.reason.empty()) return ended;
-    const std::string next =
-        cat("(attempt ", run_.attempts.size() + 1, " of ", policy_.max_attempts, ")",
-            decision.backoff > 0 ? " in " + format_duration(decision.backoff) : "", decision.reason);
-    const std::string rest = !decision.retry   ? "no retry: " + decision.reason
-                             : policy_.observe ? cat("would retry ", next, ", but the policy only observes")
-                                               : "retrying " + next;
-    return cat(ended, ended.empty() ? "" : "; ", rest);
-  }
-
   void announce(const AttemptRecord& record, const Decision& decision, const AttemptResult& result) {
     if (!record.diagnosis.cause) {
-      if (run_.outcome == Outcome::repaired) announce_repair();
+      if (run_.outcome == Outcome::repaired) say(console_.style().finding(describe_repair(run_), {.severity = "note"}));
       return;
     }
     // `job | head` and Ctrl-C are the user's own doing, and end quietly without gpurun too.
@@ -123,32 +171,14 @@ class RunLoop {
     if (decision.retry && describe_launch(spec_).runs_script)
       cause.notes.emplace_back("the script's earlier lines run again");
     if (!decision.retry && !spec_.corrections.empty())
-      cause.notes.push_back("this attempt ran with " + corrections_in_force());
+      cause.notes.push_back("this attempt ran with " + describe(spec_.corrections));
+    if (const std::string& absence = result.facts.why_others_stay; team_.membership() && !absence.empty() && !contains(record.action, absence))
+      cause.notes.push_back(absence);
     say(console_.style().finding(
         cause, {.attempt = record.number, .action = record.action, .offers = decision.offers}));
   }
 
-  [[nodiscard]] std::string corrections_in_force() const {
-    Strings changes;
-    for (const auto& correction : spec_.corrections) changes.push_back(describe(correction));
-    return join(changes, " and ");
-  }
-
-  /// The diagnosis may be thousands of lines up by now.
-  void announce_repair() {
-    Finding summary{.summary = cat("the job succeeded on attempt ", run_.attempts.size(),
-                                   spec_.corrections.empty() ? "" : ", with ", corrections_in_force())};
-    for (std::size_t i = 0; i + 1 < run_.attempts.size(); ++i) {
-      const auto& cause = run_.attempts[i].diagnosis.cause;
-      const bool corrected = run_.attempts[i + 1].corrections.size() > run_.attempts[i].corrections.size();
-      if (corrected && cause && !cause->advice.empty())
-        summary.advice.push_back("to make it permanent, " + cause->advice[0]);
-    }
-    say(console_.style().finding(summary, {.severity = "note"}));
-  }
-
   bool prepare_retry(const Decision& decision) {
-    ++counts_[decision.entry];
     const auto stopped = [&] { return inbox_.stop_signal() != 0; };
     context_.wait_out([&] { return console_.is_idle(); });
     loop_.run_until(stopped, decision.backoff);
@@ -170,7 +200,7 @@ class RunLoop {
     live_hooks_[&entry] = loop_.after(live_hook_delay, [this, &entry, finding] {
       RunRecord so_far = run_;
       so_far.outcome = Outcome::running;
-      so_far.attempts.push_back({.number = static_cast<int>(run_.attempts.size()) + 1,
+      so_far.attempts.push_back({.number = next_number(),
                                  .diagnosis = {finding, {}},
                                  .corrections = spec_.corrections});
       complete(*so_far.attempts.back().diagnosis.cause);
@@ -198,13 +228,15 @@ class RunLoop {
   SignalInbox inbox_{loop_};
   Console console_{loop_.waker()};
   HookRunner hooks_{loop_, console_};
+  Team team_{policy_, loop_, inbox_, [this](const std::string& text) { note(text); }};
   RunContext context_;
+  JobSpec first_spec_;
   JobSpec spec_;
   RunRecord run_;
-  RetryCounts counts_;
   /// An entry without a timer has run its hook in this attempt.
   std::map<const PolicyEntry*, EventLoop::Subscription> live_hooks_;
   bool started_job_ = false;
+  bool requeues_ = false;
   bool mid_line_ = false;
   bool lost_output_ = false;
   bool died_of_interrupt_ = false;
@@ -225,9 +257,11 @@ int run_unsupervised(const Strings& command, const std::string& why) {
 }  // namespace
 
 int run_job(const Policy& policy, DetectorCatalog& catalog, const Strings& command) {
+  const JobSpec job{.command = command, .env = current_environment()};
+  const auto membership = find_membership(policy, job, describe_launch(job));
   std::optional<RunLoop> loop;
   try {
-    return loop.emplace(policy, catalog, command).run();
+    return loop.emplace(policy, catalog, job, membership).run();
   } catch (const std::exception& error) {
     if (loop && loop->has_started_job()) throw;
     loop.reset();

@@ -80,6 +80,8 @@ void RendezvousDetector::on_tick(double now) {
     auto stranger = just_overdue ? stranger_on_port(launch) : std::nullopt;
     if (stranger && stranger->kind == GPURUN_FINDING_PROOF) finding = std::move(stranger);
   }
+  if (const std::string store = describe_local_store(meetings_); store != told_store_ && !store.empty())
+    host_.request("local-store", told_store_ = store);
   if (const double waited = longest_wait(meetings_); !finding && is_due(waited)) {
     finding = describe_wait(meetings_, host_);
     const bool overdue = deadline_ > 0 && waited >= deadline_;

@@ -19,6 +19,7 @@ class RendezvousDetector {
   double deadline_;
   Meetings meetings_;
   plugin::Stopwatch stopwatch_;
+  std::string told_store_;
   bool ticking_ = false;
   bool noted_ = false;
   bool ended_ = false;

@@ -53,6 +53,7 @@ Explanation explain_port(const plugin::Event& cause, const Meetings& meetings, p
 std::string clear_choice_of_interface(const Meetings& meetings, plugin::Host& host) {
   const auto usable = usable_interfaces();
   const auto& call = meetings.first_failure;
+  if (!call && !host.fact("launcher.may-be-remote").empty()) return {};
   const bool all_local = call
                              ? meetings.is_all_local(*call)
                              : host.fact("launcher.nodes") == "1" && host.fact("launcher.name") == "torchrun";
@@ -96,11 +97,11 @@ Explanation explain_missing_variable(const plugin::Event& cause, const Meetings&
   const auto& call = meetings.first_failure;
   const bool lacks_only_master =
       call && !call->record.field("spawned").empty() && call->rank() >= 0 && call->world() > 0;
-  if (!mpi && !lacks_only_master) return std::nullopt;
-
+  const bool is_numbered = mpi || !host.fact("launcher.numbers-ranks").empty();
+  if (!is_numbered && !lacks_only_master) return std::nullopt;
   Finding finding{.cause = "rendezvous.missing-env"};
-  plugin::Correction correction{.id = "rank-env", .to = mpi ? "mpi" : "localhost"};
-  if (mpi) {
+  plugin::Correction correction{.id = "rank-env", .to = is_numbered ? "mpi" : "localhost"};
+  if (is_numbered) {
     finding.summary = "the script needs torchrun's variables, which mpirun and srun do not set";
     finding.advice = {"start the script with torchrun, or set RANK, WORLD_SIZE, MASTER_ADDR and MASTER_PORT" +
                       at_line(call)};
@@ -108,10 +109,14 @@ Explanation explain_missing_variable(const plugin::Event& cause, const Meetings&
   } else {
     finding.advice = {"set MASTER_ADDR and MASTER_PORT" + at_line(call)};
   }
-  const bool all_local = !mpi || mpi->integer("mpi_local_world") == mpi->integer("mpi_world");
+  // Under Slurm each start may get other nodes, so there the agent looks the first one up.
+  const bool under_slurm = !host.fact("env.SLURM_JOB_ID").empty() || host.fact("launcher.name") == "srun";
+  std::string master = host.fact("launcher.first-host");
+  if (mpi && mpi->rank == 0 && !under_slurm) master = mpi->host;
+  if (!is_numbered || (mpi && mpi->integer("mpi_local_world") == mpi->integer("mpi_world"))) master = "127.0.0.1";
   if (host.fact("env.MASTER_ADDR").empty()) {
-    if (!all_local && mpi->rank != 0) return finding;  // Rank 0's host is not known.
-    correction.env["MASTER_ADDR"] = all_local ? "127.0.0.1" : mpi->host;
+    if (master.empty() && !under_slurm) return finding;
+    if (!master.empty()) correction.env["MASTER_ADDR"] = master;
   }
   if (host.fact("env.MASTER_PORT").empty()) correction.env["MASTER_PORT"] = std::to_string(free_port());
   finding.corrections = {correction};

@@ -1,6 +1,9 @@
 #include "waits.hpp"
 
+#include <sys/stat.h>
+
 #include <cmath>
+#include <fstream>
 #include <future>
 #include <gpurun/procfs.hpp>
 #include <set>
@@ -142,6 +145,26 @@ const Call* longest_call(const Meetings& meetings) {
 }
 
 }  // namespace
+
+std::string describe_local_store(const Meetings& meetings) {
+  const Call* const call = longest_call(meetings);
+  if (call == nullptr || call->record.field("method") != "file" || meetings.is_all_local(*call)) return {};
+  const std::string path = call->endpoint();
+  const auto type = local_file_system(path);
+  struct stat folder {};
+  if (!type || stat(path.substr(0, path.rfind('/') + 1).c_str(), &folder) != 0) return {};
+  std::string ranks;
+  for (const auto& [pid, other] : meetings.calls) {
+    if (other.store() == call->store() && other.state == Call::State::waiting)
+      ranks += (ranks.empty() ? "" : ",") + std::to_string(other.rank());
+  }
+  static const int spare_port = free_port();
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  return "file=" + path + "\nworld=" + std::to_string(call->world()) + "\nranks=" + ranks + "\ntype=" + *type +
+         "\ncopy=" + boot + " " + std::to_string(folder.st_dev) + " " + std::to_string(folder.st_ino) +
+         "\nhost=" + call->record.host + "\nwhere=" + call->record.field("where") + "\nport=" + std::to_string(spare_port);
+}
 
 double longest_wait(const Meetings& meetings) {
   const Launch* const launch = longest_launch(meetings);

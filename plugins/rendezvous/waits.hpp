@@ -10,4 +10,8 @@ double longest_wait(const Meetings& meetings);
 /// Says who has joined that longest wait, where, and what is found there. It may take two seconds.
 plugin::Finding describe_wait(const Meetings& meetings, plugin::Host& host);
 
+/// If ranks wait on a store file that only this host sees: `key=value` lines, from which member 0 can
+/// prove that the other hosts' ranks wait on other files.
+std::string describe_local_store(const Meetings& meetings);
+
 }  // namespace gpurun::rendezvous

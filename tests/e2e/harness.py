@@ -14,12 +14,15 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TEST_BUILD_DIR", ROOT / "build/release"))
 GPURUN = str(BUILD / "bin/gpurun")
 JOBS = ROOT / "tests/jobs"
 TOOLS = ROOT / "tests/tools"
-PATIENCE = 120
+PATIENCE = int(os.environ.get("TEST_PATIENCE", "120"))
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can make hosts and users")
 PORT_ERROR = "RuntimeError: The server socket has failed to listen on any local network address. port: 29500, code: -98, name: EADDRINUSE, message: address already in use"
 OOM_ERROR = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB"
 

@@ -66,8 +66,8 @@ TEST(Decide, FollowsWhenGpurunMayAct) {
       {"a signal from outside", policy_with({}), neutral, {.stopped_from_outside = true}, false},
       {"processes left", policy_with({}), neutral, {.wholly_gone = false}, false},
       {"input consumed", policy_with({}), neutral, {.stdin_rewound = false}, false},
-      {"other nodes would not follow", policy_with({}), neutral, {.is_part_of_job = true}, false},
-      {"budget spent", policy_with({}), neutral, {.number = 3}, false},
+      {"other nodes would not follow", policy_with({}), neutral, {.why_others_stay = "they are elsewhere"}, false},
+      {"a requeue outside Slurm", policy_with({}, "{cause: '*', action: requeue}"), passing, {}, false},
   };
   for (const auto& c : cases)
     EXPECT_EQ(decide(c.policy, {{"job"}}, c.cause, c.attempt, {}).retry, c.retry) << c.story;
@@ -76,8 +76,8 @@ TEST(Decide, FollowsWhenGpurunMayAct) {
 TEST(Decide, BackoffDoublesAndTimesAreCounted) {
   const Policy policy =
       policy_with({"max-attempts=9"}, "{cause: unknown, action: retry, times: 3, backoff: 30s}");
-  EXPECT_EQ(decide(policy, {{"job"}}, {.cause = "unknown"}, {}, {{0, 2}}).backoff, 120);
-  EXPECT_FALSE(decide(policy, {{"job"}}, {.cause = "unknown"}, {}, {{0, 3}}).retry);
+  EXPECT_EQ(decide(policy, {{"job"}}, {.cause = "unknown"}, {}, {.granted = {{0, 2}}}).backoff, 120);
+  EXPECT_FALSE(decide(policy, {{"job"}}, {.cause = "unknown"}, {}, {.granted = {{0, 3}}}).retry);
 }
 
 TEST(Decide, NoRunExceedsItsBudgetRepeatsACorrectionOrAppliesAForbiddenOne) {
@@ -93,7 +93,7 @@ TEST(Decide, NoRunExceedsItsBudgetRepeatsACorrectionOrAppliesAForbiddenOne) {
       const Finding cause = correctable(causes[random() % causes.size()],
                                         static_cast<CorrectionClass>(random() % 3), cat("fix", random() % 3));
       const Decision decision = decide(
-          policy, job, cause, {.number = number, .why_not_startup = random() % 4 == 0 ? "trained" : ""}, {});
+          policy, job, cause, {.why_not_startup = random() % 4 == 0 ? "trained" : ""}, {.attempts = number});
       if (!decision.retry) break;
       job = decision.next;
       for (const auto& correction : job.corrections) {

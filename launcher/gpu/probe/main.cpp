@@ -57,12 +57,16 @@ void tell_health(const Library& nvml, nvmlDevice_t device) {
 #endif
 }
 
-void tell_nvml_device(const Library& nvml, nvmlDevice_t device) {
+void tell_identity(const Library& nvml, nvmlDevice_t device) {
   tell("gpu", uuid_of(nvml, device));
   std::array<char, NVML_DEVICE_NAME_V2_BUFFER_SIZE> name{};
   if (GPURUN_CALL(nvml, nvmlDeviceGetName, device, name.data(), NVML_DEVICE_NAME_V2_BUFFER_SIZE) ==
       NVML_SUCCESS)
     tell("name", name.data());
+}
+
+void tell_nvml_device(const Library& nvml, nvmlDevice_t device) {
+  tell_identity(nvml, device);
   unsigned number = 0;
   if (GPURUN_CALL(nvml, nvmlDeviceGetMinorNumber, device, &number) == NVML_SUCCESS) tell("minor", number);
   unsigned pending = 0;
@@ -177,7 +181,8 @@ void watch_events() {
   nvmlEventSet_t events{};
   if (devices.empty() || GPURUN_CALL(nvml, nvmlEventSetCreate, &events) != NVML_SUCCESS) return;
   for (nvmlDevice_t device : devices) {
-    tell("gpu", uuid_of(nvml, device));
+    tell_identity(nvml, device);
+    tell_health(nvml, device);
     // One by one: a GPU without ECC refuses the pair.
     for (const unsigned long long type : {nvmlEventTypeXidCriticalError, nvmlEventTypeDoubleBitEccError})
       GPURUN_CALL(nvml, nvmlDeviceRegisterEvents, device, type, events);

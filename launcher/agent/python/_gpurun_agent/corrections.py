@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from typing import Any
+from urllib.parse import urlparse
 
 from . import identity
 
@@ -22,6 +23,8 @@ def _named(correction_id: str) -> list[dict[str, Any]]:
 def apply_at_start() -> None:
     if _named("rank-env") and "RANK" not in os.environ:
         os.environ.update(identity.variables_from_mpi())
+        if "MASTER_ADDR" not in os.environ and "RANK" in os.environ:
+            os.environ["MASTER_ADDR"] = identity.first_slurm_node()
     if _named("local-rank-flag") and "LOCAL_RANK" in os.environ:
         _accept_either_local_rank_flag()
 
@@ -95,6 +98,10 @@ def correct_init(arguments: dict[str, Any]) -> None:
     correct_group(arguments)
     if str(arguments.get("init_method")).startswith("tcp://"):
         arguments["init_method"] = address(arguments["init_method"])
+    for correction in _named("tcp-store"):
+        url = urlparse(str(arguments.get("init_method")))
+        if url.scheme == "file" and os.path.abspath(url.path) == correction["from"]:
+            arguments["init_method"] = f"tcp://{correction['to']}" + (f"?{url.query}" if url.query else "")
     for correction in _named("timeout"):
         arguments["timeout"] = datetime.timedelta(seconds=float(correction["to"].rstrip("s")))
     if _named("renumber") and identity.launcher_index() is not None:

@@ -38,6 +38,21 @@ def variables_from_mpi() -> dict[str, str]:
     return {}
 
 
+def first_slurm_node() -> str:
+    """Where rank 0 runs: `gpu[07-09],cpu1` gives `gpu07`."""
+    import re
+    import socket
+
+    nodes = os.environ.get("SLURM_STEP_NODELIST") or os.environ.get("SLURM_JOB_NODELIST", "")
+    name = re.sub(r"\[(\d+)[^\]]*\]", r"\1", nodes).split(",")[0]
+    try:
+        socket.getaddrinfo(name, None)
+    except OSError:
+        # Slurm's names need not resolve; a batch script, and so its srun, runs on the first node.
+        return os.environ.get("SLURM_LAUNCH_NODE_IPADDR", name)
+    return name
+
+
 def launcher_index() -> int | None:
     """This process's number among those that its launcher started."""
     index = (
@@ -70,6 +85,8 @@ def describe(uses_torch: bool) -> dict[str, object]:
     mpi = variables_from_mpi()
     return {
         "host": os.uname().nodename,
+        "node": os.environ.get("SLURMD_NODENAME"),
+        "restarts": os.environ.get("TORCHELASTIC_RESTART_COUNT"),
         "parent": os.getppid(),
         "started": f"{STARTED:.3f}",
         "rank": os.environ.get("RANK", mpi.get("RANK")),

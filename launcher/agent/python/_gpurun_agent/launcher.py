@@ -4,12 +4,28 @@ from __future__ import annotations
 
 import functools
 import os
+import signal
+import sys
 from types import ModuleType
 from typing import Any
 
 from . import channel, sampler
 
 _DEFAULT_C10D_PORT = "29400"
+
+
+@channel.harmless
+def _shield_from_warnings() -> int | None:
+    """Slurm's `--signal` may go to every process of the step, and torchrun would die of it."""
+    numbers = (signal.SIGUSR1, signal.SIGUSR2)
+    asked_for = "SIGUSR" in os.environ.get("TORCHELASTIC_SIGNALS_TO_HANDLE", "") + " ".join(sys.argv)
+    if "SLURM_JOB_ID" not in os.environ or asked_for:
+        return None
+    if any(signal.getsignal(number) != signal.SIG_DFL for number in numbers):
+        return None
+    for number in numbers:
+        signal.signal(number, lambda *_: None)  # The ranks would inherit SIG_IGN.
+    return 1
 
 
 @channel.harmless
@@ -31,6 +47,9 @@ def _on_launch(config: Any) -> None:
         nodes=config.min_nodes,
         max_nodes=config.max_nodes,
         local_world=config.nproc_per_node,
+        node_rank=config.rdzv_configs.get("rank") if config.rdzv_backend == "static" else None,
+        run_id=config.run_id,
+        shielded=_shield_from_warnings(),
     )
     if config.max_nodes > 1:
         sampler.start(None)

@@ -9,12 +9,12 @@
 
 namespace gpurun {
 
-/// A program of gpurun's own that calls the GPU driver, which may crash or hang it at any point.
+/// A program that may crash or hang at any point, as one that calls the GPU driver or Slurm does.
 class HelperProcess {
  public:
   enum class End { finished, missing, crashed, timed_out };
 
-  /// `command[0]` is its name in the install's `lib/gpurun`.
+  /// `command[0]` is a path, or a name in the install's `lib/gpurun`.
   HelperProcess(Strings command, const Environment& env);
   /// Kills it, and does not wait long: a process stuck in the driver outlives SIGKILL.
   ~HelperProcess();
@@ -30,8 +30,5 @@ class HelperProcess {
   pid_t pid_ = -1;
   Descriptor output_;
 };
-
-/// The text that `Inventory::parse` reads. A probe that is missing, crashes or hangs adds a problem to it.
-std::string probe_gpus(Environment env, const std::function<void()>& while_waiting = {});
 
 }  // namespace gpurun

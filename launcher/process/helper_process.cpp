@@ -1,4 +1,4 @@
-#include "gpu/helper_process.hpp"
+#include "process/helper_process.hpp"
 
 #include <poll.h>
 #include <sys/wait.h>
@@ -9,15 +9,10 @@
 #include "base/locations.hpp"
 
 namespace gpurun {
-namespace {
-
-constexpr Seconds probe_time_limit = 8;
-
-}  // namespace
 
 HelperProcess::HelperProcess(Strings command, const Environment& env) {
   auto [ours, theirs] = make_pipe();
-  command[0] = cat(helpers_folder(), "/", command[0]);
+  if (!contains(command[0], "/")) command[0] = cat(helpers_folder(), "/", command[0]);
   pid_ = spawn({.command = command,
                 .env = env,
                 .descriptors = {{theirs.get(), STDOUT_FILENO}, {theirs.get(), STDERR_FILENO}}})
@@ -51,19 +46,6 @@ HelperProcess::End HelperProcess::collect(Seconds limit, std::string& text,
     return status != 0 ? End::crashed : End::finished;
   }
   return End::timed_out;
-}
-
-std::string probe_gpus(Environment env, const std::function<void()>& while_waiting) {
-  env.erase("CUDA_VISIBLE_DEVICES");  // To see what the list could have meant.
-  std::string text;
-  const HelperProcess::End end = HelperProcess({"probe"}, env).collect(probe_time_limit, text, while_waiting);
-  if (end == HelperProcess::End::missing)
-    text += "problem=unknown this gpurun was built without its GPU probe\n";
-  if (end == HelperProcess::End::crashed) text += "\nproblem=driver.mismatch the driver crashed the probe\n";
-  if (end == HelperProcess::End::timed_out)
-    text += cat("\nproblem=hardware.gpu the driver did not answer within ", format_duration(probe_time_limit),
-                "\n");
-  return text;
 }
 
 }  // namespace gpurun

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ssl.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace gpurun::channel {
+
+namespace asio = boost::asio;
+using Tcp = asio::ip::tcp;
+
+constexpr std::size_t max_line_bytes = 256U << 10U;
+
+/// TLS 1.3 in which both sides prove that they hold the same secret. There are no certificates.
+class Security {
+ public:
+  explicit Security(const std::string& secret);
+  Security(const Security&) = delete;
+  Security& operator=(const Security&) = delete;
+  ~Security() = default;
+
+  asio::ssl::context context{asio::ssl::context::tlsv13};
+  std::array<unsigned char, 32> key{};
+};
+
+/// Lines to and from one peer. A line over the limit, or a peer that stops reading, ends it.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  using Line = std::shared_ptr<const std::string>;
+
+  Connection(Tcp::socket socket, Security& security);
+
+  /// Calls `on_open` once the peer has shown the key, and `on_close` once in any case.
+  void start(bool as_server);
+  /// `line` ends in a newline.
+  void send(const Line& line);
+  void close_when_sent();
+  void close();
+  [[nodiscard]] bool is_open() const { return open_; }
+  [[nodiscard]] asio::ip::address own_address() const;
+
+  std::function<void()> on_open;
+  std::function<void(const std::string&)> on_line;
+  std::function<void()> on_close;
+
+ private:
+  void read_next();
+  void write_next();
+
+  asio::ssl::stream<Tcp::socket> stream_;
+  asio::steady_timer deadline_;
+  std::string received_;
+  std::deque<Line> unsent_;
+  bool open_ = false;
+  bool closing_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace gpurun::channel

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "launchers/launch.hpp"
+#include "model/finding.hpp"
+#include "policy/policy.hpp"
+
+namespace gpurun {
+
+constexpr int max_members = 100'000;
+
+/// One gpurun's place among the several of a job.
+struct Membership {
+  int size = 1;
+  /// Unknown where torchrun numbers the nodes only as they arrive.
+  std::optional<int> index;
+  /// Where member 0 may listen, the likeliest first.
+  Strings hosts;
+  Strings ports;
+  /// Empty for the one in the user's configuration folder.
+  std::string key_file;
+  /// What tells this job from another. Members must agree on each field that both know.
+  Fields job;
+  /// The user's options say that these are one job. Slurm's tasks may be independent.
+  bool is_declared = false;
+};
+
+/// From the options, Slurm's variables or the launcher's flags; nothing for a gpurun that is the job's only
+/// one. Throws a UserError for options that don't fit together.
+std::optional<Membership> find_membership(const Policy& policy, const JobSpec& job, const Launch& launch);
+
+}  // namespace gpurun

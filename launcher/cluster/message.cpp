@@ -1,0 +1,105 @@
+#include "cluster/message.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "report/finding_json.hpp"
+
+namespace gpurun {
+namespace {
+
+constexpr std::array<std::string_view, 15> kind_names{"hello", "waiting", "failed",  "staying", "report",
+                                                      "done",  "vote",    "welcome", "refused", "proof",
+                                                      "end",   "verdict", "go",      "abort",   "bye"};
+constexpr int protocol_version = 1;
+constexpr std::size_t longest_message = 200'000;
+constexpr std::size_t longest_text = 600;
+
+void shorten(Strings& lines, std::size_t count) {
+  lines.resize(std::min(lines.size(), count));
+  for (auto& line : lines) line = printable(line, longest_text);
+}
+
+void shorten(std::set<int>& ranks) {
+  constexpr std::size_t most_ranks = 4096;
+  while (ranks.size() > most_ranks) ranks.erase(std::prev(ranks.end()));
+}
+
+Finding shortened(Finding cause) {
+  constexpr std::size_t few = 8;
+  constexpr std::size_t many = 60;
+  cause.summary = printable(cause.summary, longest_text);
+  cause.frame = printable(cause.frame, longest_text);
+  cause.evidence.resize(std::min(cause.evidence.size(), few));
+  for (auto& evidence : cause.evidence) evidence.text = printable(evidence.text);
+  shorten(cause.notes, few);
+  shorten(cause.advice, few);
+  shorten(cause.details, many);
+  shorten(cause.also_ranks);
+  shorten(cause.victims);
+  return cause;
+}
+
+Finding cause_from(const Json& json) {
+  Finding cause = finding_from(json);
+  const int role = integer_from(json.at("role"));
+  const int urgency = integer_from(json.at("urgency"));
+  const auto is_id = [](char c) { return is_alnum(c) || contains(".-_", {&c, 1}); };
+  if (role < 0 || role > static_cast<int>(Role::error) || urgency < 0 ||
+      urgency > static_cast<int>(Urgency::proof) || cause.cause.empty() ||
+      !std::ranges::all_of(cause.cause, is_id))
+    throw std::out_of_range("cause");
+  cause.role = static_cast<Role>(role);
+  cause.urgency = static_cast<Urgency>(urgency);
+  cause.fatal = json.at("fatal");
+  cause.explains = json.at("explains").get<Strings>();
+  cause.captures = json.at("captures").get<Fields>();
+  return shortened(std::move(cause));
+}
+
+}  // namespace
+
+std::string encode(const Message& message) {
+  Json json{{"protocol", protocol_version},
+            {"kind", kind_names.at(static_cast<std::size_t>(message.kind))},
+            {"attempt", message.attempt},
+            {"member", message.member},
+            {"yes", message.yes},
+            {"age", message.age},
+            {"host", message.host},
+            {"text", printable(message.text)},
+            {"fields", message.fields}};
+  if (message.cause) {
+    json["cause"] = json_of(shortened(*message.cause));
+    json["cause"].update({{"role", message.cause->role},
+                          {"urgency", message.cause->urgency},
+                          {"fatal", message.cause->fatal},
+{"explains", message.cause->explains},
+                          {"captures", message.cause->captures}});
+  }
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::optional<Message> decode_message(std::string_view line) {
+  if (line.size() > longest_message) return std::nullopt;
+  try {
+    const Json json = parse_shallow_json(line);
+    const auto* const kind = std::ranges::find(kind_names, json.at("kind").get<std::string>());
+    if (json.at("protocol") != protocol_version || kind == kind_names.end()) return std::nullopt;
+    Message message{static_cast<Message::Kind>(kind - kind_names.begin()),
+                    integer_from(json.at("attempt")),
+                    integer_from(json.at("member")),
+                    json.at("yes"),
+                    json.at("age"),
+                    printable(json.at("host").get<std::string>(), longest_text),
+                    printable(json.at("text").get<std::string>()),
+                    json.at("fields").get<Fields>()};
+    if (json.contains("cause")) message.cause = cause_from(json["cause"]);
+    return message;
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace gpurun

@@ -1,0 +1,65 @@
+#include "run/announcements.hpp"
+
+#include "policy/presets.hpp"
+
+namespace gpurun {
+
+std::string describe_action(const Policy& policy, const Decision& decision, const Budget& budget, bool killed) {
+  std::string ended = killed ? "ended the job" : "";
+  if (!decision.retry && decision.reason.empty()) return ended;
+  const int spent = budget.attempts + (decision.added.empty() ? budget.other_starts : 0);
+  const std::string next =
+      cat("(attempt ", spent + 1, " of ", policy.max_attempts, ")",
+          decision.backoff > 0 && !decision.requeue ? " in " + format_duration(decision.backoff) : "", decision.reason);
+  const char* const verb = decision.requeue ? "requeue" : "retry";
+  const std::string rest = !decision.retry  ? "no retry: " + decision.reason
+                           : policy.observe ? cat("would ", verb, " ", next, ", but the policy only observes")
+                                            : cat(verb, "ing ", next);
+  return cat(ended, ended.empty() ? "" : "; ", rest);
+}
+
+std::string describe(const std::vector<Correction>& corrections) {
+  Strings changes;
+  for (const auto& correction : corrections) changes.push_back(describe(correction));
+  return join(changes, " and ");
+}
+
+Finding describe_repair(const RunRecord& run) {
+  const auto& in_force = run.attempts.back().corrections;
+  Finding summary{.summary = cat("the job succeeded on attempt ", run.attempts.back().number,
+                                 in_force.empty() ? "" : ", with ", describe(in_force))};
+  for (std::size_t i = 0; i + 1 < run.attempts.size(); ++i) {
+    const auto& cause = run.attempts[i].diagnosis.cause;
+    const bool corrected = run.attempts[i + 1].corrections.size() > run.attempts[i].corrections.size();
+    if (corrected && cause && !cause->advice.empty())
+      summary.advice.push_back("to make it permanent, " + cause->advice[0]);
+  }
+  if (!run.next_time.empty()) summary.advice.push_back("until then, this succeeds at once: " + run.next_time);
+  return summary;
+}
+
+std::string corrected_command(const JobSpec& first, const JobSpec& last) {
+  Strings unset;
+  Strings set;
+  Strings flags;
+  for (const auto& [name, value] : first.env) {
+    if (!last.env.contains(name)) unset.push_back("-u " + shell_quoted(name));
+  }
+  for (const auto& [name, value] : last.env) {
+    if (!first.env.contains(name) || first.env.at(name) != value) set.push_back(cat(name, "=", shell_quoted(value)));
+  }
+  bool is_changed = !unset.empty() || !set.empty() || first.command != last.command;
+  for (const Correction& correction : last.corrections) {
+    for (const auto& preset : presets_for(correction, first)) flags.push_back("--apply " + shell_quoted(preset));
+  }
+  if (!is_changed && flags.empty()) return {};
+  Strings words = unset.empty() ? Strings() : Strings{"env", join(unset, " ")};
+  words.insert(words.end(), set.begin(), set.end());
+  words.emplace_back("gpurun");
+  words.insert(words.end(), flags.begin(), flags.end());
+  words.emplace_back("--");
+  for (const auto& word : last.command) words.push_back(shell_quoted(word));
+  return join(words, " ");
+}
+
+}  // namespace gpurun

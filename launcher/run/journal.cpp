@@ -1,0 +1,61 @@
+#include "run/journal.hpp"
+
+#include <filesystem>
+
+#include "base/files.hpp"
+#include "history/secrets.hpp"
+#include "report/json_report.hpp"
+
+namespace gpurun {
+namespace {
+
+std::optional<RunRecord> find_earlier_start(const Policy& policy, const RunRecord& run) {
+  std::error_code unknown;
+  try {
+    if (std::filesystem::is_regular_file(policy.report, unknown)) {
+      if (RunRecord earlier = load_report(policy.report); is_earlier_start(earlier, run)) return earlier;
+    }
+  } catch (const UserError&) {
+    return History().find_requeued(run);
+  }
+  return History().find_requeued(run);
+}
+
+}  // namespace
+
+RunRecord open_record(const Policy& policy, const JobSpec& job, std::optional<int> member) {
+  std::error_code deleted;
+  RunRecord run{.command = job.command,
+                .host = host_name(),
+                .folder = std::filesystem::current_path(deleted),
+                .slurm_job = job.variable("SLURM_JOB_ID"),
+                .slurm_restarts = std::max(0, to_int(job.variable("SLURM_RESTART_COUNT")).value_or(0)),
+                .member = member};
+  run.budget.other_starts = run.slurm_restarts;
+  auto earlier = run.slurm_restarts > 0 ? find_earlier_start(policy, run) : std::nullopt;
+  // A step that had succeeded is simply run again.
+  if (!earlier || earlier->outcome == Outcome::succeeded || earlier->outcome == Outcome::repaired) return run;
+  run.id = earlier->id;
+  run.attempts = std::move(earlier->attempts);
+  run.budget = earlier->budget;
+  run.budget.other_starts += run.slurm_restarts - earlier->slurm_restarts - 1;
+  return run;
+}
+
+Strings save_record(const Policy& policy, const JobSpec& job, RunRecord& run) {
+  Strings warnings;
+  const bool is_kept = !policy.no_history && is_worth_keeping(run);
+  try {
+    if (is_kept && run.id.empty()) run.id = History::new_id();
+    const int error = is_kept ? History().keep(without_secrets(run, job.env)) : 0;
+    if (error != 0) throw std::system_error(error, std::generic_category());
+  } catch (const std::system_error& error) {
+    // gpurun prints nothing for a job that went well.
+    if (run.last_failure() != nullptr) warnings.push_back(cat("cannot keep this run in the history: ", error.what()));
+  }
+  if (const int error = policy.report.empty() ? 0 : write_atomically(policy.report, json_report(run)))
+    warnings.push_back(cat("cannot write the report to ", policy.report, ": ", errno_text(error)));
+  return warnings;
+}
+
+}  // namespace gpurun

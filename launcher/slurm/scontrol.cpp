@@ -1,0 +1,66 @@
+#include "slurm/scontrol.hpp"
+
+#include <filesystem>
+
+#include "base/files.hpp"
+#include "process/helper_process.hpp"
+
+namespace gpurun {
+namespace {
+
+constexpr Seconds scontrol_time_limit = 10;
+
+struct Reply {
+  std::string text;
+  std::string problem;
+};
+
+Reply scontrol(Strings words) {
+  Environment env = current_environment();
+  if (!env.contains("PATH")) {
+    // Slurm's hooks have no PATH, but the daemon that runs them is installed beside it.
+    std::error_code unknown;
+    const auto daemon = std::filesystem::read_symlink(cat("/proc/", getppid(), "/exe"), unknown);
+    const bool is_slurm = daemon.filename().string().starts_with("slurm");
+    env["PATH"] = cat(is_slurm ? daemon.parent_path().parent_path().string() + "/bin:" : "",
+                      "/usr/local/bin:/usr/bin:/opt/slurm/bin");
+  }
+  const auto program = find_program("scontrol", env);
+  if (!program) return {.problem = "scontrol is not on PATH"};
+  words.insert(words.begin(), *program);
+  Reply reply;
+  if (HelperProcess(words, env).collect(scontrol_time_limit, reply.text) != HelperProcess::End::finished)
+    reply.problem = trim(reply.text).empty() ? "scontrol gave no answer" : printable(trim(reply.text));
+  return reply;
+}
+
+/// From the output of `scontrol show job`, which has a value that may hold spaces alone on its line.
+std::string field_of_job(const std::string& job, const std::string& name) {
+  const std::string text = scontrol({"show", "job", job}).text;
+  const auto at = text.find(cat(" ", name, "="));
+  if (at == std::string::npos) return {};
+  const auto start = at + name.size() + 2;
+  const std::string value(trim(text.substr(start, text.find('\n', start) - start)));
+  return value == "(null)" ? "" : value;
+}
+
+}  // namespace
+
+std::string requeue_job(const std::string& job) { return scontrol({"requeue", job}).problem; }
+
+std::string exclude_node(const std::string& job, const std::string& node) {
+  const std::string known = field_of_job(job, "ExcNodeList");
+  const std::string nodes = known.empty() ? node : cat(known.substr(0, known.find(' ')), ",", node);
+  return scontrol({"update", "JobId=" + job, "ExcNodeList=" + nodes}).problem;
+}
+
+std::string drain_node(const std::string& node, const std::string& reason) {
+  return scontrol({"update", "NodeName=" + node, "State=DRAIN", "Reason=" + reason}).problem;
+}
+
+std::string comment_on_job(const std::string& job, const std::string& comment) {
+  const std::string own = field_of_job(job, "Comment");
+  return scontrol({"update", "JobId=" + job, cat("Comment=", own, own.empty() ? "" : "; ", comment)}).problem;
+}
+
+}  // namespace gpurun

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "model/job_spec.hpp"
+#include "policy/policy.hpp"
+
+namespace gpurun {
+
+/// The `export`, `unset` and `print` lines for a task with these variables. No failure has been seen yet,
+/// so it corrects only settings that cannot work as they are.
+std::string task_prolog_lines(const Policy& policy, const JobSpec& task);
+
+}  // namespace gpurun

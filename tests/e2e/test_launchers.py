@@ -1,0 +1,95 @@
+"""MPI's two launchers, PyTorch's old one, and the frameworks that bring their own."""
+
+import os
+import re
+
+import pytest
+
+from harness import GPURUN, JOBS, OOM_ERROR, PORT_ERROR, TOOLS, free_port, needs_root, taken_port, torchrun
+
+
+@pytest.fixture
+def frameworks(box):
+    box.env["PATH"] = f"{os.environ['TEST_FRAMEWORKS_BIN']}:{box.env['PATH']}"
+    return box
+
+
+def test_mpich(box):
+    box.assert_trained(box.run(["mpirun.mpich", "-np", "2", "python", JOBS / "env_without_launcher.py"]))
+
+
+@needs_root
+@pytest.mark.parametrize(
+    "launcher",
+    ["mpirun.openmpi --mca plm_rsh_agent ./ssh -x PATH -x PYTHONPATH --host", "mpirun.mpich -launcher-exec ./ssh -hosts"],
+)
+def test_corrections_reach_ranks_on_another_host(box, launcher):
+    # As with ssh, the other host gets neither the variables nor gpurun's private folder.
+    box.write("ssh", f"""
+        #!/bin/sh
+        while [ "${{1#-}}" != "$1" ]; do shift; done
+        shift
+        exec nsenter --target "$(cat {box.folder}/node1)" --net --uts --mount --wd={box.folder} env -i \\
+            PATH=/usr/bin:/bin TEST_MARKER=$TEST_MARKER sh -c "$*"
+    """, 0o755)
+    job = f"{launcher} node0,node1 python {JOBS}/env_without_launcher.py"
+    box.write("node.sh", f"""
+        if [ $NODE_RANK = 1 ]; then echo $$ >node1; until [ -e over ]; do sleep 0.1; done; exit; fi
+        until [ -s node1 ]; do sleep 0.1; done
+        trap 'touch over' EXIT
+        TMPDIR=/var/tmp {GPURUN} --report report.json -- {job}
+    """)
+    box.assert_trained(box.plain(TOOLS / "two-hosts", "sh", "node.sh"))
+
+
+@pytest.mark.parametrize("mpirun", ["mpirun.openmpi", "mpirun.mpich"])
+def test_never_a_retry_inside_an_mpi_rank(box, mpirun):
+    job = ["sh", "-c", f"echo '{PORT_ERROR}'; exit 1"]
+    result = box.plain(mpirun, "-np", "1", GPURUN, "--report", "report.json", "--", *job)
+    assert result.attempts == 1 and "inside an MPI rank" in result.messages
+
+
+def test_pytorchs_old_launcher(any_torch):
+    with taken_port() as port:
+        flags = ["--use_env", "--nproc_per_node=2", f"--master_port={port}"]
+        result = any_torch.run(["python", "-m", "torch.distributed.launch", *flags, JOBS / "healthy.py"])
+    any_torch.assert_trained(result)
+
+
+def test_accelerate(frameworks):
+    with taken_port() as port:
+        flags = ["--multi_gpu", "--num_processes", "2", "--main_process_port", port]
+        result = frameworks.run(["accelerate", "launch", *flags, JOBS / "healthy.py"])
+    frameworks.assert_trained(result)
+    assert result.cause["id"] == "rendezvous.port-in-use"
+
+
+def test_deepspeed(frameworks):
+    frameworks.write("hosts", "localhost slots=2")
+    flags = ["--hostfile", "hosts", "--no_ssh_check", "--no_local_rank", "--master_addr", "127.0.0.1"]
+    result = frameworks.run(["deepspeed", *flags, "--master_port", free_port(), JOBS / "hardcoded_nccl.py"])
+    frameworks.assert_trained(result)
+    assert result.corrections == ["backend"]
+
+
+def test_a_restartable_job_resumes_to_the_healthy_losses(box):
+    result = box.run(torchrun("resume.py", "checkpoints"), "--restartable")
+    box.assert_trained(result)
+    assert result.cause["id"] == "network.connection-lost" and result.out.count("RESUMED") == 2
+
+
+def test_torchruns_restarts_count_against_the_budget(box):
+    job = box.write("job.py", "print('started', flush=True)\nraise ConnectionResetError(104, 'Connection reset by peer')")
+    command = torchrun(job, ranks=1)
+    result = box.run([command[0], "--max-restarts=1", *command[1:]], "--restartable", "--max-attempts", "4")
+    assert (result.attempts, result.out.count("started")) == (2, 4)
+    assert "torchrun or Slurm made 2 of the starts" in result.messages
+
+
+def test_healthy_running_refills_the_budget(box):
+    box.write("gpurun.yaml", "{restartable: true, on: [{cause: memory.gpu-oom, action: retry}]}")
+    job = f"[ $GPURUN_ATTEMPT = 4 ] || {{ sleep 0.6; echo '{OOM_ERROR}'; exit 1; }}"
+    assert box.run(job, "--max-attempts", "2").attempts == 2
+    result = box.run(job, "--max-attempts", "2", "--refill-after", "300ms")
+    assert (result.status, result.attempts) == (0, 4)
+    assert re.findall(r"attempt (\d) of 2", result.messages) == ["2"] * 3
