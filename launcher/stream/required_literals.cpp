@@ -1,6 +1,7 @@
 #include "stream/required_literals.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace gpurun {

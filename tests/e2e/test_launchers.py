@@ -21,7 +21,7 @@ def test_mpich(box):
 @needs_root
 @pytest.mark.parametrize(
     "launcher",
-    ["mpirun.openmpi --mca plm_rsh_agent ./ssh -x PATH -x PYTHONPATH --host", "mpirun.mpich -launcher-exec ./ssh -hosts"],
+    ["mpirun.openmpi --mca plm_rsh_agent $PWD/ssh -x PATH -x PYTHONPATH --host", "mpirun.mpich -launcher-exec $PWD/ssh -hosts"],
 )
 def test_corrections_reach_ranks_on_another_host(box, launcher):
     # As with ssh, the other host gets neither the variables nor gpurun's private folder.
@@ -57,11 +57,10 @@ def test_pytorchs_old_launcher(any_torch):
 
 
 def test_accelerate(frameworks):
-    with taken_port() as port:
-        flags = ["--multi_gpu", "--num_processes", "2", "--main_process_port", port]
-        result = frameworks.run(["accelerate", "launch", *flags, JOBS / "healthy.py"])
+    flags = ["--multi_gpu", "--num_processes", "2", "--main_process_port", free_port()]
+    result = frameworks.run(["accelerate", "launch", *flags, JOBS / "hardcoded_nccl.py"])
     frameworks.assert_trained(result)
-    assert result.cause["id"] == "rendezvous.port-in-use"
+    assert result.corrections == ["backend"]
 
 
 def test_deepspeed(frameworks):

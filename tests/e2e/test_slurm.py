@@ -112,7 +112,7 @@ def test_members_requeue_once_and_the_budget_counts_across_requeues(box, cluster
     box.write("gpurun.yaml", "{restartable: true, max-attempts: 2, on: [{cause: unknown, action: requeue}]}")
     job = cluster.start().submit("srun gpurun -- sh -c 'echo start $GPURUN_ATTEMPT; exit 5'", "-N1", "-n2")
     assert cluster.finish(job) == "FAILED"
-    assert sorted(re.findall(r"start (\d)", box.read("out"))) == ["1", "1", "2", "2"]
+    assert sorted(re.findall(r"(?m)^start (\d)", box.read("out"))) == ["1", "1", "2", "2"]
     assert "no retry: --max-attempts is 2" in box.read("out")
 
 
@@ -165,7 +165,7 @@ def test_a_sick_gpu_drains_its_node_and_the_job_runs_on_the_other(box, cluster):
     scheduling = "SchedulerParameters=sched_interval=1,batch_sched_delay=0,nohold_on_prolog_fail"
     job = cluster.start(f"Prolog={box.folder}/prolog", scheduling).submit("echo on $SLURMD_NODENAME")
     assert cluster.finish(job) == "COMPLETED"
-    assert box.read("out") == "on node1\n"
+    assert re.findall("on node.", box.read("out")) == ["on node1"]
     assert re.match(r"node0 gpurun: hardware.gpu: GPU 1 .*ECC", cluster.run("sinfo", "-hR", "-o", "%N %E").out)
     assert "Comment=gpurun drained node0: hardware.gpu" in cluster.run("scontrol", "show", "job", job).out
 

@@ -104,6 +104,34 @@ TEST(Decide, NoRunExceedsItsBudgetRepeatsACorrectionOrAppliesAForbiddenOne) {
   }
 }
 
+TEST(Budget, CountsEveryStartAndRefillsAfterHealthyRunning) {
+  const Policy policy = policy_with({"restartable", "hang-timeout=2h"});
+  const auto spent_after = [&](const Finding& cause, Seconds seconds, int restarts) {
+    Budget budget{.attempts = 2, .other_starts = 1};
+    charge(budget, policy, {.seconds = seconds, .diagnosis = {cause}}, restarts);
+    return budget.attempts + budget.other_starts;
+  };
+  const Finding lost{.cause = "network.connection-lost"};
+  EXPECT_EQ(spent_after(lost, 60, 3), 7);
+  EXPECT_EQ(spent_after(lost, 4000, 0), 1);
+  EXPECT_EQ(spent_after(lost, 4000, 3), 7);
+  EXPECT_EQ(spent_after({.cause = "rendezvous.timeout"}, 4000, 0), 4);
+  EXPECT_EQ(spent_after({.cause = "hang.collective", .urgency = Urgency::overdue}, 7300, 0), 4);
+
+  const Budget restarted{.attempts = 1, .other_starts = 5};
+  EXPECT_FALSE(decide(policy, {{"job"}}, lost, {}, restarted).retry);
+  const Finding curable = correctable("memory.gpu-oom", CorrectionClass::neutral, "fix");
+  EXPECT_TRUE(decide(policy, {{"job"}}, curable, {}, restarted).retry);
+  EXPECT_FALSE(decide(policy, {{"job"}}, curable, {}, {.attempts = 3}).retry);
+}
+
+TEST(Decide, LocalGpusNeverDecideARemoteList) {
+  const Finding cause{.cause = "devices.bad-list",
+                      .corrections = {{.id = "device-list", .to = "0", .env = {{"CUDA_VISIBLE_DEVICES", "0"}}}}};
+  EXPECT_TRUE(decide(policy_with({}), {{"job"}}, cause, {}, {}).retry);
+  EXPECT_FALSE(decide(policy_with({}), {{"job"}}, cause, {.may_be_remote = true}, {}).retry);
+}
+
 TEST(CallsForKill, NeedsProofADeadlineOrTheUsersRule) {
   const Finding text{.cause = "hardware.gpu", .evidence = {{"stderr", 1, "ECC"}}};
   EXPECT_FALSE(calls_for_kill(policy_with({}), text));
