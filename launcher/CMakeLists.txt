@@ -7,7 +7,7 @@ function(gpurun_layer name)
 endfunction()
 
 gpurun_layer(base PRIVATE gpurun_yaml-cpp)
-gpurun_layer(model PUBLIC)
+gpurun_layer(model PRIVATE gpurun_base)
 gpurun_layer(stream PUBLIC gpurun_base PRIVATE gpurun_re2 gpurun_z)
 gpurun_layer(process PUBLIC gpurun_stream gpurun_model PRIVATE gpurun_boost)
 gpurun_layer(launchers PUBLIC gpurun_base gpurun_model)

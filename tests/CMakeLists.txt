@@ -1,14 +1,17 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_library(test_support INTERFACE)
+target_link_libraries(test_support INTERFACE gpurun_run)
+target_include_directories(test_support INTERFACE unit ${PROJECT_SOURCE_DIR}/plugins)
+target_compile_definitions(test_support INTERFACE RULES_FOLDER="${PROJECT_SOURCE_DIR}/configs/rules")
+
 add_executable(unit_tests)
 gpurun_add_sources(unit_tests unit)
-target_link_libraries(unit_tests PRIVATE gpurun_run hang_logic rendezvous_logic backend_logic cuda_logic devices_logic
+target_link_libraries(unit_tests PRIVATE test_support hang_logic rendezvous_logic backend_logic cuda_logic devices_logic
                       GTest::gtest_main)
-target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/plugins)
-target_compile_definitions(unit_tests PRIVATE RULES_FOLDER="${PROJECT_SOURCE_DIR}/configs/rules")
 target_compile_options(unit_tests PRIVATE -O0)
-gtest_discover_tests(unit_tests)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
 add_executable(crowd tools/crowd.cpp)
 target_link_libraries(crowd PRIVATE gpurun_transport gpurun_cluster)
@@ -26,7 +29,19 @@ foreach(fault crash_at_start crash_on_line hang_at_start hang_on_line wrong_vers
                              ABI_VERSION=$<IF:$<STREQUAL:${fault},wrong_version>,99,GPURUN_ABI_VERSION>)
 endforeach()
 
-# These are built elsewhere; this only puts them before the compiler's warnings and the linter.
+# with-gpus builds these; this only puts them before the compiler's warnings and the linter.
 add_library(standins OBJECT standin/cuda.c standin/nvidia-ml.c)
-add_library(fuzzers OBJECT fuzz/fatbin_fuzzer.cpp)
-target_link_libraries(fuzzers PRIVATE gpurun_plugin_api)
+
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  add_executable(fuzzers fuzz/fuzzers.cpp)
+  target_link_options(fuzzers PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(fuzzers OBJECT EXCLUDE_FROM_ALL fuzz/fuzzers.cpp)
+endif()
+target_link_libraries(fuzzers PRIVATE test_support hang_logic rendezvous_logic)
+
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  add_executable(parts EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/benchmarks/parts.cpp)
+  target_link_libraries(parts PRIVATE test_support benchmark::benchmark_main)
+endif()

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#include <nlohmann/json.hpp>
 
+#include "agent/agent_record.hpp"
 #include "base/text.hpp"
 
 namespace gpurun {
@@ -71,21 +71,9 @@ void AgentChannel::read_peer(int fd) {
 }
 
 void AgentChannel::handle_line(Peer& peer, const std::string& line) {
-  Fields fields{{"kind", "dump"}, {"line", line}};
-  if (line.starts_with('{')) {
-    const auto record = nlohmann::json::parse(line, nullptr, false);
-    if (!record.is_object()) return;
-    fields.clear();
-    for (const auto& [key, value] : record.items()) {
-      if (value.is_string()) fields[key] = value.get<std::string>();
-    }
-  }
-  if (fields.contains("host")) peer.identity.host = fields["host"];
-  if (const auto rank = fields.contains("rank") ? to_int(fields["rank"]) : std::nullopt; rank >= 0)
-    peer.identity.rank = rank;
-  Event event = peer.identity;
-  event.text = fields["kind"];
-  event.fields = std::move(fields);
+  const auto record = read_agent_line(line, peer.identity);
+  if (!record) return;
+  const Event& event = *record;
   peer.watches = peer.watches || event.text == "watching";
   peer.inspects = peer.inspects || event.text == "inspect";
   on_record_(event);

@@ -12,9 +12,7 @@
 namespace gpurun {
 
 /// The socket that the job's Python agents, and `gpurun stacks`, connect to. Only the job's user can.
-///
-/// Each line is a JSON object of strings whose "kind" names the record. Other lines are faulthandler's,
-/// and become "dump" records; a closed connection becomes "gone".
+/// A closed connection becomes the record "gone".
 class AgentChannel {
  public:
   using Handler = std::function<void(const Event&)>;

@@ -47,10 +47,10 @@ bool is_control(char32_t c) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  const auto first = text.find_first_not_of(blanks);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::string to_lower(std::string_view text) {
@@ -91,6 +91,10 @@ std::string join(const Strings& parts, std::string_view separator) {
     out += part;
   }
   return out;
+}
+
+std::string padded(std::string_view text, std::size_t width) {
+  return cat(text, std::string(width - std::min(text.size(), width - 1), ' '));
 }
 
 std::string_view base_name(std::string_view path) { return path.substr(path.find_last_of("/\\") + 1); }
@@ -136,7 +140,9 @@ std::string nearest_word(std::string_view word, const Strings& candidates) {
 }
 
 std::string printable(std::string_view text, std::size_t max_bytes) {
-  std::string out;
+  const std::string_view start = text.substr(0, max_bytes);
+  std::string out(start.begin(), std::ranges::find_if(start, [](char c) { return c < ' ' || c > '~'; }));
+  text.remove_prefix(out.size());
   while (!text.empty()) {
     if (out.size() >= max_bytes) return out + "…";
     const auto point = decode_utf8(text);

@@ -41,6 +41,8 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 /// Empty pieces are left out.
 Strings split(std::string_view text, char separator);
 std::string join(const Strings& parts, std::string_view separator);
+/// A table's cell: the text, and spaces up to `width`, at least one.
+std::string padded(std::string_view text, std::size_t width);
 std::string_view base_name(std::string_view path);
 
 /// The whole text must be the number.

@@ -37,7 +37,7 @@ void parse_arguments(const Strings& words, const Strings& switches, bool stop_at
     const auto equals = word->find('=');
     std::string value = equals == std::string::npos ? "true" : word->substr(equals + 1);
     if (equals == std::string::npos && (is_own || !option->value_name.empty())) {
-      if (++word == words.end() || word->starts_with("--"))
+      if (++word == words.end() || (word->starts_with("--") && !contains(*word, " ")))
         throw UserError(cat("`--", name, "` needs a value"));
       value = *word;
     }

@@ -25,7 +25,7 @@ int check_command(const Arguments& arguments) {
   } else {
     constexpr std::size_t column = 18;
     for (const auto& [subject, text] : list.rows)
-      print(printable(cat(subject, std::string(column - std::min(subject.size(), column - 2), ' '), text)) +
+      print(printable(padded(subject + " ", column) + text) +
             "\n");
     print(cat("\n", spell_findings(list, STDOUT_FILENO), list.is_fit() ? "fit\n" : "unfit\n"));
   }

@@ -21,6 +21,8 @@ int arch_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int diagnose_command(const Arguments& arguments);
 int explain_command(const Arguments& arguments);
+int history_command(const Arguments& arguments);
+int report_command(const Arguments& arguments);
 int plugins_command(const Arguments& arguments);
 int policy_command(const Arguments& arguments);
 int slurm_command(const Arguments& arguments);
@@ -37,5 +39,6 @@ int dispatch(const Strings& words);
 
 /// Writes to stdout. Throws a UserError if that fails, unless the reader has left.
 void print(const std::string& text);
+void warn(const std::string& text);
 
 }  // namespace gpurun

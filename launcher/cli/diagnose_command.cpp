@@ -6,6 +6,7 @@
 #include "policy/decision.hpp"
 #include "report/json_report.hpp"
 #include "report/message.hpp"
+#include "run/replay.hpp"
 #include "stream/log_file.hpp"
 
 namespace gpurun {
@@ -46,9 +47,7 @@ std::vector<LogPath> expand_folders(const Strings& paths) {
   return logs;
 }
 
-void warn(const std::string& text) {
-  write_all(STDERR_FILENO, MessageStyle::for_descriptor(STDERR_FILENO).line("warning", text));
-}
+
 
 /// Returns what is wrong with the file, if it holds no text.
 std::string read_into(Detection& detection, const LogPath& log) {
@@ -67,6 +66,7 @@ std::string read_into(Detection& detection, const LogPath& log) {
 int diagnose_command(const Arguments& arguments) {
   if (arguments.words.empty())
     throw UserError("no log to read", "name files or folders, or `-` for standard input");
+  if (arguments.has("replay") && arguments.has("json")) throw UserError("choose one of --json and --replay");
   Configuration configuration = Configuration::from(arguments);
   Detection detection(configuration.catalog, {});
   Strings complaints;
@@ -83,11 +83,16 @@ int diagnose_command(const Arguments& arguments) {
   for (const auto& complaint : complaints) warn(complaint);
 
   detection.settle();
-  const Diagnosis diagnosis = detection.conclude(true);
+  std::vector<Finding> in_order;
+  const Diagnosis diagnosis = detection.conclude(true, [&](std::vector<Finding>& findings) { in_order = findings; });
   for (const auto& warning : detection.take_news().warnings) warn(warning);
   const MessageStyle style = MessageStyle::for_descriptor(STDOUT_FILENO);
   if (arguments.has("json")) {
     print(json_report(diagnosis));
+  } else if (arguments.has("replay")) {
+    const auto given = arguments.values.find("command");
+    const JobSpec job{given == arguments.values.end() || trim(given->second).empty() ? Strings{"python"} : split(given->second, ' '), current_environment()};
+    print(replay(configuration.policy, job, in_order, diagnosis, style));
   } else if (diagnosis.cause) {
     Strings offers;
     for (const auto& correction : diagnosis.cause->corrections) {

@@ -31,7 +31,7 @@ int explain_command(const Arguments& arguments) {
   if (arguments.words.empty()) {
     constexpr std::size_t column = 26;
     for (const auto& cause : known_causes())
-      print(cat(cause.id, std::string(column - cause.id.size(), ' '), cause.meaning, "\n"));
+      print(cat(padded(cause.id, column), cause.meaning, "\n"));
   }
   Strings pages;
   for (const auto& word : arguments.words) {

@@ -11,7 +11,7 @@ int plugins_command(const Arguments& arguments) {
   const auto row = [](const std::string& kind, const std::string& name, const std::string& rest) {
     constexpr std::size_t column = 14;
     print(
-        printable(cat(kind, "  ", name, std::string(column - std::min(name.size(), column - 1), ' '), rest)) +
+        printable(cat(kind, "  ", padded(name, column), rest)) +
         "\n");
   };
   for (const auto& path : configuration.catalog.plugins()) {

@@ -7,7 +7,7 @@ namespace {
 void show(const Policy& policy) {
   const auto row = [](const std::string& text, const std::string& origin) {
     constexpr std::size_t column = 44;
-    print(cat(text, std::string(column - std::min(text.size(), column - 1), ' '), "# ", origin, "\n"));
+    print(cat(padded(text, column), "# ", origin, "\n"));
   };
   print("version: 1\n");
   for (const Option& option : all_options()) {

@@ -4,11 +4,13 @@
 
 #include "base/files.hpp"
 #include "base/locations.hpp"
+#include "stream/required_literals.hpp"
 
 namespace gpurun {
 namespace {
 
 constexpr std::size_t max_site_rules = 4000;
+constexpr std::size_t max_site_alternatives = 8000;
 
 /// `kind` is the folder's name in a configuration folder, and `variable` holds more folders.
 Strings search(Strings files, const std::string& variable, const std::string& kind, const Strings& suffixes,
@@ -44,6 +46,10 @@ DetectorCatalog::DetectorCatalog(const Strings& named_packs, const Strings& name
   site_rule_count_ = rules_.size();
   if (site_rule_count_ > max_site_rules)
     throw UserError(cat("there are more than ", max_site_rules, " rules"));
+  std::size_t alternatives = 0;
+  for (const Rule& rule : rules_) alternatives += required_literals(rule.match.expression()).size();
+  if (alternatives > max_site_alternatives)
+    throw UserError(cat("the rules' patterns have more than ", max_site_alternatives, " alternatives in all"));
   // Copies, so that the compiled patterns are not kept.
   for (const Rule& rule : rules_) check_rule(Rule(rule));
 

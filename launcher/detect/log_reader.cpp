@@ -51,8 +51,14 @@ struct LogReader::Line {
   std::string_view body;
   std::uint64_t number;
   LinePrefix prefix;
+  LineFacts& facts;
   TracebackLine part;
-  std::string_view matched;
+
+  [[nodiscard]] bool goes_on() const {
+    if (!facts.goes_on) facts.goes_on = says_it_goes_on(body);
+    return *facts.goes_on;
+  }
+
 
   [[nodiscard]] bool is_warning() const {
     return prefix.level == LogLevel::warning || prefix.level == LogLevel::info;
@@ -75,9 +81,9 @@ void LogReader::finish() {
 }
 
 void LogReader::on_line(std::string_view text, std::uint64_t number) {
-  Line line{text, {}, source_.numbered ? number : 0, parse_prefix(text), {}, {}};
-  const std::string_view indented = text.substr(line.prefix.length);
-  line.body = trim(indented);
+  const LinePrefix prefix = parse_prefix(text);
+  const std::string_view indented = text.substr(prefix.length);
+  Line line{text, trim(indented), source_.numbered ? number : 0, prefix, analysis_.memo.facts_of(text, prefix)};
   lines_to_follow_ = std::max(0, lines_to_follow_ - 1);
   // gpurun's own messages, in a saved log or from a nested gpurun, quote errors that are already there.
   in_own_message_ = line.body.starts_with("gpurun: ") || (in_own_message_ && indented.starts_with("  "));
@@ -85,24 +91,19 @@ void LogReader::on_line(std::string_view text, std::uint64_t number) {
   if (in_own_message_ || indented.starts_with("   | ")) return;
 
   const bool excused = line.body.starts_with("Traceback (most") && follows_an_excuse();
-  line.part = tracebacks_.read(line.prefix.writer(), indented, line.is_warning() || excused);
+  line.part = tracebacks_.read(line.prefix.writer(), indented, line.facts.form, line.is_warning() || excused);
   const bool in_traceback = line.part.kind == Kind::scaffolding || line.part.kind == Kind::exception;
   if (in_traceback && !line.body.empty()) lines_to_follow_ = followed_lines;
   if (read_launcher_line(line) || apply_rules(line)) return;
 
   if (line.part.kind == Kind::exception) {
-    const bool harmless =
-        line.part.ignored || line.is_warning() || (!line.part.has_frames && says_it_goes_on(line.body));
-    report({.cause = "user.error",
-            .role = harmless ? Role::hint : Role::exception,
-            .summary = printable(line.body, summary_bytes)},
-           line);
+    report_plain_exception(line);
   } else if (line.part.kind == Kind::other || line.part.kind == Kind::continuation) {
     Finding* const exception = analysis_.log.find(last_plain_exception_);
     if (exception != nullptr && exception->chain == line.part.chain && exception->summary.ends_with(':')) {
       exception->summary += " " + printable(line.body, summary_bytes);
     }
-    analysis_.survival.on_line(line.body, line.prefix.rank, analysis_.now);
+    analysis_.survival.on_line(line.body, line.facts, line.prefix.rank, analysis_.now);
   }
 }
 
@@ -110,23 +111,26 @@ void LogReader::on_line(std::string_view text, std::uint64_t number) {
 bool LogReader::follows_an_excuse() const {
   static const Pattern excuse(
       "(?i)will (?:not be (?:enabled|available|used)|be (?:disabled|unavailable))|continuing without");
+  if (!scanner_.follows_closely("vailable")) return false;
   const auto before = scanner_.preceding_lines();
   const bool is_pythons_own_warning = !before.empty() && contains(before.back().text, "Warning: ");
   return !before.empty() && !is_pythons_own_warning && excuse.find(before.back().text) &&
-         contains(to_lower(before.back().text), "not available");
+         contains(replace_all(before.back().text, "Not", "not"), "not available");
 }
 
 bool LogReader::read_launcher_line(const Line& line) {
   if (line.part.kind == Kind::source) return false;
-  if (!before_launcher_ &&
+  if (!before_launcher_ && line.facts.may_be_launchers &&
       (contains(line.text, " closing signal ") || contains(line.text, "failed (exitcode:"))) {
     before_launcher_ = excerpt();
   }
   if (line.body == TextAnalysis::shells_word_for_sigkill) {
-    report(finding_for_exit(-SIGKILL, "a process"), line);
+    Finding death = finding_for_exit(-SIGKILL, "a process");
+    const Role role = death.role;
+    follow(report(std::move(death), line, sighting_on(line, role, false)), role, false, line);
     return true;
   }
-  const auto exit = torchrun_.read(line.body);
+  const auto exit = line.facts.may_be_launchers ? torchrun_.read(line.body) : std::nullopt;
   if (!exit) return false;
   lines_to_follow_ = followed_lines;
   if (line.prefix.label) analysis_.launcher_labels.insert(*line.prefix.label);
@@ -155,39 +159,22 @@ bool LogReader::read_launcher_line(const Line& line) {
   return true;
 }
 
-std::optional<Role> LogReader::role_on(const Line& line, const Rule& rule, const PatternSet::Match& match) {
-  if (rule.rules_out(line.text)) return std::nullopt;
+std::optional<Role> LogReader::role_on(const Line& line, const Rule& rule, const LineFacts::Match& match) {
+  if (match.ruled_out) return std::nullopt;
   if (rule.scope == RuleScope::anywhere) return rule.role;
   if (line.part.kind == Kind::source || line.part.kind == Kind::scaffolding) return std::nullopt;
   if (rule.role <= Role::hint) return rule.role;
   if (line.part.ignored) return Role::hint;
   if (rule.scope == RuleScope::warnings) return rule.role;
-  const std::string_view before =
-      line.text.substr(0, static_cast<std::size_t>(match.text.data() - line.text.data()));
-  const bool is_warning = line.is_warning() || contains(before, "Warning: ") || contains(before, " INFO ");
-  return is_warning || (!line.part.has_frames && says_it_goes_on(line.body)) ? Role::hint : rule.role;
+  const bool is_warning = line.is_warning() || match.follows_warning_word;
+  return is_warning || (!line.part.has_frames && line.goes_on()) ? Role::hint : rule.role;
 }
 
 bool LogReader::apply_rules(const Line& line) {
-  struct Choice {
-    const Rule* rule;
-    PatternSet::Match match;
-    Role role;
-    std::tuple<bool, int, std::size_t> merit;
-  };
-  std::optional<Choice> best;
-  const auto report_choice = [&](const Choice& choice) {
-    Finding finding = choice.rule->to_finding(choice.match.subject, analysis_.env);
-    finding.role = choice.role;
-    if (choice.rule->from_bystander) finding.captures["bystander"] = "1";
-    if (finding.summary.empty() && choice.role == Role::exception)
-      finding.summary = printable(line.body, summary_bytes);
-    Line matched = line;
-    matched.matched = choice.match.text;
-    report(std::move(finding), matched);
-  };
-
-  for (const auto& match : analysis_.patterns.match(line.text, line.prefix)) {
+  LineFacts::Match* best = nullptr;
+  Role best_role = Role::error;
+  std::tuple<bool, int, std::size_t> best_merit;
+  for (LineFacts::Match& match : line.facts.matches) {
     const auto index = static_cast<std::size_t>(match.id);
     if (index >= analysis_.rules.size()) {
       pass_to_plugin(line, match);
@@ -200,62 +187,94 @@ bool LogReader::apply_rules(const Line& line) {
     if (role == Role::hint && from_site && !line.part.ignored) role = rule.role;
     if (!role) continue;
     // A longer match is a more specific one.
-    const Choice choice{&rule, match, *role, {from_site, merit_of(*role), match.text.size()}};
+    const decltype(best_merit) merit{from_site, merit_of(*role), match.text.length};
     if (rule.role <= Role::hint) {
-      report_choice(choice);
-    } else if (!best || choice.merit > best->merit) {
-      best = choice;
+      report_match(line, match, *role);
+    } else if (best == nullptr || merit > best_merit) {
+      std::tie(best, best_role, best_merit) = std::tuple(&match, *role, merit);
     }
   }
-  if (best) report_choice(*best);
-  return best.has_value();
+  if (best != nullptr) report_match(line, *best, best_role);
+  return best != nullptr;
 }
 
-void LogReader::report(Finding finding, const Line& line) {
-  const auto captured = [&](const std::string& name) {
-    return finding.captures.contains(name) ? finding.captures[name] : "";
-  };
-  // A message may go on over several lines, but a launcher's line after it is no part of it.
-  const bool in_exception = line.part.kind != Kind::continuation || finding.role >= Role::vague;
-  if (!finding.captures.contains("bystander")) {
-    for (const auto rank : {to_int(captured("rank")), line.prefix.rank, source_.rank, line.part.rank,
-                            torchrun_.current_rank()}) {
-      if (!finding.rank) finding.rank = rank;
-    }
-    finding.pid = source_.pid ? source_.pid : line.prefix.pid;
-    for (const auto& host : {captured("host"), source_.host, std::string(line.prefix.host)}) {
-      if (finding.host.empty()) finding.host = host;
-    }
-    if (line.prefix.label)
-      finding
-          .captures[contains(line.text.substr(0, line.prefix.length), "[default") ? "local_rank" : "label"] =
-          cat(*line.prefix.label);
-    if (source_.local_rank) finding.captures["local_rank"] = cat(*source_.local_rank);
-    if (in_exception) finding.frame = line.part.frame;
+void LogReader::report_match(const Line& line, LineFacts::Match& match, Role role) {
+  const Rule& rule = analysis_.rules[static_cast<std::size_t>(match.id)];
+  const Pattern& pattern = analysis_.patterns.pattern(match.id);
+  const std::string_view subject = match.subject.in(line.text);
+  if (!match.whereabouts) {
+    match.whereabouts = {Span::of(pattern.capture(subject, "rank"), line.text), Span::of(pattern.capture(subject, "host"), line.text)};
   }
-  const std::string_view quoted =
-      !line.matched.empty() && line.matched.data() < line.text.data() + line.prefix.length ? trim(line.text)
-                                                                                           : line.body;
-  finding.evidence = {{source_.name, line.number, printable(around(quoted, line.matched), evidence_bytes)}};
-  finding.chain = in_exception ? line.part.chain : 0;
+  const auto sighting = sighting_on(line, role, rule.from_bystander, match.whereabouts->first.in(line.text), match.whereabouts->second.in(line.text));
+  if (match.reported.role != role || !analysis_.log.add_repeat(match.reported.order, sighting)) {
+    Finding finding = rule.to_finding(subject, analysis_.env);
+    finding.role = role;
+    if (rule.from_bystander) finding.captures["bystander"] = "1";
+    if (finding.summary.empty() && role == Role::exception) finding.summary = printable(line.body, summary_bytes);
+    match.reported = {report(std::move(finding), line, sighting, match.text.in(line.text)), role};
+  }
+  follow(match.reported.order, role, !rule.explains.empty(), line);
+}
+
+void LogReader::report_plain_exception(const Line& line) {
+  const bool harmless = line.part.ignored || line.is_warning() || (!line.part.has_frames && line.goes_on());
+  const Role role = harmless ? Role::hint : Role::exception;
+  const auto sighting = sighting_on(line, role, false);
+  LineFacts::Reported& reported = line.facts.plain_exception;
+  if (reported.role != role || !analysis_.log.add_repeat(reported.order, sighting)) {
+    reported = {report({.cause = "user.error", .role = role, .summary = printable(line.body, summary_bytes)}, line, sighting), role};
+  }
+  follow(reported.order, role, false, line);
+}
+
+FindingLog::Sighting LogReader::sighting_on(const Line& line, Role role, bool from_bystander, std::string_view rank, std::string_view host) const {
+  // A message may go on over several lines, but a launcher's line after it is no part of it.
+  const bool in_exception = line.part.kind != Kind::continuation || role >= Role::vague;
+  FindingLog::Sighting sighting{.chain = in_exception ? line.part.chain : 0, .fatal = source_.fatal};
+  if (from_bystander) return sighting;
+  if (!rank.empty()) sighting.rank = to_int(rank);
+  for (const auto* other : {&line.prefix.rank, &source_.rank, &line.part.rank}) {
+    if (!sighting.rank) sighting.rank = *other;
+  }
+  if (!sighting.rank) sighting.rank = torchrun_.current_rank();
+  sighting.pid = source_.pid ? source_.pid : line.prefix.pid;
+  sighting.host = !host.empty() ? host : !source_.host.empty() ? source_.host : line.prefix.host;
+  if (in_exception) sighting.frame = line.part.frame;
+  return sighting;
+}
+
+std::uint64_t LogReader::report(Finding finding, const Line& line, const FindingLog::Sighting& sighting, std::string_view matched) {
+  finding.rank = sighting.rank;
+  finding.pid = sighting.pid;
+  finding.host = printable(sighting.host);
+  finding.frame = sighting.frame;
+  finding.chain = sighting.chain;
+  finding.fatal = sighting.fatal;
   finding.stamp = line.prefix.stamp;
-  finding.fatal = source_.fatal;
+  if (!finding.captures.contains("bystander")) {
+    const bool is_local = contains(line.text.substr(0, line.prefix.length), "[default");
+    if (line.prefix.label) finding.captures[is_local ? "local_rank" : "label"] = cat(*line.prefix.label);
+    if (source_.local_rank) finding.captures["local_rank"] = cat(*source_.local_rank);
+  }
+  const bool matched_in_prefix = !matched.empty() && matched.data() < line.text.data() + line.prefix.length;
+  const std::string_view quoted = matched_in_prefix ? trim(line.text) : line.body;
+  finding.evidence = {{source_.name, line.number, printable(around(quoted, matched), evidence_bytes)}};
   if (finding.role == Role::outcome && finding.chain == 0) {
-    const auto before = before_launcher_.value_or(excerpt());
+    const auto before = excerpt();
     finding.evidence.insert(finding.evidence.begin(), before.begin(), before.end());
   }
-  const Role role = finding.role;
-  const bool explains_others = !finding.explains.empty();
   const std::string gist =
-      role == Role::clue ? cat(finding.summary, join(finding.notes, "")) : finding.evidence.back().text;
-  const std::uint64_t order = analysis_.report(std::move(finding), gist);
-  if (role == Role::exception) last_plain_exception_ = order;
-  if (role > Role::hint || (role == Role::hint && explains_others)) {
-    analysis_.survival.follow(order, line.part.has_frames, analysis_.now);
-  }
+      finding.role == Role::clue ? cat(finding.summary, join(finding.notes, "")) : finding.evidence.back().text;
+  return analysis_.report(std::move(finding), gist);
 }
 
-void LogReader::pass_to_plugin(const Line& line, const PatternSet::Match& match) {
+void LogReader::follow(std::uint64_t order, Role role, bool explains_others, const Line& line) {
+  if (role == Role::exception) last_plain_exception_ = order;
+  if (role > Role::hint || (role == Role::hint && explains_others))
+    analysis_.survival.follow(order, line.part.has_frames, analysis_.now);
+}
+
+void LogReader::pass_to_plugin(const Line& line, const LineFacts::Match& match) {
   if (line.part.kind == Kind::source || !analysis_.on_watched_line) return;
   Event event{.kind = EventKind::line,
               .time = analysis_.now,
@@ -265,7 +284,7 @@ void LogReader::pass_to_plugin(const Line& line, const PatternSet::Match& match)
                                          : line.prefix.label,
               .pid = source_.pid ? source_.pid : line.prefix.pid,
               .host = source_.host.empty() ? std::string(line.prefix.host) : source_.host,
-              .fields = analysis_.patterns.pattern(match.id).captures(match.subject)};
+              .fields = analysis_.patterns.pattern(match.id).captures(match.subject.in(line.text))};
   event.fields["source"] = source_.name;
   event.fields["line"] = cat(line.number);
   analysis_.on_watched_line(match.id, std::move(event));

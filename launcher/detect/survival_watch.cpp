@@ -16,15 +16,18 @@ constexpr int steps_to_survive_the_end = 100;
 constexpr std::size_t python_buffer_bytes = 8192;
 constexpr double flush_seconds = 0.3;
 
-/// A number that changes as training goes on: the counters of a progress line, or else its loss.
-std::optional<long> progress_in(std::string_view text) {
+/// Where the counters of a progress line start, or else its loss.
+std::optional<std::size_t> find_progress(std::string_view text) {
   static const Pattern progress(
       R"((?i)(?:\b|_)(?:steps?|iter|iteration|it|epoch|batch|update|loss)["']?[ :=#\[(]{0,12}\d|\d+/\d+ \[\d+:\d+)");
   const auto start = progress.find(text);
-  if (!start) return std::nullopt;
-  // The first numbers from there on: "epoch 1 step 20" moves even though the epoch does not.
+  return start ? std::optional(Span::of(*start, text).offset) : std::nullopt;
+}
+
+/// Of the first numbers from there on: "epoch 1 step 20" moves even though the epoch does not.
+long digest_of_counters(std::string_view text) {
   unsigned long digest = 0;
-  const std::string_view counters = text.substr(static_cast<std::size_t>(start->data() - text.data()), 40);
+  const std::string_view counters = text.substr(0, 40);
   for (const char c : counters.substr(0, std::min(counters.find(" ["), counters.find("rank")))) {
     if (is_digit(c)) digest = digest * 31 + static_cast<unsigned long>(c);
   }
@@ -41,11 +44,16 @@ bool announces_completion(std::string_view text) {
 }  // namespace
 
 void SurvivalWatch::follow(std::uint64_t order, bool in_traceback, double time) {
-  std::erase_if(followed_, [&](const Followed& known) {
-    return known.order == order || log_.find(known.order) == nullptr;
-  });
-  if (followed_.size() < max_followed) followed_.push_back({order, in_traceback, time});
   lines_left_ = max_lines_without_progress;
+  if (const auto known = std::ranges::find(followed_, order, &Followed::order); known != followed_.end()) {
+    *known = {order, in_traceback, time};
+    return;
+  }
+  if (followed_.size() >= max_followed && order > last_purged_for_) {
+    std::erase_if(followed_, [&](const Followed& known) { return log_.find(known.order) == nullptr; });
+    last_purged_for_ = order;
+  }
+  if (followed_.size() < max_followed) followed_.push_back({order, in_traceback, time});
 }
 
 Survival SurvivalWatch::judge(const Followed& followed, const Finding& finding, bool completed, double time) {
@@ -63,10 +71,15 @@ Survival SurvivalWatch::judge(const Followed& followed, const Finding& finding, 
   return may_be_a_flush || followed.steps < steps_to_survive ? Survival::likely : Survival::yes;
 }
 
-void SurvivalWatch::on_line(std::string_view text, std::optional<int> rank, double time) {
+void SurvivalWatch::on_line(std::string_view text, LineFacts& facts, std::optional<int> rank, double time) {
   if (followed_.empty()) return;
-  const auto step = progress_in(text);
-  const bool completed = announces_completion(text);
+  if (!facts.progress_at) {
+    facts.progress_at = find_progress(text);
+    facts.announces_completion = announces_completion(text);
+  }
+  const auto start = *facts.progress_at;
+  const auto step = start ? std::optional(digest_of_counters(text.substr(*start))) : std::nullopt;
+  const bool completed = facts.announces_completion;
   if (!step && !completed) {
     if (--lines_left_ <= 0) followed_.clear();
     return;

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "detect/rule_pack.hpp"
+#include "detect/line_memo.hpp"
 #include "detect/survival_watch.hpp"
 #include "detect/torchrun_report.hpp"
 #include "model/event.hpp"
@@ -30,6 +30,7 @@ struct TextAnalysis {
   std::size_t site_rule_count;
   Fields env;
   PatternSet patterns;  ///< The rules' patterns have the rules' indices as ids.
+  LineMemo memo{patterns, rules};
   FindingLog log;
   SurvivalWatch survival{log};
   std::vector<RankExit> exits;

@@ -1,5 +1,7 @@
 #include "detect/torchrun_report.hpp"
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 
 namespace gpurun {
@@ -26,6 +28,12 @@ std::optional<std::string_view> box_value(std::string_view text, std::string_vie
 Strings TorchrunReport::triggers() {
   return {" closing signal ", "failed (exitcode: ", "(first observed failure)",
           "(local_rank: ",    "host      : ",       "exitcode  : "};
+}
+
+bool TorchrunReport::may_read(std::string_view line, std::string_view body) {
+  constexpr std::array starts{"Root Cause (", "=====", "Failures:", "host", "rank", "exitcode"};
+  return contains(line, " closing signal ") || contains(line, "failed (exitcode:") ||
+         std::ranges::any_of(starts, [&](const char* start) { return body.starts_with(start); });
 }
 
 std::optional<RankExit> TorchrunReport::read(std::string_view text) {

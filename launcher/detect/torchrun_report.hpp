@@ -28,6 +28,9 @@ class TorchrunReport {
  public:
   static Strings triggers();
 
+  /// False for a line that `read` would make nothing of, whatever came before.
+  static bool may_read(std::string_view line, std::string_view body);
+
   /// Returns an exit when `text`, a trimmed line without its prefix, completes one.
   std::optional<RankExit> read(std::string_view text);
   /// The rank whose entry in the box is being read.

@@ -8,6 +8,7 @@ namespace {
 
 using View = std::string_view;
 using Kind = TracebackLine::Kind;
+using Scaffold = TracebackForm::Scaffold;
 constexpr std::size_t max_writers = 4096;
 constexpr int max_continuation_lines = 8;
 
@@ -30,11 +31,13 @@ std::optional<Frame> parse_frame(View text) {
 }
 
 bool is_library_file(View file) {
-  constexpr std::array markers{"site-packages",  "dist-packages",   "/lib/python", "/lib64/python",
+  constexpr std::array markers{"site-packages",  "dist-packages",   "/lib/python", 
                                "\\lib\\",        "\\Lib\\",         "<frozen ",    "_gpurun_",
                                "torchinductor_", "<eval_with_key>", ".pyx"};
   const bool is_entry_point = contains(file, "/bin/") && !file.ends_with(".py");
-  return is_entry_point || std::ranges::any_of(markers, [&](View marker) { return contains(file, marker); });
+  const auto python = file.find("/python");
+  const bool is_in_lib64 = python != View::npos && python >= 6 && file.substr(python - 6).starts_with("/lib") && is_digit(file[python - 2]) && is_digit(file[python - 1]);
+  return is_entry_point || is_in_lib64 || std::ranges::any_of(markers, [&](View marker) { return contains(file, marker); });
 }
 
 bool ends_like_an_exception(View name) {
@@ -63,8 +66,9 @@ bool is_exception_line(View text, bool after_frames) {
   }
   // "MeanSquaredError: 0.12" is a metric.
   const View message = trim(rest.substr(std::min<std::size_t>(1, rest.size())));
-  const bool is_metric =
-      to_double(message.substr(0, message.find_first_of(" ,"))) && contains(message.substr(0, 8), ".");
+  std::string number(message.substr(0, contains(message.substr(0, 8), ".") ? message.find_first_of(" ,") : 0));
+  std::ranges::replace_if(number, is_digit, '0');
+  const bool is_metric = to_double(number).has_value();
   return ends_like_an_exception(type) && !message.empty() && !is_metric;
 }
 
@@ -78,13 +82,33 @@ bool looks_like_source(View text) {
   return numbered_code || std::ranges::any_of(starts, [&](View start) { return text.starts_with(start); });
 }
 
+std::string spell_frame(const Frame& frame) {
+  return printable(cat(frame.file, ":", frame.line, frame.function.empty() ? "" : " in ", frame.function));
+}
+
+Scaffold scaffold_in(View text) {
+  if (text.empty()) return Scaffold::blank;
+  if (text.starts_with("During handling of the above exception") ||
+      text.starts_with("The above exception was the direct cause"))
+    return Scaffold::chain;
+  if (text.starts_with("Exception ignored") || text.starts_with("--- Logging error ---")) return Scaffold::ignored;
+  if (text.starts_with("-- Process ") && contains(text, "terminated with the following error")) return Scaffold::process;
+  if (contains(text, "Traceback (most recent call last)")) return Scaffold::header;
+  const auto frame = parse_frame(text);
+  return !frame ? Scaffold::none : is_library_file(frame->file) ? Scaffold::library_frame : Scaffold::user_frame;
+}
+
 }  // namespace
+
+TracebackForm form_of(View body) {
+  const View text = trim(body);
+  return {scaffold_in(text),       body.find_first_not_of(' '),    contains(text, "Warning: "),
+          looks_like_source(text), is_exception_line(text, false), is_exception_line(text, true)};
+}
 
 std::string user_frame_in(View line) {
   const auto frame = parse_frame(line);
-  if (!frame || is_library_file(frame->file)) return {};
-  return printable(
-      cat(frame->file, ":", frame->line, frame->function.empty() ? "" : " in ", frame->function));
+  return frame && !is_library_file(frame->file) ? spell_frame(*frame) : "";
 }
 
 Strings TracebackReader::triggers() {
@@ -111,7 +135,7 @@ void TracebackReader::begin_traceback(Writer& writer, bool is_warning) {
     writer.current.chain = log_.new_chain();
     writer.current.ignored = writer.current.ignored || is_warning;
   }
-  writer.current.frame.clear();
+  writer.frame.clear();
   writer.tangled = writer.in_frames && writer.open_tracebacks > 0;
   writer.open_tracebacks = writer.tangled ? writer.open_tracebacks + 1 : 1;
   writer.chained = writer.announced = false;
@@ -120,58 +144,55 @@ void TracebackReader::begin_traceback(Writer& writer, bool is_warning) {
   writer.continuation_lines = 0;
 }
 
-bool TracebackReader::read_scaffolding(Writer& writer, View body, bool is_warning) {
+bool TracebackReader::read_scaffolding(Writer& writer, View body, const TracebackForm& form, bool is_warning) {
+  if (form.scaffold == Scaffold::none) return false;
   const View text = trim(body);
-  if (text.starts_with("During handling of the above exception") ||
-      text.starts_with("The above exception was the direct cause")) {
+  if (form.scaffold == Scaffold::chain) {
     writer.chained = writer.current.chain != 0;
-  } else if (text.starts_with("Exception ignored") || text.starts_with("--- Logging error ---")) {
-    writer.current = {.ignored = true};
+  } else if (form.scaffold == Scaffold::ignored || form.scaffold == Scaffold::process) {
+    writer.current = {.ignored = form.scaffold == Scaffold::ignored};
+    if (form.scaffold == Scaffold::process) writer.current.rank = to_int(text.substr(11, text.find(' ', 11) - 11));
+    writer.frame.clear();
     writer.announced = true;
-  } else if (text.starts_with("-- Process ") && contains(text, "terminated with the following error")) {
-    writer.current = {.rank = to_int(text.substr(11, text.find(' ', 11) - 11))};
-    writer.announced = true;
-  } else if (contains(text, "Traceback (most recent call last)")) {
+  } else if (form.scaffold == Scaffold::header) {
     // A DataLoader quotes the traceback of its worker inside its own exception.
     writer.chained = writer.chained || text.starts_with("Original Traceback");
     begin_traceback(writer, is_warning);
     // A logger may put the message and the header on one line.
     return text.starts_with("Traceback") || text.starts_with("Original");
-  } else if (parse_frame(text)) {
+  } else if (form.scaffold != Scaffold::blank) {
     if (!writer.in_frames) {
       // Frames straight after a message belong to it, as in Dynamo's "from user code:".
       writer.chained = writer.continuation_lines > 0;
       begin_traceback(writer, is_warning);
       writer.open_tracebacks = 0;
     }
-    writer.frame_indent = body.find_first_not_of(' ');
+    writer.frame_indent = form.indent;
     writer.current.has_frames = true;
-    if (std::string frame = user_frame_in(text); !frame.empty()) writer.current.frame = std::move(frame);
-  } else {
-    return false;
+    if (form.scaffold == Scaffold::user_frame) writer.frame = spell_frame(parse_frame(text).value_or(Frame()));
   }
   return true;
 }
 
-TracebackLine TracebackReader::read(const std::string& writer_name, View body, bool is_warning) {
-  if (writers_.size() >= max_writers && !writers_.contains(writer_name)) writers_.clear();
-  Writer& writer = writers_[writer_name];
-  const View text = trim(body);
-  const std::size_t indent = body.find_first_not_of(' ');
+TracebackLine TracebackReader::read(std::uint64_t writer_id, View body, const TracebackForm& form, bool is_warning) {
+  if (writers_.size() >= max_writers && !writers_.contains(writer_id)) writers_.clear();
+  Writer& writer = writers_[writer_id];
   // Python prints the line that raised a warning under it.
-  const bool under_warning = std::exchange(writer.after_warning, contains(text, "Warning: ")) && indent == 2;
+  const bool under_warning = std::exchange(writer.after_warning, form.has_warning) && form.indent == 2;
+  if (read_scaffolding(writer, body, form, is_warning)) return {.kind = Kind::scaffolding};
 
-  if (text.empty() || read_scaffolding(writer, body, is_warning)) return {.kind = Kind::scaffolding};
-  const bool under_frame =
-      writer.in_frames && writer.frame_indent != View::npos && indent > writer.frame_indent;
-  if (under_frame || under_warning || looks_like_source(text)) return {.kind = Kind::source};
+  const bool under_frame = writer.in_frames && writer.frame_indent != View::npos && form.indent > writer.frame_indent;
+  if (under_frame || under_warning || form.looks_like_source) return {.kind = Kind::source};
 
-  if (is_exception_line(text, writer.in_frames)) {
+  if (writer.in_frames ? form.is_exception_after_frames : form.is_exception) {
     const bool wrapped = !writer.in_frames && writer.continuation_lines >= max_continuation_lines - 1;
-    if (!writer.in_frames && !wrapped) writer.current = {.chain = log_.new_chain()};
+    if (!writer.in_frames && !wrapped) {
+      writer.current = {.chain = log_.new_chain()};
+      writer.frame.clear();
+    }
     TracebackLine line = writer.current;
     line.kind = Kind::exception;
-    if (writer.tangled) line.frame.clear();
+    if (!writer.tangled) line.frame = writer.frame;
     writer.in_frames = writer.open_tracebacks > 1;
     writer.open_tracebacks = std::max(0, writer.open_tracebacks - 1);
     writer.continuation_lines = max_continuation_lines;
@@ -183,6 +204,7 @@ TracebackLine TracebackReader::read(const std::string& writer_name, View body, b
   --writer.continuation_lines;
   TracebackLine line = writer.current;
   line.kind = Kind::continuation;
+  line.frame = writer.frame;
   return line;
 }
 

@@ -21,14 +21,30 @@ struct TracebackLine {
   };
   Kind kind = Kind::other;
   std::uint64_t chain = 0;
-  /// The innermost frame of the user's own code, for an exception or its continuation.
-  std::string frame;
+  /// The innermost frame of the user's own code, for an exception or its continuation. It lasts until the
+  /// next line is read.
+  std::string_view frame;
   bool has_frames = false;
   /// Python itself said that it ignored this exception, or it was logged as a warning.
   bool ignored = false;
   /// The rank that `mp.spawn` or a launcher announced above the traceback.
   std::optional<int> rank;
 };
+
+/// What a line could be, by its own text.
+struct TracebackForm {
+  enum class Scaffold { none, blank, chain, ignored, process, header, library_frame, user_frame };
+
+  Scaffold scaffold = Scaffold::none;
+  std::size_t indent = 0;
+  bool has_warning = false;
+  bool looks_like_source = false;
+  bool is_exception = false;
+  bool is_exception_after_frames = false;
+};
+
+/// `body` is the line without its prefix. It takes all digits alike.
+TracebackForm form_of(std::string_view body);
 
 /// Follows the tracebacks of many writers whose lines are interleaved.
 class TracebackReader {
@@ -38,7 +54,7 @@ class TracebackReader {
 
   explicit TracebackReader(FindingLog& log) : log_(log) {}
   /// `body` is the line without its prefix.
-  TracebackLine read(const std::string& writer, std::string_view body, bool is_warning);
+  TracebackLine read(std::uint64_t writer, std::string_view body, const TracebackForm& form, bool is_warning);
 
   /// Some traceback has frames and no exception yet.
   [[nodiscard]] bool is_unfinished() const;
@@ -46,6 +62,7 @@ class TracebackReader {
  private:
   struct Writer {
     TracebackLine current;
+    std::string frame;
     int open_tracebacks = 0;
     bool tangled = false;  ///< Two processes without prefixes wrote at once.
     bool in_frames = false;
@@ -56,11 +73,11 @@ class TracebackReader {
     int continuation_lines = 0;
   };
 
-  bool read_scaffolding(Writer& writer, std::string_view body, bool is_warning);
+  bool read_scaffolding(Writer& writer, std::string_view body, const TracebackForm& form, bool is_warning);
   void begin_traceback(Writer& writer, bool is_warning);
 
   FindingLog& log_;
-  std::unordered_map<std::string, Writer> writers_;
+  std::unordered_map<std::uint64_t, Writer> writers_;
 };
 
 /// `file:line in function` for a frame of the user's own code; empty for a library's frame or another line.

@@ -1,6 +1,7 @@
 #include "diagnosis/finding_log.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -12,18 +13,23 @@ constexpr std::size_t max_listed_ranks = 20'000;
 
 std::string key_of(const Finding& finding, std::string_view gist) {
   std::string key = cat(finding.cause, static_cast<int>(finding.role), static_cast<int>(finding.urgency));
+  key.reserve(compared_bytes);
+  bool in_address = false;
+  char previous = ' ';
   for (const char c : gist) {
     if (key.size() >= compared_bytes) break;
-    if (!is_digit(c) && c != ' ') key += c;
+    in_address = (is_digit(std::exchange(previous, c)) && c == 'x') || (in_address && (is_digit(c) || (c >= 'a' && c <= 'f')));
+    if (!is_digit(c) && c != ' ' && !in_address) key += c;
   }
   return key;
 }
 
-void merge(Finding& first, const Finding& repeat) {
+/// Returns whether it may be the same process.
+bool merge(Finding& first, const FindingLog::Sighting& repeat) {
   if (first.survival == Survival::likely) first.survival = Survival::no;
   if (first.rank && repeat.rank && first.rank != repeat.rank) {
     if (first.also_ranks.size() < max_listed_ranks) first.also_ranks.insert(*repeat.rank);
-    return;
+    return false;
   }
   // The agent knows who raised it; the output has the line number.
   if (!first.rank && repeat.pid) first.rank = repeat.rank;
@@ -32,18 +38,19 @@ void merge(Finding& first, const Finding& repeat) {
   if (first.frame.empty()) first.frame = repeat.frame;
   if (first.chain == 0) first.chain = repeat.chain;
   first.fatal = first.fatal || repeat.fatal;
-  const auto has_line = [](const Finding& finding) {
-    return !finding.evidence.empty() && finding.evidence[0].line > 0;
-  };
-  if (!has_line(first) && has_line(repeat)) first.evidence = repeat.evidence;
+  return true;
 }
+
+bool has_line(const Finding& finding) { return !finding.evidence.empty() && finding.evidence[0].line > 0; }
 
 }  // namespace
 
 FindingLog::Added FindingLog::add(Finding finding, std::string_view gist) {
   std::string key = key_of(finding, gist);
   if (const auto known = by_key_.find(key); known != by_key_.end()) {
-    merge(entries_.at(known->second).finding, finding);
+    Finding& first = entries_.at(known->second).finding;
+    const Sighting repeat{finding.rank, finding.pid, finding.host, finding.frame, finding.chain, finding.fatal};
+    if (merge(first, repeat) && !has_line(first) && has_line(finding)) first.evidence = finding.evidence;
     return {known->second, false};
   }
   if (by_kind_.size() >= max_kinds && !by_kind_.contains({finding.cause, finding.role})) return {0, false};
@@ -57,16 +64,25 @@ FindingLog::Added FindingLog::add(Finding finding, std::string_view gist) {
   return {order, true};
 }
 
+bool FindingLog::add_repeat(std::uint64_t order, const Sighting& repeat) {
+  const auto known = entries_.find(order);
+  if (known == entries_.end() || !known->second.takes_repeats || !has_line(known->second.finding)) return false;
+  merge(known->second.finding, repeat);
+  return true;
+}
+
 void FindingLog::make_room(std::vector<std::uint64_t>& kind) {
   auto dropped =
       std::ranges::find_if(kind, [&](auto order) { return find(order)->survival == Survival::yes; });
   if (dropped == kind.end()) dropped = kind.begin() + kept_per_kind / 2;
+  ++left_out_[{find(*dropped)->cause, find(*dropped)->role}];
   forget_key(entries_.at(*dropped));
   entries_.erase(*dropped);
   kind.erase(dropped);
 }
 
-void FindingLog::forget_key(const Entry& entry) {
+void FindingLog::forget_key(Entry& entry) {
+  entry.takes_repeats = false;
   const auto known = by_key_.find(entry.key);
   if (known != by_key_.end() && known->second == entry.finding.order) by_key_.erase(known);
 }
@@ -86,7 +102,12 @@ void FindingLog::mark_survived(std::uint64_t order, Survival survival) {
 std::vector<Finding> FindingLog::all() const {
   std::vector<Finding> findings;
   findings.reserve(entries_.size());
-  for (const auto& [order, entry] : entries_) findings.push_back(entry.finding);
+  for (const auto& [order, entry] : entries_) {
+    Finding& finding = findings.emplace_back(entry.finding);
+    const auto cut = left_out_.find({finding.cause, finding.role});
+    if (cut != left_out_.end() && finding.role != Role::clue && by_kind_.at(cut->first).back() == order)
+      finding.notes.push_back(cat(cut->second, " more findings of this kind came before it, and are not kept"));
+  }
   return findings;
 }
 

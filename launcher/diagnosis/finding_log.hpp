@@ -24,6 +24,20 @@ class FindingLog {
 
   /// Findings with the same `gist`, digits aside, are repeats.
   Added add(Finding finding, std::string_view gist);
+  /// Who reported a repeat.
+  struct Sighting {
+    std::optional<int> rank;
+    std::optional<int> pid;
+    std::string_view host;
+    std::string_view frame;
+    std::uint64_t chain = 0;
+    bool fatal = false;
+  };
+
+  /// The same as `add` for a repeat of `order`, without its text. False, with nothing done, if that would
+  /// be news again or could use the text.
+  bool add_repeat(std::uint64_t order, const Sighting& repeat);
+
   /// Null once it has been dropped.
   Finding* find(std::uint64_t order);
   /// The job went on after this one, so a repeat is news again.
@@ -36,13 +50,15 @@ class FindingLog {
   struct Entry {
     Finding finding;
     std::string key;
+    bool takes_repeats = true;
   };
   void make_room(std::vector<std::uint64_t>& kind);
-  void forget_key(const Entry& entry);
+  void forget_key(Entry& entry);
 
   std::map<std::uint64_t, Entry> entries_;
   std::unordered_map<std::string, std::uint64_t> by_key_;
   std::map<std::pair<std::string, Role>, std::vector<std::uint64_t>> by_kind_;
+  std::map<std::pair<std::string, Role>, std::uint64_t> left_out_;
   std::uint64_t last_order_ = 0;
   std::uint64_t last_chain_ = 0;
 };

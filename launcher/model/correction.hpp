@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gpurun {
 
@@ -47,5 +48,9 @@ struct Correction {
 
   bool operator==(const Correction&) const = default;
 };
+
+/// Each completes "retrying with …".
+std::string describe(const Correction& correction);
+std::string describe(const std::vector<Correction>& corrections);
 
 }  // namespace gpurun

@@ -80,7 +80,7 @@ struct RunRecord {
   int exit_code = 0;
   Outcome outcome = Outcome::running;
   std::vector<AttemptRecord> attempts;
-  /// Its name in the history, which sorts by the time of its start.
+  /// Its name in the history, which sorts by when it was first kept.
   std::string id;
   std::string host;
   std::string folder;
@@ -98,6 +98,11 @@ struct RunRecord {
     const auto found = std::find_if(attempts.rbegin(), attempts.rend(),
                                     [](const AttemptRecord& attempt) { return attempt.diagnosis.cause; });
     return found == attempts.rend() ? nullptr : &*found;
+  }
+
+  /// That attempt's; empty if none failed.
+  [[nodiscard]] std::string cause_id() const {
+    return last_failure() == nullptr ? "" : last_failure()->diagnosis.cause.value_or(Finding()).cause;
   }
 };
 

@@ -118,15 +118,6 @@ void charge(Budget& budget, const Policy& policy, const AttemptRecord& attempt, 
   ++(cause.cause == "scheduler.stopped" ? budget.other_starts : budget.attempts);
 }
 
-std::string describe(const Correction& correction) {
-  if (!correction.description.empty())
-    return correction.description + (correction.host.empty() ? "" : " on " + correction.host);
-  Strings edits;
-  for (const auto& [name, value] : correction.env)
-    edits.push_back(value ? cat(name, "=", shell_quoted(*value)) : name + " unset");
-  return edits.empty() ? cat(correction.id, " ", correction.to) : join(edits, " ");
-}
-
 Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, const FailedAttempt& attempt,
                 const Budget& budget) {
   if (attempt.stopped_from_outside || cause.cause == "scheduler.stopped" || cause.cause == "user.error")
@@ -172,9 +163,7 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
   const Seconds first_wait = entry.backoff.value_or(decision.added.empty() ? policy.backoff : 0);
   decision.backoff = std::max(
       first_wait, std::min(first_wait * std::pow(2, std::min(granted, 30)), longest_doubled_backoff));
-  Strings changes;
-  for (const auto& correction : decision.added) changes.push_back(describe(correction));
-  decision.reason = changes.empty() ? "" : " with " + join(changes, " and ");
+  decision.reason = decision.added.empty() ? "" : " with " + describe(decision.added);
   if (entry.action != Action::repair) decision.reason += ", by " + entry.origin.to_string();
   return decision;
 }

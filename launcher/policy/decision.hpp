@@ -52,7 +52,6 @@ struct Decision {
 Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, const FailedAttempt& attempt,
                 const Budget& budget);
 
-/// Completes "retrying with …".
-std::string describe(const Correction& correction);
+
 
 }  // namespace gpurun

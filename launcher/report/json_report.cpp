@@ -74,7 +74,7 @@ RunRecord run_from(const Json& json) {
                   budget.at("granted").get<std::map<std::size_t, int>>()};
   }
   for (const Json& attempt : json.at("attempts")) run.attempts.push_back(attempt_from(attempt));
-  if (run.attempts.empty()) throw std::out_of_range("it has no attempt");
+  if (run.attempts.empty() || run.command.empty()) throw std::out_of_range("it has no command or no attempt");
   for (const Json& finding : json.at("findings")) {
     const auto attempt = std::ranges::find(run.attempts, finding.value("attempt", 0), &AttemptRecord::number);
     (attempt == run.attempts.end() ? run.attempts.back() : *attempt).diagnosis.findings.push_back(finding_from(finding));
@@ -138,6 +138,15 @@ std::string json_report(const RunRecord& run) {
                   {"member", run.member ? Json(*run.member) : Json()},
                   {"budget", {{"attempts", run.budget.attempts}, {"other_starts", run.budget.other_starts}, {"granted", run.budget.granted}}},
                   {"next_time", or_null(run.next_time)}});
+}
+
+std::string json_history(const std::vector<RunRecord>& runs, const std::map<std::string, int>& totals) {
+  Json all = Json::array();
+  for (const RunRecord& run : runs) {
+    all.push_back({{"id", run.id}, {"started", rounded(run.attempts.at(0).started)}, {"command", run.command}, {"exit_code", run.exit_code},
+                   {"outcome", name_of(run.outcome)}, {"cause", or_null(run.cause_id())}});
+  }
+  return text_of({{"schema", schema_version}, {"runs", all}, {"totals", totals}});
 }
 
 RunRecord parse_report(std::string_view text, const std::string& name) {

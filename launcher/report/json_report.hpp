@@ -11,6 +11,9 @@ std::string json_report(const RunRecord& run);
 std::string json_report(const Diagnosis& diagnosis);
 std::string json_check_report(const std::vector<Finding>& findings, bool fit);
 
+/// For `gpurun history --json`.
+std::string json_history(const std::vector<RunRecord>& runs, const std::map<std::string, int>& totals);
+
 /// Reads a run's report back. Throws a UserError that calls it `name`.
 RunRecord parse_report(std::string_view text, const std::string& name);
 

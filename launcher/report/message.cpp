@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
+#include <ctime>
 
 #include "base/files.hpp"
 
@@ -12,15 +14,6 @@ namespace {
 constexpr std::size_t shown_evidence = 3;
 constexpr std::size_t shown_line_bytes = 320;
 constexpr std::size_t shown_details = 60;
-
-std::string whereabouts(const Finding& finding) {
-  Strings parts;
-  if (finding.rank) parts.push_back(cat("rank ", *finding.rank));
-  if (!finding.host.empty()) parts.push_back("on " + finding.host);
-  std::string where = join(parts, " ");
-  if (!finding.frame.empty()) where += cat(where.empty() ? "" : ", ", "at ", finding.frame);
-  return where;
-}
 
 std::string nth_line(const std::string& path, int number) {
   const std::string text = read_file(path).value_or("");
@@ -33,6 +26,47 @@ std::string nth_line(const std::string& path, int number) {
 }
 
 }  // namespace
+
+std::string whereabouts(const Finding& finding) {
+  Strings parts;
+  if (finding.rank) parts.push_back(cat("rank ", *finding.rank));
+  if (!finding.host.empty()) parts.push_back("on " + finding.host);
+  std::string where = join(parts, " ");
+  if (!finding.frame.empty()) where += cat(where.empty() ? "" : ", ", "at ", finding.frame);
+  return where;
+}
+
+std::string spell_seconds(double seconds) {
+  constexpr double longest = 1e9;
+  const long tenths = std::lround(std::clamp(seconds, 0.0, longest) * 10);
+  if (tenths < 600) return cat(tenths / 10, tenths % 10 == 0 ? "" : cat(".", tenths % 10), "s");
+  const long minutes = tenths / 600;
+  return minutes < 60 ? cat(minutes, "m", tenths / 10 % 60, "s") : cat(minutes / 60, "h", minutes % 60, "m");
+}
+
+std::string spell_time(double since_1970) {
+  constexpr double latest = 1e11;
+  const auto whole = static_cast<std::time_t>(std::clamp(since_1970, 0.0, latest));
+  std::tm parts{};
+  std::array<char, 64> text{};
+  std::strftime(text.data(), text.size(), "%F %R %Z", localtime_r(&whole, &parts));
+  return whole == 0 ? "at an unknown time" : text.data();
+}
+
+std::string spell_command(const Strings& command) {
+  Strings words;
+  for (const auto& word : command) words.push_back(shell_quoted(word));
+  return join(words, " ");
+}
+
+std::string describe_run(const RunRecord& run) {
+  Strings parts{spell_time(run.attempts.at(0).started)};
+  if (!run.id.empty()) parts.insert(parts.begin(), "run " + run.id);
+  if (!run.host.empty()) parts.push_back(cat("on ", run.host, run.member ? cat(" as member ", *run.member) : ""));
+  if (!run.slurm_job.empty()) parts.push_back("Slurm job " + run.slurm_job);
+  if (!run.folder.empty()) parts.push_back("in " + run.folder);
+  return join(parts, ", ");
+}
 
 std::string spell_ranks(const std::set<int>& ranks) {
   constexpr std::size_t longest_list = 8;

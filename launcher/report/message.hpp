@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/error.hpp"
-#include "model/finding.hpp"
+#include "model/run_record.hpp"
 
 namespace gpurun {
 
@@ -36,6 +36,17 @@ class MessageStyle {
 
   bool colour_;
 };
+
+/// "rank 3 on node0, at train.py:12 in main", as far as it is known.
+std::string whereabouts(const Finding& finding);
+/// Rounded for a person: "3.1s", "4m5s", "2h10m".
+std::string spell_seconds(double seconds);
+/// In the local time zone.
+std::string spell_time(double since_1970);
+/// For a shell.
+std::string spell_command(const std::vector<std::string>& command);
+/// Its id, and when and where it ran.
+std::string describe_run(const RunRecord& run);
 
 /// "rank 3", "ranks 0 and 2", "ranks 0-5, 8 and 9"; a long list is cut.
 std::string spell_ranks(const std::set<int>& ranks);

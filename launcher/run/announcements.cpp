@@ -1,6 +1,7 @@
 #include "run/announcements.hpp"
 
 #include "policy/presets.hpp"
+#include "report/message.hpp"
 
 namespace gpurun {
 
@@ -18,11 +19,7 @@ std::string describe_action(const Policy& policy, const Decision& decision, cons
   return cat(ended, ended.empty() ? "" : "; ", rest);
 }
 
-std::string describe(const std::vector<Correction>& corrections) {
-  Strings changes;
-  for (const auto& correction : corrections) changes.push_back(describe(correction));
-  return join(changes, " and ");
-}
+
 
 Finding describe_repair(const RunRecord& run) {
   const auto& in_force = run.attempts.back().corrections;
@@ -58,7 +55,7 @@ std::string corrected_command(const JobSpec& first, const JobSpec& last) {
   words.emplace_back("gpurun");
   words.insert(words.end(), flags.begin(), flags.end());
   words.emplace_back("--");
-  for (const auto& word : last.command) words.push_back(shell_quoted(word));
+  words.push_back(spell_command(last.command));
   return join(words, " ");
 }
 

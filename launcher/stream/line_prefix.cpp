@@ -143,9 +143,7 @@ class PrefixReader {
   /// A date, a time of day, or both in ISO form.
   std::size_t take_time(View text) {
     if (text.empty() || !is_digit(text[0])) return 0;
-    const std::size_t end = span_of(text, [](char c) {
-      return is_digit(c) || contains("-/:.,TZ+", {&c, 1});
-    });
+    const std::size_t end = span_of(text, [](char c) { return (c >= '+' && c <= ':') || c == 'T' || c == 'Z'; });
     if (end < text.size() && text[end] != ' ') return 0;
     const View token = text.substr(0, end);
     const std::size_t colon = token.find(':');
@@ -167,8 +165,11 @@ class PrefixReader {
   void read_time_of_day(View text) {
     const View seconds =
         text.substr(6, span_of(text.substr(6), [](char c) { return is_digit(c) || c == '.' || c == ','; }));
+    const std::size_t point = span_of(seconds, is_digit);
+    double fraction = 0;
+    for (std::size_t at = span_of(seconds, is_digit, point + 1); at > point + 1; --at) fraction = (fraction + (seconds[at - 1] - '0')) / 10;
     time_ = leading_number(text).value_or(0) * 3600.0 + leading_number(text.substr(3)).value_or(0) * 60.0 +
-            to_double(replace_all(seconds, ",", ".")).value_or(0);
+            leading_number(seconds).value_or(0) + fraction;
   }
 
   /// MMDD hh:mm:ss, where c10d leaves out the month's leading zero.
@@ -190,7 +191,7 @@ class PrefixReader {
       }
     }
     for (const auto& [word, level] : level_words) {
-      if (!text.starts_with(word) || (text.size() > word.size() && is_alnum(text[word.size()]))) continue;
+      if (text[0] != word[0] || !text.starts_with(word) || (text.size() > word.size() && is_alnum(text[word.size()]))) continue;
       prefix_.level = level;
       if (!text.substr(word.size()).starts_with(':')) return word.size();
       // Python's default format is LEVEL:logger:message.
@@ -203,6 +204,7 @@ class PrefixReader {
 
   /// pdsh's `host: `, and NCCL's `host:pid:tid `.
   std::size_t take_host(View text) {
+    if ((time_ || prefix_.rank) && text.find('[') == npos) return 0;  // Only NCCL's can follow these.
     const std::size_t end = span_of(text, [](char c) { return is_host_character(c) || is_upper(c); });
     const View name = text.substr(0, end);
     if (end == 0 || !text.substr(end).starts_with(':') || name.ends_with(".py") || name.ends_with(".sh"))
@@ -231,7 +233,7 @@ class PrefixReader {
     if (token == "-" || token == "|" || token == ":") return 1;
     if (token.ends_with(']') && contains(token, ":")) return token.size();
     const bool is_name = std::ranges::all_of(token, [](char c) {
-      return is_alnum(c) || contains("._:", {&c, 1});
+      return is_alnum(c) || c == '.' || c == '_' || c == ':';
     });
     if (is_name && token.ends_with(':') && after.starts_with(" [") && after.size() > 2 &&
         take_level(after.substr(2)) > 0)
@@ -249,9 +251,10 @@ class PrefixReader {
 
 }  // namespace
 
-std::string LinePrefix::writer() const {
-  if (rank) return cat("rank ", *rank);
-  return cat(host, "/", label.value_or(-1), "/", pid.value_or(-1));
+std::uint64_t LinePrefix::writer() const {
+  if (rank) return static_cast<std::uint64_t>(*rank);
+  const std::uint64_t numbers = static_cast<std::uint64_t>(label.value_or(-1)) << 32U | static_cast<std::uint32_t>(pid.value_or(-1));
+  return std::hash<View>()(host) + numbers * 0x9E3779B97F4A7C15;
 }
 
 LinePrefix parse_prefix(std::string_view line) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,7 +25,7 @@ struct LinePrefix {
   std::optional<double> stamp;
 
   /// Equal for the lines of one process, as far as prefixes can tell.
-  [[nodiscard]] std::string writer() const;
+  [[nodiscard]] std::uint64_t writer() const;
 };
 
 /// `line` is plain text. The body keeps its indentation.

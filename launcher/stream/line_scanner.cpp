@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/text.hpp"
+#include "stream/byte_block.hpp"
 #include "stream/plain_text.hpp"
 
 namespace gpurun {
@@ -14,31 +15,24 @@ constexpr std::size_t history_bytes = 4096;
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
 /// The offset of the first line end, or the size.
-std::size_t line_end(std::string_view text) {
-  // In blocks, so that a stream with only one kind of line end is not searched to its end for the other.
-  constexpr std::size_t block_bytes = 512;
-  for (std::size_t start = 0; start < text.size(); start += block_bytes) {
-    const std::string_view block = text.substr(start, block_bytes);
-    const std::size_t newline = block.find('\n');
-    const std::size_t end = std::min(newline, block.substr(0, newline).find('\r'));
-    if (end != std::string_view::npos) return start + end;
-  }
-  return text.size();
-}
+std::size_t line_end(std::string_view text) { return find_any<'\n', '\r'>(text); }
 
 /// The offset just after the last line end, or 0.
 std::size_t last_line_start(std::string_view text) {
-  return static_cast<std::size_t>(text.rend() - std::find_if(text.rbegin(), text.rend(), is_line_end));
+  std::size_t start = text.size();
+  while (start > 0 && !is_line_end(text[start - 1])) --start;
+  return start;
 }
 
 std::uint64_t count_newlines(std::string_view text) {
-  // Byte-wide sums over fixed blocks, which compilers turn into vector code.
-  constexpr std::size_t block_bytes = 128;
+  constexpr std::size_t blocks = 16;
   std::uint64_t total = 0;
-  for (; text.size() >= block_bytes; text.remove_prefix(block_bytes)) {
-    std::uint8_t sum = 0;
-    for (std::size_t i = 0; i < block_bytes; ++i) sum += text[i] == '\n' ? 1 : 0;
-    total += sum;
+  for (; text.size() >= blocks * sizeof(ByteBlock); text.remove_prefix(blocks * sizeof(ByteBlock))) {
+    ByteBlock sums{};
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < blocks; ++i) sums -= load_block(&text[i * sizeof(ByteBlock)]) == '\n';
+    // The product's top byte is the sum of all eight.
+    for (const std::uint64_t half : halves_of(sums)) total += half * 0x0101010101010101 >> 56U;
   }
   return total + static_cast<std::uint64_t>(std::ranges::count(text, '\n'));
 }
@@ -79,49 +73,59 @@ void LineScanner::extend_unfinished(std::string_view bytes) {
 void LineScanner::find_candidates(std::string_view lines) {
   candidates_.clear();
   patterns_.filter().find_all(lines, candidates_);
-  // A colour code or a no-break space may stand inside a literal and hide it.
-  for (const char disguise : {'\x1b', '\xC2'}) {
-    for (auto at = lines.find(disguise); at != std::string_view::npos; at = lines.find(disguise, at)) {
-      candidates_.push_back({at, 0});
-      at += line_end(lines.substr(at));
-    }
+  // A colour code or a no-break space may stand inside a literal and hide it. These end nowhere.
+  for (auto at = find_disguise(lines, 0); at < lines.size(); at = find_disguise(lines, at)) {
+    candidates_.push_back({at, std::string_view::npos, 0});
+    at += line_end(lines.substr(at));
   }
-  std::ranges::sort(candidates_, {}, &LiteralFilter::Hit::offset);
+  // It is a few nearly sorted runs, which a merge sort is quick with.
+  std::ranges::stable_sort(candidates_, {}, &LiteralFilter::Hit::offset);
 }
 
 void LineScanner::scan(std::string_view lines) {
-  find_candidates(lines);
-  auto candidate = candidates_.begin();
-  std::size_t counted = 0;
-  for (std::size_t start = 0; start < lines.size();) {
-    if (!sink_.wants_every_line() && !patterns_.needs_every_line()) {
-      while (candidate != candidates_.end() && candidate->offset < start) ++candidate;
-      if (candidate == candidates_.end()) break;
-      start += last_line_start(lines.substr(start, candidate->offset - start));
-    }
-    line_number_ += count_newlines(lines.substr(counted, start - counted));
-    counted = start;
+  const auto count_line_end = [&](std::size_t at) { line_number_ += lines[at] == '\n' ? 1 : 0; };
+  std::size_t start = 0;
+  // In a flood the sink wants every line, and the filter need never run.
+  for (; start < lines.size() && offers_every_line(); count_line_end(start++)) {
     const std::string_view line = lines.substr(start, line_end(lines.substr(start)));
     scanned_ = lines.substr(0, start);
-    offer_line(line);
-    start += line.size() + 1;
+    offer_line(line, false);
+    start += line.size();
   }
-  line_number_ += count_newlines(lines.substr(counted));
+  const std::size_t base = start;
+  find_candidates(lines.substr(base));
+  for (auto candidate = candidates_.begin(); start < lines.size(); count_line_end(start++)) {
+    if (!offers_every_line()) {
+      if (candidate == candidates_.end()) break;
+      const std::string_view skipped = lines.substr(start, last_line_start(lines.substr(start, base + candidate->offset - start)));
+      line_number_ += count_newlines(skipped);
+      start += skipped.size();
+    }
+    const std::string_view line = lines.substr(start, line_end(lines.substr(start)));
+    scanned_ = lines.substr(0, start);
+    start += line.size();
+    bool holds_literal = false;
+    bool is_doubtful = line.size() > max_line_bytes;
+    for (; candidate != candidates_.end() && base + candidate->offset <= start; ++candidate)
+      (candidate->end <= start - base ? holds_literal : is_doubtful) = true;
+    offer_line(line, holds_literal && !is_doubtful);
+  }
+  line_number_ += count_newlines(lines.substr(start));
   scanned_ = {};
   remember(lines);
 }
 
-void LineScanner::offer_line(std::string_view line) {
+void LineScanner::offer_line(std::string_view line, bool holds_literal) {
   for (; line.size() > max_line_bytes; line.remove_prefix(max_line_bytes - overlap_bytes)) {
     offer_piece(line.substr(0, max_line_bytes));
   }
-  offer_piece(line);
+  offer_piece(line, holds_literal);
 }
 
-void LineScanner::offer_piece(std::string_view piece) {
+void LineScanner::offer_piece(std::string_view piece, bool holds_literal) {
   const std::string_view line = plain_text(piece, scratch_);
   if (trim(line).empty()) return;
-  if (!sink_.wants_every_line() && !patterns_.needs_every_line()) {
+  if (!holds_literal && !offers_every_line()) {
     line_hits_.clear();
     // A literal for a very short line includes the line's end.
     constexpr std::size_t very_short = 8;
@@ -136,6 +140,12 @@ void LineScanner::remember(std::string_view bytes) {
   if (history_.size() > 2 * history_bytes) history_.erase(0, history_.size() - history_bytes);
   if (bytes.size() >= history_bytes) history_.clear();
   history_ += bytes.substr(bytes.size() - std::min(bytes.size(), history_bytes));
+}
+
+bool LineScanner::follows_closely(std::string_view word) const {
+  const std::string_view before = trim(scanned_);
+  const std::size_t start = last_line_start(before);
+  return start == 0 || contains(before.substr(start), word) || find_disguise(before, start) < before.size();
 }
 
 std::vector<LineScanner::NumberedLine> LineScanner::preceding_lines() const {

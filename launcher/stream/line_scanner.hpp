@@ -42,12 +42,15 @@ class LineScanner {
   void finish();
   /// The last lines before the one being passed on or, outside such a call, before the end.
   [[nodiscard]] std::vector<NumberedLine> preceding_lines() const;
+  /// A quick test: false if the last of those lines can't hold `word`, as it is written.
+  [[nodiscard]] bool follows_closely(std::string_view word) const;
 
  private:
   void scan(std::string_view lines);
   void find_candidates(std::string_view lines);
-  void offer_line(std::string_view line);
-  void offer_piece(std::string_view piece);
+  [[nodiscard]] bool offers_every_line() const { return sink_.wants_every_line() || patterns_.needs_every_line(); }
+  void offer_line(std::string_view line, bool holds_literal);
+  void offer_piece(std::string_view piece, bool holds_literal = false);
   void extend_unfinished(std::string_view bytes);
   void remember(std::string_view bytes);
 

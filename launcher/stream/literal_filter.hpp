@@ -19,6 +19,7 @@ class LiteralFilter {
 
   struct Hit {
     std::size_t offset;
+    std::size_t end;
     int owner;
   };
 
@@ -36,13 +37,13 @@ class LiteralFilter {
     std::uint64_t bytes;
     std::uint32_t literal;
     std::uint32_t offset;
-    std::uint16_t next;  ///< Another sample with the same hash, counted from 1; 0 for none.
+    std::uint32_t next;  ///< Another sample with the same hash, counted from 1; 0 for none.
   };
   struct Pass {
     std::size_t width;
     std::size_t stride;
-    std::vector<std::uint64_t> sieve;  ///< A bit for each hash that some sample has.
-    std::vector<std::uint16_t> first_sample;
+    std::vector<std::uint8_t> sieve;  ///< A mark for each hash that some sample has.
+    std::vector<std::uint32_t> first_sample;
     std::vector<Sample> samples;
   };
 

@@ -28,6 +28,15 @@ std::optional<std::string_view> Pattern::find(std::string_view text) const {
   return std::string_view(match.data(), match.size());
 }
 
+std::string_view Pattern::capture(std::string_view text, const std::string& name) const {
+  const auto group = compiled().NamedCapturingGroups().find(name);
+  if (group == compiled().NamedCapturingGroups().end()) return {};
+  std::vector<re2::StringPiece> groups(static_cast<std::size_t>(compiled().NumberOfCapturingGroups()) + 1);
+  compiled().Match({text.data(), text.size()}, 0, text.size(), re2::RE2::UNANCHORED, groups.data(), static_cast<int>(groups.size()));
+  const auto& found = groups[static_cast<std::size_t>(group->second)];
+  return {found.data(), found.size()};
+}
+
 std::map<std::string, std::string> Pattern::captures(std::string_view text) const {
   const re2::RE2& expression = compiled();
   std::map<std::string, std::string> named;

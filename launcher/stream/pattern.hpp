@@ -26,6 +26,9 @@ class Pattern {
   /// Every named group; one that took no part in the match, or if there is no match, is empty.
   [[nodiscard]] std::map<std::string, std::string> captures(std::string_view text) const;
 
+  /// One of them, as a part of `text`.
+  [[nodiscard]] std::string_view capture(std::string_view text, const std::string& name) const;
+
  private:
   [[nodiscard]] const re2::RE2& compiled() const;
 

@@ -26,6 +26,11 @@ class PatternSet {
 
   /// The patterns that match, by rising id. `^` stands for the start of the line or of its body.
   [[nodiscard]] std::vector<Match> match(std::string_view line, const LinePrefix& prefix) const;
+  [[nodiscard]] std::optional<Match> match_one(int id, std::string_view line, const LinePrefix& prefix) const;
+
+  /// `shape` is a line with 0 for each digit. Every pattern but these does the same on all lines of that shape.
+  [[nodiscard]] std::vector<int> reading_digits_in(std::string_view shape) const;
+
   [[nodiscard]] const Pattern& pattern(int id) const { return patterns_[static_cast<std::size_t>(id)]; }
   [[nodiscard]] const LiteralFilter& filter() const { return filter_; }
   /// Some pattern has no literal, so the filter can rule no line out.
@@ -35,6 +40,9 @@ class PatternSet {
   std::vector<Pattern> patterns_;
   std::vector<int> unfiltered_;
   LiteralFilter filter_;
+  LiteralFilter digit_filter_;
+  std::vector<int> unfiltered_for_digits_;
+  std::vector<bool> may_be_anchored_;
 };
 
 }  // namespace gpurun

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "stream/byte_block.hpp"
+
 namespace gpurun {
 namespace {
 
@@ -12,7 +14,11 @@ constexpr char escape_byte = '\x1b';
 constexpr std::array<std::pair<std::string_view, std::string_view>, 6> typographic{
     {{"\u2018", "'"}, {"\u2019", "'"}, {"\u201C", "\""}, {"\u201D", "\""}, {"\u00A0", " "}, {"\uFEFF", ""}}};
 
-bool may_need_work(char c) { return c == escape_byte || c == '\xE2' || c == '\xC2' || c == '\xEF' || c == 0; }
+/// A curly quote is known by its second byte, since its first is also that of a progress bar's blocks.
+std::size_t find_work(std::string_view text) {
+  const std::size_t at = find_any<escape_byte, '\x80', '\xC2', '\xEF', '\0'>(text);
+  return at > 0 && text.substr(at - 1).starts_with("\xE2\x80") ? at - 1 : at;
+}
 
 /// The length of the ECMA-48 sequence at the start of `text`.
 std::size_t escape_length(std::string_view text) {
@@ -29,19 +35,25 @@ std::size_t escape_length(std::string_view text) {
 
 }  // namespace
 
+std::size_t find_disguise(std::string_view text, std::size_t from) {
+  return find_any<escape_byte, '\xC2', '\xEF', '\0'>(text, from);
+}
+
 std::string_view plain_text(std::string_view line, std::string& scratch) {
-  if (std::ranges::none_of(line, may_need_work)) return line;
+  if (find_work(line) == line.size()) return line;
   scratch.clear();
   while (!line.empty()) {
-    const auto plain = static_cast<std::size_t>(std::ranges::find_if(line, may_need_work) - line.begin());
+    const auto plain = find_work(line);
     scratch += line.substr(0, plain);
     line.remove_prefix(plain);
     if (line.empty()) break;
+    if (line[0] == escape_byte) {
+ line.remove_prefix(escape_length(line));
+ continue;
+}
     const auto* const known =
         std::ranges::find_if(typographic, [&](const auto& pair) { return line.starts_with(pair.first); });
-    if (line[0] == escape_byte) {
-      line.remove_prefix(escape_length(line));
-    } else if (known != typographic.end()) {
+    if (known != typographic.end()) {
       scratch += known->second;
       line.remove_prefix(known->first.size());
     } else {

@@ -26,6 +26,20 @@ class PatternWalker {
  public:
   explicit PatternWalker(std::string_view pattern) : rest_(pattern) {}
 
+  /// The literals of those top-level alternatives that tell one digit from another.
+  std::optional<Strings> digit_literals() {
+    std::optional<Strings> all;
+    do {
+      names_digit_ = false;
+      const Strings branch = sequence();
+      if (!names_digit_) continue;
+      if (branch.empty()) return branch;
+      if (!all) all.emplace();
+      all->insert(all->end(), branch.begin(), branch.end());
+    } while (take('|'));
+    return all;
+  }
+
   Strings alternatives() {
     Strings all;
     bool certain = true;
@@ -71,6 +85,7 @@ class PatternWalker {
 
   std::optional<char> single_atom() {
     const char c = next();
+    names_digit_ = names_digit_ || is_digit(c);
     if (c == '[') skip_class();
     if (c == '\\') return escape();
     return contains("[.^$", {&c, 1}) ? std::nullopt : plain(c);
@@ -79,6 +94,7 @@ class PatternWalker {
   std::optional<char> escape() {
     const char c = next();
     if (!is_alnum(c)) return plain(c);
+    names_digit_ = names_digit_ || is_digit(c) || c == 'x';
     if ((c == 'x' || c == 'p' || c == 'P') && take('{')) {
       skip_past_any("}");
     } else if (c == 'x' || c == 'p' || c == 'P') {
@@ -97,8 +113,13 @@ class PatternWalker {
     take('^');
     take(']');
     while (!rest_.empty() && !take(']')) {
+      if (rest_.starts_with("0-9")) {
+        rest_.remove_prefix(3);
+        continue;
+      }
       const char c = next();
-      if (c == '\\') next();
+      const char escaped = c == '\\' ? next() : '\0';
+      names_digit_ = names_digit_ || is_digit(c) || is_digit(escaped) || escaped == 'x';
       if (c == '[' && rest_.starts_with(':') && contains(rest_, ":]")) skip_past_any("]");
     }
   }
@@ -133,9 +154,14 @@ class PatternWalker {
   }
 
   std::string_view rest_;
+  bool names_digit_ = false;
 };
 
 }  // namespace
+
+std::optional<Strings> literals_where_digits_matter(std::string_view pattern) {
+  return contains(pattern, "\\Q") ? Strings() : PatternWalker(pattern).digit_literals();
+}
 
 Strings required_literals(std::string_view pattern) {
   if (contains(pattern, "\\Q")) return {};  // Quoting changes what every other character means.

@@ -12,4 +12,8 @@ namespace gpurun {
 /// RE2's own FilteredRE2 would have to compile every pattern at start-up to find these.
 Strings required_literals(std::string_view pattern);
 
+/// Nothing if the pattern takes all digits alike, as `\d+` does and `code [1-9]` does not. Otherwise the
+/// required literals of the alternatives that don't, which are none if nothing is certain.
+std::optional<Strings> literals_where_digits_matter(std::string_view pattern);
+
 }  // namespace gpurun

@@ -14,6 +14,8 @@ inline const std::vector<Rule>& shipped_rules() {
     for (const auto& path : list_folder(RULES_FOLDER, ".yaml")) {
       for (auto& rule : parse_rule_pack(YamlValue::load(path))) rules.push_back(std::move(rule));
     }
+    // Copies share what is compiled, so each analysis need not do it again.
+    for (const Rule& rule : rules) static_cast<void>(rule.match.error());
     return rules;
   }();
   return all;
@@ -21,8 +23,9 @@ inline const std::vector<Rule>& shipped_rules() {
 
 /// The text's diagnosis by the shipped rules, fed in chunks whose sizes `next_size` gives.
 inline Diagnosis diagnose_text(
-    std::string_view text, const std::function<std::size_t()>& next_size = [] { return SIZE_MAX; }) {
+    std::string_view text, const std::function<std::size_t()>& next_size = [] { return SIZE_MAX; }, bool uses_memo = true) {
   TextAnalysis analysis(shipped_rules(), 0, {});
+  analysis.memo.is_off = !uses_memo;
   LogReader reader(analysis, {.name = "log"});
   while (!text.empty()) {
     const std::string_view chunk = text.substr(0, next_size());

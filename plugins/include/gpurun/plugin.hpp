@@ -40,7 +40,11 @@ struct Event {
   [[nodiscard]] double number(const std::string& key, double otherwise = -1) const {
     return number_in(field(key), otherwise);
   }
-  [[nodiscard]] int integer(const std::string& key) const { return static_cast<int>(number(key)); }
+  [[nodiscard]] int integer(const std::string& key) const {
+    constexpr double largest = 2e9;
+    const double value = number(key);
+    return value >= -largest && value <= largest ? static_cast<int>(value) : -1;
+  }
   [[nodiscard]] bool is_record(const char* name) const {
     return kind == GPURUN_EVENT_PROCESS && text == name;
   }

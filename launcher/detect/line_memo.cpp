@@ -1,0 +1,104 @@
+#include "detect/line_memo.hpp"
+
+#include <algorithm>
+
+#include "detect/torchrun_report.hpp"
+#include "stream/byte_block.hpp"
+#include "stream/required_literals.hpp"
+
+namespace gpurun {
+namespace {
+
+bool may_read_digits(const Pattern& pattern, std::string_view shape) {
+  const auto literals = literals_where_digits_matter(pattern.expression());
+  if (!literals) return false;
+  const std::string lowered = to_lower(shape);
+  return literals->empty() || std::ranges::any_of(*literals, [&](std::string literal) {
+           std::ranges::replace_if(literal, is_digit, '0');
+           return contains(lowered, to_lower(literal));
+         });
+}
+
+}  // namespace
+
+const Rule* LineMemo::rule_of(int id) const {
+  return id < std::ssize(rules_) ? &rules_[static_cast<std::size_t>(id)] : nullptr;
+}
+
+LineFacts LineMemo::read(std::string_view line, const LinePrefix& prefix) const {
+  const std::string_view body = line.substr(prefix.length);
+  LineFacts facts{.form = form_of(body), .may_be_launchers = TorchrunReport::may_read(line, trim(body))};
+  for (const auto& [id, text, subject] : patterns_.match(line, prefix)) {
+    const std::string_view before = line.substr(0, Span::of(text, line).offset);
+    facts.matches.push_back({id, Span::of(text, line), Span::of(subject, line),
+                             rule_of(id) != nullptr && rule_of(id)->rules_out(line),
+                             contains(before, "Warning: ") || contains(before, " INFO ")});
+  }
+  return facts;
+}
+
+std::vector<int> LineMemo::patterns_reading_digits(const Slot& slot) const {
+  std::vector<int> ids = patterns_.reading_digits_in(slot.key);
+  for (const auto& match : slot.facts.matches) {
+    const Rule* const rule = rule_of(match.id);
+    if (rule != nullptr && rule->unless && std::ranges::count(ids, match.id) == 0 && may_read_digits(*rule->unless, slot.key))
+      ids.push_back(match.id);
+  }
+  return ids;
+}
+
+bool LineMemo::still_holds(Slot& slot, std::string_view line, const LinePrefix& prefix) const {
+  if (!slot.reading_digits) slot.reading_digits = patterns_reading_digits(slot);
+  return std::ranges::all_of(*slot.reading_digits, [&](int id) {
+    const auto known = std::ranges::find(slot.facts.matches, id, &LineFacts::Match::id);
+    const auto found = patterns_.match_one(id, line, prefix);
+    if (!found || known == slot.facts.matches.end()) return !found && known == slot.facts.matches.end();
+    known->whereabouts.reset();
+    return known->text == Span::of(found->text, line) && known->subject == Span::of(found->subject, line) &&
+           known->ruled_out == (rule_of(id) != nullptr && rule_of(id)->rules_out(line));
+  });
+}
+
+std::pair<LineMemo::Slot&, bool> LineMemo::find_slot(std::string_view line, std::size_t prefix_length) {
+  std::memcpy(buffer_.data(), line.data(), line.size());
+  std::memset(&buffer_[line.size()], 0, sizeof(ByteBlock));
+  std::uint64_t hash = 0;
+  for (std::size_t at = 0; at < line.size(); at += sizeof(ByteBlock)) {
+    ByteBlock block = load_block(&buffer_[at]);
+    block &= ~((block >= '0') & (block <= '9') & 0x0F);
+    std::memcpy(&buffer_[at], &block, sizeof block);
+    const auto [low, high] = halves_of(block);
+    hash = (hash ^ hash >> 29U) * 0x9E3779B97F4A7C15 + (low * 0xD6E8FEB86659FD93 ^ high);
+  }
+  hash = (hash ^ hash >> 32U) * 0x9E3779B97F4A7C15;
+  const std::string_view shape(buffer_.data(), line.size());
+
+  constexpr std::size_t ways = 4;
+  const std::size_t first = (hash >> 40U) % (slot_count / ways) * ways;
+  std::size_t chosen = first + evictions_ % ways;
+  for (std::size_t index = first; index < first + ways; ++index) {
+    if (!slots_[index]) {
+      chosen = index;
+      slots_[index] = std::make_unique<Slot>();
+      break;
+    }
+    Slot& slot = *slots_[index];
+    if (slot.hash == hash && slot.prefix_length == prefix_length && slot.key == shape) return {slot, true};
+  }
+  ++evictions_;
+  Slot& slot = *slots_[chosen];
+  slot.hash = hash;
+  slot.key = shape;
+  slot.prefix_length = prefix_length;
+  slot.reading_digits.reset();
+  return {slot, false};
+}
+
+LineFacts& LineMemo::facts_of(std::string_view line, const LinePrefix& prefix) {
+  if (is_off || line.size() > longest_line - sizeof(ByteBlock)) return uncached_ = read(line, prefix);
+  const auto [slot, is_known] = find_slot(line, prefix.length);
+  if (!is_known || !still_holds(slot, line, prefix)) slot.facts = read(line, prefix);
+  return slot.facts;
+}
+
+}  // namespace gpurun

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "detect/rule_pack.hpp"
+#include "detect/traceback_reader.hpp"
+#include "stream/pattern_set.hpp"
+
+namespace gpurun {
+
+/// A part of a line, which is the same part of every line of that shape.
+struct Span {
+  std::uint32_t offset = 0;
+  std::uint32_t length = 0;
+
+  static Span of(std::string_view part, std::string_view line) {
+    if (part.data() == nullptr) return {};
+    return {static_cast<std::uint32_t>(part.data() - line.data()), static_cast<std::uint32_t>(part.size())};
+  }
+  bool operator==(const Span&) const = default;
+  [[nodiscard]] std::string_view in(std::string_view line) const { return line.substr(offset, length); }
+};
+
+/// What a line says by itself, whatever came before it. What is optional is worked out on first need.
+struct LineFacts {
+  /// The finding that it last gave, and in which role.
+  struct Reported {
+    std::uint64_t order = 0;
+    Role role = Role::error;
+  };
+
+  struct Match {
+    int id = 0;
+    Span text;
+    Span subject;
+    bool ruled_out = false;
+    bool follows_warning_word = false;
+    Reported reported;
+    /// What the groups `rank` and `host` caught.
+    std::optional<std::pair<Span, Span>> whereabouts;
+  };
+
+  std::vector<Match> matches;
+  TracebackForm form;
+  bool may_be_launchers = false;
+  Reported plain_exception;
+  std::optional<bool> goes_on;
+  std::optional<std::optional<std::size_t>> progress_at;
+  bool announces_completion = false;
+};
+
+/// A flood repeats a few lines with other numbers in them. This keeps the facts of recent lines by their
+/// shape, the line with 0 for each digit, so that the patterns run once for each. Those that could tell
+/// the digits apart run every time, so the result is always that of reading every line.
+class LineMemo {
+ public:
+  /// The first `rules.size()` patterns are the rules'.
+  LineMemo(const PatternSet& patterns, const std::vector<Rule>& rules) : patterns_(patterns), rules_(rules) {}
+
+  /// They last until the next call.
+  LineFacts& facts_of(std::string_view line, const LinePrefix& prefix);
+
+  /// Reads every line afresh, for tests to compare with.
+  bool is_off = false;
+
+ private:
+  static constexpr std::size_t longest_line = 512;
+  static constexpr std::size_t slot_count = 2048;
+
+  struct Slot {
+    std::uint64_t hash = 0;
+    std::string key;
+    std::size_t prefix_length = 0;
+    /// The patterns that must run again.
+ std::optional<std::vector<int>> reading_digits;
+    LineFacts facts;
+  };
+
+  [[nodiscard]] LineFacts read(std::string_view line, const LinePrefix& prefix) const;
+  [[nodiscard]] const Rule* rule_of(int id) const;
+  [[nodiscard]] std::vector<int> patterns_reading_digits(const Slot& slot) const;
+  bool still_holds(Slot& slot, std::string_view line, const LinePrefix& prefix) const;
+  /// With whether it is that of this line's shape already.
+  std::pair<Slot&, bool> find_slot(std::string_view line, std::size_t prefix_length);
+
+  const PatternSet& patterns_;
+  const std::vector<Rule>& rules_;
+  std::vector<std::unique_ptr<Slot>> slots_{slot_count};
+  std::array<char, longest_line> buffer_{};
+  LineFacts uncached_;
+  std::size_t evictions_ = 0;
+};
+
+}  // namespace gpurun

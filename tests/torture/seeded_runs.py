@@ -1,0 +1,148 @@
+"""Runs a job under gpurun in a hostile setting, harms gpurun at a random moment, and checks the result.
+
+python seeded_runs.py COUNT [FIRST_SEED]
+"""
+
+import contextlib
+import os
+import random
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TEST_BUILD_DIR", ROOT / "build/release"))
+PATIENCE = 60
+JOB = """
+trap '' USR1 USR2 ALRM
+echo $$ >started
+for piece in out.*; do cat $piece; cat err; sleep 0.03; done
+if [ $1 != 0 ]; then sleep 600 & fi
+exit $1
+"""
+ERROR = b"[rank1]: RuntimeError: CUDA error: an illegal memory access was encountered\n"
+FILL_DISKS = "for place in /dev/shm /var/tmp $PWD/home; do mount -t tmpfs -o size=4k,nr_inodes=1 none $place; done"
+
+
+def settings(rng, gpurun):
+    """What comes in front of gpurun's `--`, by name."""
+    shell = lambda before, after="": ["sh", "-c", f'{before}; exec "$@" {after}', "sh", gpurun]  # noqa: E731
+    anyone = {
+        "plain": [gpurun],
+        "no HOME": ["env", "-u", "HOME", gpurun],
+        "closed stdin": shell(":", "<&-"),
+        "nested": [gpurun, "--", gpurun],
+        "few descriptors": ["prlimit", f"--nofile={rng.randrange(12, 40)}", gpurun],
+        "a member alone": [gpurun, "--coordinator=127.0.0.1:1", "--members=2", "--member=1", "--key-file=none"],
+    }
+    as_root = {
+        "PID 1": ["unshare", "--pid", "--fork", "--mount-proc", gpurun],
+        "unprivileged": ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", gpurun],
+        "full disks": ["unshare", "--mount", *shell(f"{FILL_DISKS}; mount -t tmpfs -o nr_inodes=1 none /tmp")],
+    }
+    return {**anyone, **(as_root if os.geteuid() == 0 else {})}
+
+
+def marked(marker):
+    """By pid: the names of the processes that this run started."""
+    found = {}
+    for path in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if marker.encode() in (path / "environ").read_bytes():
+                found[int(path.name)] = (path / "comm").read_text().strip()
+    return found
+
+
+def harm(rng, marker):
+    """Returns what it did."""
+    processes = marked(marker)
+    helpers = sorted(pid for pid, name in processes.items() if name.startswith("job-"))
+    mains = sorted(pid for pid, name in processes.items() if name == "gpurun")
+    kind = rng.choice(["kill", "kill all", "stop", "crash", "storm"])
+    if kind == "storm":
+        harmless = [signal.SIGUSR1, signal.SIGUSR2, signal.SIGWINCH, signal.SIGCHLD, signal.SIGCONT, signal.SIGPIPE]
+        blows = [(pid, rng.choice(harmless)) for pid in mains[:1] for _ in range(300)]
+    elif kind == "crash":
+        blows = [(rng.choice(mains), rng.choice([signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS]))] if mains else []
+    else:
+        chosen = helpers if kind == "kill all" else rng.sample(helpers, min(1, len(helpers)))
+        blows = [(pid, signal.SIGSTOP if kind == "stop" else signal.SIGKILL) for pid in chosen]
+    for pid, number in blows:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
+    return f"{kind} {sorted({processes[pid] for pid, _ in blows})}", mains
+
+
+def eventually(condition, seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.002)
+    return condition()
+
+
+def run(seed, gpurun, folder):
+    """Returns what went wrong, or None."""
+    rng = random.Random(seed)
+    folder.mkdir()
+    (folder / "home").mkdir()
+    for place in (folder, folder / "home"):
+        place.chmod(0o777)
+    pieces = [os.urandom(rng.choice([1, 100, 70_000, 900_000])) for _ in range(rng.randrange(2, 9))]
+    for number, piece in enumerate(pieces):
+        (folder / f"out.{number}").write_bytes(piece)
+    error = rng.choice([b"", ERROR])
+    (folder / "err").write_bytes(error)
+    status = rng.choice([0, 0, 0, 3])
+    setting, words = rng.choice(sorted(settings(rng, gpurun).items()))
+    marker = uuid.uuid4().hex
+    env = {"PATH": "/usr/bin:/bin:/usr/sbin", "HOME": str(folder / "home"), "TEST_MARKER": marker}
+    command = [*words, "--", "bash", "-c", JOB, "job", str(status)]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=folder, env=env, **pipes) as process, ThreadPoolExecutor(1) as reader:
+        output = reader.submit(process.communicate, timeout=PATIENCE)
+        eventually(lambda: (folder / "started").exists() or output.done())
+        time.sleep(rng.uniform(0, 0.045 * len(pieces)))
+        done, mains = harm(rng, marker)
+        hung = output.exception() is not None
+        clean = not hung and eventually(lambda: not marked(marker), 10)
+        survivors = marked(marker)
+        for pid in survivors:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+    out, err = (b"", b"") if hung else output.result()
+    checks = {
+        "it hung": not hung,
+        f"status {process.returncode} for {status}": process.returncode == status,
+        "stdout differs": out == b"".join(pieces),
+        f"stderr differs: {err[-400:]!r}": re.sub(rb"(?m)^gpurun: .*\n(?: .*\n)*", b"", err) == error * len(pieces),
+        f"left running: {survivors}": clean,
+        "left a folder": not any(any(Path("/tmp").glob(f"gpurun-job-{pid}-*")) for pid in mains),
+    }
+    shutil.rmtree(folder)
+    wrong = [what for what, holds in checks.items() if not holds]
+    return f"seed {seed}, {setting}, {done}: {'; '.join(wrong)}" if wrong else None
+
+
+def run_all(seeds):
+    """gpurun is installed where every user can run it, and where the full disks don't hide it."""
+    with tempfile.TemporaryDirectory(dir="/opt" if os.geteuid() == 0 else None) as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        subprocess.run(["cmake", "--install", BUILD, "--prefix", folder], check=True, capture_output=True)
+        with ThreadPoolExecutor(3) as pool:
+            results = pool.map(lambda seed: run(seed, str(folder / "bin/gpurun"), folder / str(seed)), seeds)
+            return [result for result in results if result]
+
+
+if __name__ == "__main__":
+    count, first = int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0
+    failures = run_all(range(first, first + count))
+    print(*failures, f"{count - len(failures)} of {count} runs were right", sep="\n")
+    sys.exit(1 if failures else 0)

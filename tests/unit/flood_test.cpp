@@ -1,0 +1,61 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "report/json_report.hpp"
+#include "shipped_rules.hpp"
+#include "stream/required_literals.hpp"
+
+namespace gpurun {
+namespace {
+
+/// A few of the rules' own lines and some ordinary ones, over and over, with other digits and prefixes.
+std::string random_flood(std::mt19937& random) {
+  Strings lines{"Traceback (most recent call last):",
+                "  File \"train.py\", line 12, in main",
+                "    loss.backward()",
+                "ValueError: bad batch 7",
+                "step 10 | loss: 2.50",
+                "Killed",
+                "E0101 10:00:00 1 api.py:1] failed (exitcode: -9) local_rank: 1 (pid: 22) of binary: python",
+                std::string("CUDA out of \x1b[1mmem\0ory", 24)};
+  for (int i = 0; i < 6; ++i) {
+    const Rule& rule = shipped_rules()[random() % shipped_rules().size()];
+    const Strings& samples = i % 3 == 0 ? rule.ignores : rule.matches;
+    lines.push_back(samples[random() % samples.size()]);
+  }
+  const Strings prefixes{"", "[rank0]: ", "[rank1]: ", "3: ", "node1: ", "2025-01-02 03:04:05 WARNING "};
+  std::string text;
+  for (int i = 0; i < 200; ++i) {
+    std::string line = prefixes[random() % prefixes.size()] + lines[random() % lines.size()];
+    for (char& c : line) c = is_digit(c) && random() % 4 == 0 ? static_cast<char>('0' + random() % 10) : c;
+    text += line + (random() % 16 == 0 ? "\r" : "\n");
+  }
+  return text;
+}
+
+TEST(Floods, GiveOneDiagnosisHoweverTheyAreCutAndWithOrWithoutTheMemo) {
+  std::mt19937 random(7);
+  for (int run = 0; run < 150; ++run) {
+    const std::string text = random_flood(random);
+    const std::string every_line_read = json_report(diagnose_text(text, [] { return SIZE_MAX; }, false));
+    const std::size_t largest = std::size_t{1} << run % 13;
+    ASSERT_EQ(json_report(diagnose_text(text, [&] { return random() % largest + 1; })), every_line_read) << text;
+  }
+}
+
+TEST(Floods, ALineThatDiffersInOneDigitIsNotTakenForItsLikes) {
+  std::string text;
+  for (int i = 0; i < 100; ++i) text += "srun: error: gpu07: task 3: Exited with exit code 0\n";
+  EXPECT_FALSE(diagnose_text(text).cause);
+  EXPECT_TRUE(diagnose_text(text + "srun: error: gpu07: task 3: Exited with exit code 1\n" + text).cause);
+}
+
+TEST(Floods, APatternSaysWhereDigitsMatter) {
+  EXPECT_EQ(literals_where_digits_matter(R"(rank \d{1,3} of [0-9a-f]+ (?P<x1>ranks))"), std::nullopt);
+  EXPECT_EQ(literals_where_digits_matter(R"(any number \d|exit code [1-9]|c10d store)"), (Strings{"exit code ", "c10d store"}));
+  EXPECT_EQ(literals_where_digits_matter(R"(\x31)"), Strings());
+}
+
+}  // namespace
+}  // namespace gpurun
