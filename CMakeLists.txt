@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gpurun VERSION 0.1.0 LANGUAGES C CXX)
+project(gpurun VERSION 0.1.0 DESCRIPTION "Supervises, diagnoses and repairs distributed GPU jobs" LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -20,8 +20,8 @@ gpurun_ship(configs/rules share/gpurun/rules)
 gpurun_ship(configs/policies share/gpurun/policies)
 gpurun_ship(configs/slurm share/gpurun/slurm)
 gpurun_ship(launcher/agent/python share/gpurun/agent)
-install(FILES LICENSE README.md DESTINATION share/doc/gpurun)
-install(DIRECTORY docs/ DESTINATION share/doc/gpurun/docs)
+gpurun_ship(configs/schemas share/gpurun/schemas)
+include(cmake/packaging.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

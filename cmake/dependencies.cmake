@@ -1,3 +1,11 @@
+set(GPURUN_CACHE $ENV{HOME}/.cache/gpurun)
+if(DEFINED ENV{XDG_CACHE_HOME})
+  set(GPURUN_CACHE $ENV{XDG_CACHE_HOME}/gpurun)
+endif()
+if(SKBUILD)
+  include(cmake/fetch.cmake)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 
@@ -32,8 +40,10 @@ gpurun_find_library(crypto openssl/evp.h ${CMAKE_DL_LIBS})
 gpurun_find_library(ssl openssl/ssl.h gpurun_crypto)
 
 # RE2 from 2023 on needs Abseil, which only its own package description knows how to link.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND AND NOT GPURUN_LIBRARY_re2)
+  pkg_check_modules(RE2 QUIET IMPORTED_TARGET re2)
+endif()
 if(RE2_STATIC_LIBRARIES MATCHES absl)
   add_library(gpurun_re2 INTERFACE)
   target_link_libraries(gpurun_re2 INTERFACE PkgConfig::RE2)

@@ -37,13 +37,13 @@ target_sources(gpurun_policy PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/builtin_policie
 
 add_executable(gpurun main.cpp)
 target_link_libraries(gpurun PRIVATE gpurun_cli)
-gpurun_install_program(gpurun bin)
+gpurun_install_binary(gpurun bin)
 
 add_library(gpurun_transport STATIC cluster/channel/transport.cpp cluster/channel/key_file.cpp)
 set_target_properties(gpurun_transport PROPERTIES UNITY_BUILD ON)
 target_link_libraries(gpurun_transport PUBLIC gpurun_base gpurun_boost gpurun_ssl)
 add_executable(job-channel cluster/channel/main.cpp)
 target_link_libraries(job-channel PRIVATE gpurun_transport)
-gpurun_install_program(job-channel lib/gpurun)
+gpurun_install_binary(job-channel lib/gpurun)
 
 add_dependencies(gpurun gpurun_plugins job-channel)

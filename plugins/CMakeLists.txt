@@ -1,6 +1,7 @@
 add_library(gpurun_plugin_api INTERFACE)
 target_include_directories(gpurun_plugin_api INTERFACE include)
-install(DIRECTORY include/ DESTINATION include)
+install(DIRECTORY include/ DESTINATION ${GPURUN_ROOT}/include)
+install(FILES gpurun-config.cmake DESTINATION ${GPURUN_ROOT}/lib/cmake/gpurun)
 
 add_custom_target(gpurun_plugins)
 
@@ -16,11 +17,10 @@ function(gpurun_plugin name)
 
   add_library(${name}_plugin MODULE ${name}/export.cpp)
   target_link_libraries(${name}_plugin PRIVATE ${name}_logic)
-  target_link_options(${name}_plugin PRIVATE -Wl,--gc-sections -Wl,--no-undefined)
-  set_target_properties(${name}_plugin PROPERTIES PREFIX "" OUTPUT_NAME ${name} CXX_VISIBILITY_PRESET hidden
-                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gpurun/plugins)
+  target_link_options(${name}_plugin PRIVATE -Wl,--no-undefined)
+  set_target_properties(${name}_plugin PROPERTIES PREFIX "" OUTPUT_NAME ${name} CXX_VISIBILITY_PRESET hidden)
+  gpurun_install_binary(${name}_plugin lib/gpurun/plugins)
   add_dependencies(gpurun_plugins ${name}_plugin)
-  install(TARGETS ${name}_plugin DESTINATION lib/gpurun/plugins)
 endfunction()
 
 gpurun_plugin(backend)

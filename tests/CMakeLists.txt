@@ -22,7 +22,11 @@ function(gpurun_test_plugin name source)
   set_target_properties(${name} PROPERTIES PREFIX "")
 endfunction()
 
-gpurun_test_plugin(licence ${PROJECT_SOURCE_DIR}/examples/licence_plugin.c)
+gpurun_test_plugin(licence ${PROJECT_SOURCE_DIR}/examples/plugins/licence.c)
+gpurun_test_plugin(loss_spike ${PROJECT_SOURCE_DIR}/examples/plugins/loss_spike.cpp)
+# It must never see today's header.
+add_library(abi_1 MODULE formats/v1/plugin.c)
+set_target_properties(abi_1 PROPERTIES PREFIX "")
 foreach(fault crash_at_start crash_on_line hang_at_start hang_on_line wrong_version refusal error_on_line)
   gpurun_test_plugin(${fault} faulty_plugins/faulty.c)
   target_compile_definitions(${fault} PRIVATE FAULT=${fault}

@@ -1,6 +1,6 @@
 #include "run/hook_runner.hpp"
 
-#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -14,6 +14,12 @@ namespace {
 
 constexpr Seconds hook_time_limit = 30;
 
+/// An old glibc lacks the wrapper for memfd_create.
+int create_memory_file() {
+  constexpr unsigned close_on_exec = 1;
+  return static_cast<int>(syscall(SYS_memfd_create, "report", close_on_exec));
+}
+
 }  // namespace
 
 void HookRunner::warn(const std::string& name, const std::string& what) {
@@ -23,7 +29,7 @@ void HookRunner::warn(const std::string& name, const std::string& what) {
 void HookRunner::start(const PolicyEntry& entry, const std::string& report) {
   if (entry.run.empty()) return;
   // A file in memory, so that a hook that never reads it blocks nobody.
-  const Descriptor input(memfd_create("report", MFD_CLOEXEC));
+  const Descriptor input(create_memory_file());
   write_all(input.get(), report);
   lseek(input.get(), 0, SEEK_SET);
   Strings command = entry.run;

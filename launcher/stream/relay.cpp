@@ -16,7 +16,6 @@ namespace {
 
 constexpr std::size_t chunk_bytes = std::size_t{128} * 1024;
 constexpr ssize_t trickle_bytes = 4096;
-constexpr ssize_t bulk_bytes = 16384;
 // More than a pseudo-terminal buffers, whose backlog can't be asked for.
 constexpr int terminal_backlog_bytes = 256 * 1024;
 
@@ -77,15 +76,11 @@ class Relay::Pump {
       --relays_in_transit;
       while (true) pause();
     }
-    // Between pipes the kernel can pass pages on without a copy. Small ones would waste the reader's room.
-    const bool may_share = in_bulk_ && source_is_pipe_ && destination_is_pipe_;
-    const ssize_t shared = may_share ? tee(source_, destination_, chunk_bytes, SPLICE_F_NONBLOCK) : 0;
-    const ssize_t count = read(source_, buffer_.get(), shared > 0 ? static_cast<std::size_t>(shared) : chunk_bytes);
-    in_bulk_ = count >= bulk_bytes;
+    const ssize_t count = read(source_, buffer_.get(), chunk_bytes);
     // A pseudo-terminal ends with EIO.
     if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) source_ended = true;
     const std::string_view chunk(buffer_.get(), count > 0 ? static_cast<std::size_t>(count) : 0);
-    const int error = shared > 0 ? 0 : write_all(destination_, chunk);
+    const int error = write_all(destination_, chunk);
     --relays_in_transit;
 
     if (chunk.empty() || abandoned) return 0;
@@ -127,7 +122,6 @@ class Relay::Pump {
   int destination_;
   bool source_is_pipe_;
   bool destination_is_pipe_;
-  bool in_bulk_ = false;
   Observer observer_;
   std::function<void()> on_done_;
   Descriptor wake_;

@@ -1,4 +1,4 @@
-/* A detector in C: cc -shared -fPIC -I PREFIX/include licence_plugin.c -o licence.so */
+/* A detector in C, which gives one line of output a cause of its own. */
 #include <gpurun/plugin.h>
 
 static void* create(const gpurun_host_v1* host) {

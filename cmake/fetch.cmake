@@ -1,0 +1,31 @@
+# pip can't bring C++ libraries. Where the machine lacks one, micromamba gets them all, without root.
+find_package(Boost 1.81 QUIET CONFIG)
+set(complete ${Boost_FOUND})
+foreach(header re2/re2.h yaml-cpp/yaml.h nlohmann/json.hpp openssl/ssl.h zlib.h)
+  find_path(place ${header} NO_CACHE)
+  if(NOT place)
+    set(complete OFF)
+  endif()
+  unset(place)
+endforeach()
+if(complete)
+  return()
+endif()
+
+find_program(conda NAMES micromamba mamba conda NO_CACHE)
+if(NOT conda)
+  message(FATAL_ERROR "Building gpurun needs Boost 1.81, RE2, yaml-cpp, nlohmann/json, OpenSSL and zlib. "
+                      "Install them (scripts/setup does), put micromamba on PATH, or take a prebuilt wheel.")
+endif()
+set(libraries ${GPURUN_CACHE}/libraries)
+file(STRINGS cmake/conda-libraries.txt packages REGEX "^[a-z]")
+if(NOT EXISTS ${libraries}/include/re2/re2.h)
+  execute_process(COMMAND ${conda} create -y -q -p ${libraries} -c conda-forge ${packages} re2=2023.03.02
+                  COMMAND_ERROR_IS_FATAL ANY)
+endif()
+list(PREPEND CMAKE_PREFIX_PATH ${libraries})
+# conda-forge has RE2 only as a shared library, so that goes along.
+file(GLOB GPURUN_LIBRARY_re2 ${libraries}/lib/libre2.so.*.*)
+string(REGEX MATCH "libre2.so.[0-9]+" needed ${GPURUN_LIBRARY_re2})
+install(FILES ${GPURUN_LIBRARY_re2} DESTINATION ${SKBUILD_DATA_DIR}/lib/gpurun RENAME ${needed})
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib/gpurun")
