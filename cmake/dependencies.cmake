@@ -9,12 +9,15 @@ endif()
 find_package(Threads REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 
-find_package(Boost 1.81 REQUIRED CONFIG)
+# Before 1.86 the headers are all that is needed, and some distributions give them without a CMake package.
+find_path(GPURUN_HEADERS_boost boost/process/v2/process.hpp DOC "Boost 1.81 or later" REQUIRED)
 add_library(gpurun_boost INTERFACE)
+target_include_directories(gpurun_boost SYSTEM INTERFACE ${GPURUN_HEADERS_boost})
 # Without pidfd, which old kernels and containers lack, Boost.Process throws after starting the child.
 target_compile_definitions(gpurun_boost INTERFACE BOOST_PROCESS_V2_DISABLE_PIDFD_OPEN)
-target_link_libraries(gpurun_boost INTERFACE Boost::headers Threads::Threads)
-if(Boost_VERSION VERSION_GREATER_EQUAL 1.86)
+target_link_libraries(gpurun_boost INTERFACE Threads::Threads)
+file(STRINGS ${GPURUN_HEADERS_boost}/boost/version.hpp boost_version REGEX "^#define BOOST_VERSION ")
+if(boost_version STRGREATER_EQUAL "#define BOOST_VERSION 108600")
   find_package(Boost REQUIRED CONFIG COMPONENTS process)
   target_link_libraries(gpurun_boost INTERFACE Boost::process)
 else()

@@ -1,7 +1,6 @@
 # pip can't bring C++ libraries. Where the machine lacks one, micromamba gets them all, without root.
-find_package(Boost 1.81 QUIET CONFIG)
-set(complete ${Boost_FOUND})
-foreach(header re2/re2.h yaml-cpp/yaml.h nlohmann/json.hpp openssl/ssl.h zlib.h)
+set(complete ON)
+foreach(header boost/process/v2/process.hpp re2/re2.h yaml-cpp/yaml.h nlohmann/json.hpp openssl/ssl.h zlib.h)
   find_path(place ${header} NO_CACHE)
   if(NOT place)
     set(complete OFF)

@@ -163,11 +163,12 @@ rules:
 
   - cause: storage.full
     match: 'PytorchStreamWriter failed writing file|inline_container\.cc:\d+\] \. unexpected pos \d+ vs \d+|write error: wrote \d+
-      blocks instead of'
+      blocks instead of|RuntimeError: basic_ios::clear: iostream error'
     summary: torch.save could not write its file, as when the disk or the quota is full
     matches:
       - 'RuntimeError: [enforce fail at inline_container.cc:424] . unexpected pos 4096 vs 3990'
       - 'write error: wrote 10 blocks instead of 20'
+      - 'RuntimeError: basic_ios::clear: iostream error'
     ignores: ['RuntimeError: PytorchStreamReader failed reading zip archive']
 
   # joblib tries a semaphore on import, which shows that /dev/shm is full before anything fails.

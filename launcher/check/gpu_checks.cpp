@@ -61,8 +61,7 @@ class GpuChecks {
     list_.row("driver", has_driver ? cat(inventory_.driver_version, " (CUDA ",
                                          plugin::spell_cuda_version(inventory_.driver_cuda), ")")
                                    : inventory_.problem);
-    if (const auto release = read_file("/etc/nv_tegra_release", 200))
-      list_.row("Jetson", release->substr(0, release->find_first_of(",\n")));
+    if (const auto release = jetson_release()) list_.row("Jetson", *release);
     if (!inventory_.nccl_version.empty()) list_.row("system NCCL", inventory_.nccl_version);
     const std::string& cause = inventory_.problem_cause;
     if (cause.empty() || (cause == "devices.none-visible" && !needs_gpu_)) return;

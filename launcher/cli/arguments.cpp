@@ -13,6 +13,7 @@ void parse_arguments(const Strings& words, const Strings& switches, bool stop_at
     const bool is_option = word->size() > 1 && word->starts_with('-');
     if (*word == "--" || (!is_option && stop_at_word)) {
       into.after_separator = *word == "--";
+      into.options = {words.begin(), word};
       into.words.insert(into.words.end(), word + (into.after_separator ? 1 : 0), words.end());
       return;
     }

@@ -13,6 +13,8 @@ struct Arguments {
   /// Of the command's own flags that take one.
   std::map<std::string, std::string> values;
   Strings words;
+  /// What came before the words.
+  Strings options;
   /// The words followed `--`.
   bool after_separator = false;
 

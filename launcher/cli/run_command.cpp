@@ -56,7 +56,7 @@ int run_command(const Arguments& arguments) {
   }
   if (configuration->policy.check && !passes_check(configuration->policy, arguments.words))
     return exit_status::ended_by_gpurun;
-  return run_job(configuration->policy, configuration->catalog, arguments.words);
+  return run_job(configuration->policy, configuration->catalog, arguments.words, arguments.options);
 }
 
 }  // namespace gpurun

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <gpurun/procfs.hpp>
 
 #include "agent/agent_channel.hpp"
 #include "base/files.hpp"
@@ -12,7 +13,7 @@ namespace gpurun {
 namespace {
 
 std::string command_line_of(int pid) {
-  return printable(join(split(read_file(cat("/proc/", pid, "/cmdline")).value_or(""), '\0'), " "), 120);
+  return printable(plugin::command_line(pid), 120);
 }
 
 std::string choose_run(const Strings& words) {

@@ -9,6 +9,19 @@
 namespace gpurun {
 namespace {
 
+/// Writes 0 into `copy` for the digits of each word like 0x7f3a. Returns whether there was one.
+bool blank_addresses(std::string_view line, char* copy) {
+  bool found = false;
+  for (std::size_t at = line.find('x', 1); at != std::string_view::npos; at = line.find('x', at + 1)) {
+    if (line[at - 1] != '0') continue;
+    const std::size_t end = std::min(line.find_first_not_of("0123456789abcdef", at + 1), line.size());
+    if (end < line.size() && (is_alnum(line[end]) || line[end] == '/')) continue;
+    std::fill(copy + at + 1, copy + end, '0');
+    found = true;
+  }
+  return found;
+}
+
 bool may_read_digits(const Pattern& pattern, std::string_view shape) {
   const auto literals = literals_where_digits_matter(pattern.expression());
   if (!literals) return false;
@@ -48,21 +61,27 @@ std::vector<int> LineMemo::patterns_reading_digits(const Slot& slot) const {
 }
 
 bool LineMemo::still_holds(Slot& slot, std::string_view line, const LinePrefix& prefix) const {
+  auto& known = slot.facts.matches;
+  const auto is_alike = [&](const PatternSet::Match& found, LineFacts::Match& before) {
+    before.whereabouts.reset();
+    return before.id == found.id && before.text == Span::of(found.text, line) && before.subject == Span::of(found.subject, line) &&
+           before.ruled_out == (rule_of(found.id) != nullptr && rule_of(found.id)->rules_out(line));
+  };
+  // Any pattern may tell a letter from a digit.
+  if (slot.has_address) return std::ranges::equal(patterns_.match(line, prefix), known, is_alike);
   if (!slot.reading_digits) slot.reading_digits = patterns_reading_digits(slot);
   return std::ranges::all_of(*slot.reading_digits, [&](int id) {
-    const auto known = std::ranges::find(slot.facts.matches, id, &LineFacts::Match::id);
+    const auto before = std::ranges::find(known, id, &LineFacts::Match::id);
     const auto found = patterns_.match_one(id, line, prefix);
-    if (!found || known == slot.facts.matches.end()) return !found && known == slot.facts.matches.end();
-    known->whereabouts.reset();
-    return known->text == Span::of(found->text, line) && known->subject == Span::of(found->subject, line) &&
-           known->ruled_out == (rule_of(id) != nullptr && rule_of(id)->rules_out(line));
+    return found ? before != known.end() && is_alike(*found, *before) : before == known.end();
   });
 }
 
 std::pair<LineMemo::Slot&, bool> LineMemo::find_slot(std::string_view line, std::size_t prefix_length) {
   std::memcpy(buffer_.data(), line.data(), line.size());
   std::memset(&buffer_[line.size()], 0, sizeof(ByteBlock));
-  std::uint64_t hash = 0;
+  const bool has_address = blank_addresses(line, buffer_.data());
+  std::uint64_t hash = has_address ? 1 : 0;
   for (std::size_t at = 0; at < line.size(); at += sizeof(ByteBlock)) {
     ByteBlock block = load_block(&buffer_[at]);
     block &= ~((block >= '0') & (block <= '9') & 0x0F);
@@ -83,12 +102,13 @@ std::pair<LineMemo::Slot&, bool> LineMemo::find_slot(std::string_view line, std:
       break;
     }
     Slot& slot = *slots_[index];
-    if (slot.hash == hash && slot.prefix_length == prefix_length && slot.key == shape) return {slot, true};
+    if (slot.hash == hash && slot.has_address == has_address && slot.prefix_length == prefix_length && slot.key == shape) return {slot, true};
   }
   ++evictions_;
   Slot& slot = *slots_[chosen];
   slot.hash = hash;
   slot.key = shape;
+  slot.has_address = has_address;
   slot.prefix_length = prefix_length;
   slot.reading_digits.reset();
   return {slot, false};

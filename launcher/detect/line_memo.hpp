@@ -51,7 +51,7 @@ struct LineFacts {
 };
 
 /// A flood repeats a few lines with other numbers in them. This keeps the facts of recent lines by their
-/// shape, the line with 0 for each digit, so that the patterns run once for each. Those that could tell
+/// shape, the line with 0 for each digit, also of an address, so that the patterns run once for each. Those that could tell
 /// the digits apart run every time, so the result is always that of reading every line.
 class LineMemo {
  public:
@@ -72,7 +72,8 @@ class LineMemo {
     std::uint64_t hash = 0;
     std::string key;
     std::size_t prefix_length = 0;
-    /// The patterns that must run again.
+    bool has_address = false;
+ /// The patterns that must run again.
  std::optional<std::vector<int>> reading_digits;
     LineFacts facts;
   };

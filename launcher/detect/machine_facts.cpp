@@ -36,10 +36,7 @@ std::optional<std::string> machine_fact(const std::string& key, const std::funct
   if (key == "gpu.inventory") return probe_gpus(current_environment(), while_waiting);
   if (key == "gpu.list-is-set") return std::getenv("CUDA_VISIBLE_DEVICES") == nullptr ? "0" : "1";
   if (key == "gpu.granted") return job_has_gpu(while_waiting) ? "1" : "0";
-  if (key == "jetson.release") {
-    const auto release = read_file("/etc/nv_tegra_release", 200);
-    if (release) return release->substr(0, release->find_first_of(",\n"));
-  }
+  if (key == "jetson.release") return jetson_release();
   return std::nullopt;
 }
 

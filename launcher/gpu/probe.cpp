@@ -1,5 +1,7 @@
 #include "gpu/probe.hpp"
 
+#include "base/files.hpp"
+
 namespace gpurun {
 
 std::string probe_gpus(Environment env, const std::function<void()>& while_waiting) {
@@ -14,6 +16,11 @@ std::string probe_gpus(Environment env, const std::function<void()>& while_waiti
     text += cat("\nproblem=hardware.gpu the driver did not answer within ", format_duration(probe_time_limit),
                 "\n");
   return text;
+}
+
+std::optional<std::string> jetson_release() {
+  const auto text = read_file("/etc/nv_tegra_release", 200);
+  return text ? std::optional(text->substr(0, text->find_first_of(",\n"))) : std::nullopt;
 }
 
 }  // namespace gpurun

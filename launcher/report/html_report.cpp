@@ -1,5 +1,7 @@
 #include "report/html_report.hpp"
 
+#include <gpurun/text.hpp>
+
 #include "report/html_timeline.hpp"
 #include "report/message.hpp"
 
@@ -63,8 +65,8 @@ Html finding_card(const Finding& finding, bool is_cause) {
   Strings evidence;
   for (const auto& [source, line, text] : finding.evidence) evidence.push_back(cat(source, line > 0 ? cat(":", line) : "", "  ", text));
   card += quoted_lines(evidence);
-  if (!finding.also_ranks.empty()) card += remark("Same error", spell_ranks(finding.also_ranks));
-  if (!finding.victims.empty()) card += remark("Victims", spell_ranks(finding.victims) + ", which only failed because of this");
+  if (!finding.also_ranks.empty()) card += remark("Same error", plugin::spell_ranks(finding.also_ranks));
+  if (!finding.victims.empty()) card += remark("Victims", plugin::spell_ranks(finding.victims) + ", which only failed because of this");
   for (const auto& note : finding.notes) card += remark("Note", note);
   card += quoted_lines(finding.details);
   for (const auto& advice : is_cause ? finding.advice : Strings()) card += remark("Help", advice);

@@ -1,5 +1,7 @@
 #include "report/html_timeline.hpp"
 
+#include <gpurun/text.hpp>
+
 #include <cmath>
 
 #include "report/message.hpp"
@@ -128,7 +130,7 @@ Html ranks_timeline(const AttemptRecord& attempt) {
   for (const auto& [key, ranks] : groups) {
     const bool is_one = ranks.size() == 1;
     const std::string host = is_one && hosts.contains(*ranks.begin()) ? " on " + hosts[*ranks.begin()] : "";
-    rows += timeline_row(words_for(key.first).style, spell_ranks(ranks) + host, phases(attempt, ranks, key.first),
+    rows += timeline_row(words_for(key.first).style, plugin::spell_ranks(ranks) + host, phases(attempt, ranks, key.first),
                          cat(words_for(key.first).label, is_one ? "" : cat(" (", ranks.size(), ")")));
   }
   Html legend;

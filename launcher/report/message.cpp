@@ -1,5 +1,7 @@
 #include "report/message.hpp"
 
+#include <gpurun/text.hpp>
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -68,22 +70,6 @@ std::string describe_run(const RunRecord& run) {
   return join(parts, ", ");
 }
 
-std::string spell_ranks(const std::set<int>& ranks) {
-  constexpr std::size_t longest_list = 8;
-  Strings runs;
-  auto rank = ranks.begin();
-  while (rank != ranks.end() && runs.size() < longest_list) {
-    const int first = *rank;
-    int last = first;
-    while (++rank != ranks.end() && *rank == last + 1) ++last;
-    if (last == first + 1) runs.push_back(cat(first));
-    runs.push_back(last > first + 1 ? cat(first, "-", last) : cat(last));
-  }
-  if (rank != ranks.end()) runs.push_back(cat(std::distance(rank, ranks.end()), " more"));
-  if (runs.size() < 2) return cat(ranks.size() == 1 ? "rank " : "ranks ", join(runs, ""));
-  return cat("ranks ", join({runs.begin(), runs.end() - 1}, ", "), " and ", runs.back());
-}
-
 MessageStyle MessageStyle::for_descriptor(int fd) {
   return MessageStyle(isatty(fd) == 1 && environment_value("NO_COLOR").empty() &&
                       environment_value("TERM") != "dumb");
@@ -121,10 +107,10 @@ std::string MessageStyle::finding(const Finding& finding, const Context& context
     out += cat("   ", paint("34", "|"), " ", printable(finding.evidence[i].text, shown_line_bytes), "\n");
   }
   if (!finding.also_ranks.empty())
-    out += labelled("note", spell_ranks(finding.also_ranks) + " reported the same");
+    out += labelled("note", plugin::spell_ranks(finding.also_ranks) + " reported the same");
   if (!finding.victims.empty()) {
     const bool one = finding.victims.size() == 1;
-    out += labelled("note", cat(spell_ranks(finding.victims), one ? " is a victim: it" : " are victims: they",
+    out += labelled("note", cat(plugin::spell_ranks(finding.victims), one ? " is a victim: it" : " are victims: they",
                                 " only failed because of this"));
   }
   for (const auto& note : finding.notes) out += labelled("note", note);

@@ -48,7 +48,6 @@ std::string spell_command(const std::vector<std::string>& command);
 /// Its id, and when and where it ran.
 std::string describe_run(const RunRecord& run);
 
-/// "rank 3", "ranks 0 and 2", "ranks 0-5, 8 and 9"; a long list is cut.
-std::string spell_ranks(const std::set<int>& ranks);
+
 
 }  // namespace gpurun

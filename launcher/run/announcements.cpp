@@ -35,10 +35,9 @@ Finding describe_repair(const RunRecord& run) {
   return summary;
 }
 
-std::string corrected_command(const JobSpec& first, const JobSpec& last) {
+std::string corrected_command(Strings flags, const JobSpec& first, const JobSpec& last) {
   Strings unset;
   Strings set;
-  Strings flags;
   for (const auto& [name, value] : first.env) {
     if (!last.env.contains(name)) unset.push_back("-u " + shell_quoted(name));
   }
@@ -47,15 +46,19 @@ std::string corrected_command(const JobSpec& first, const JobSpec& last) {
   }
   bool is_changed = !unset.empty() || !set.empty() || first.command != last.command;
   for (const Correction& correction : last.corrections) {
-    for (const auto& preset : presets_for(correction, first)) flags.push_back("--apply " + shell_quoted(preset));
+    for (const auto& preset : presets_for(correction, first)) {
+      if (std::ranges::count(flags, preset) > 0) continue;
+      flags.insert(flags.end(), {"--apply", preset});
+      is_changed = true;
+    }
   }
-  if (!is_changed && flags.empty()) return {};
+  if (!is_changed) return {};
+  flags.insert(flags.begin(), "gpurun");
+  flags.emplace_back("--");
+  flags.insert(flags.end(), last.command.begin(), last.command.end());
   Strings words = unset.empty() ? Strings() : Strings{"env", join(unset, " ")};
   words.insert(words.end(), set.begin(), set.end());
-  words.emplace_back("gpurun");
-  words.insert(words.end(), flags.begin(), flags.end());
-  words.emplace_back("--");
-  words.push_back(spell_command(last.command));
+  words.push_back(spell_command(flags));
   return join(words, " ");
 }
 

@@ -14,6 +14,6 @@ Finding describe_repair(const RunRecord& run);
 
 /// A shell command that starts with every correction of `last` in force, so that no attempt is lost;
 /// empty if there is none.
-std::string corrected_command(const JobSpec& first, const JobSpec& last);
+std::string corrected_command(Strings flags, const JobSpec& first, const JobSpec& last);
 
 }  // namespace gpurun

@@ -302,6 +302,7 @@ Diagnosis Attempt::diagnose(bool failed) {
   const Ending end{job_.status().value_or(0), context_.inbox.stop_signal(), kill_reason_, excerpt,
                    detection_->now()};
   Diagnosis diagnosis = detection_->conclude(failed, [&](std::vector<Finding>& findings) {
+    if (failed) ranks_.add_vanished_rank(findings);
     if (failed && !stranded_at_) add_findings_for_end(end, oom_counter_, findings);
     // What our own signal caused, or the job might have survived, must not outrank another member's cause.
     std::erase_if(findings, [&](const Finding& finding) {

@@ -65,6 +65,7 @@ void RankRegistry::on_record(const Event& record) {
   if (kind == "init" || kind == "left") process.left = kind == "left";
   if (kind == "met" || kind == "training") last_advance_ = process.last_advance = now;
   if (kind == "exit") process.exited_cleanly = true;
+  if (kind == "exit" || kind == "exception" || kind == "dump" || kind == "spawned") process.is_accounted_for = true;
   if (kind == "dump" && record.field("line").starts_with("Fatal Python error"))
     process.dump = {record.field("line")};
   if (kind == "dump" && !process.dump.empty() && process.dump.size() < max_dump_lines)
@@ -179,6 +180,25 @@ bool RankRegistry::shows_outside_ranks(pid_t first_process) const {
   const auto first = processes_.find(first_process);
   const bool lone_rank = first != processes_.end() && first->second.world > 1 && processes_.size() == 1;
   return lone_rank || nodes_ > std::max(launchers_, 1);
+}
+
+void RankRegistry::add_vanished_rank(std::vector<Finding>& findings) const {
+  const auto loss = std::ranges::find(findings, Role::consequence, &Finding::role);
+  if (loss == findings.end() || launchers_ > 0 || launch_.starts_ranks()) return;
+  const Process* first = nullptr;
+  for (const auto& [pid, process] : processes_) {
+    const bool vanished = process.met && process.ended && !process.left && !process.is_accounted_for && process.rank != loss->rank;
+    if (vanished && *process.ended <= loss->time && (first == nullptr || process.ended < first->ended)) first = &process;
+  }
+  if (first == nullptr || !first->rank) return;
+  findings.push_back({.cause = "process.crashed",
+                      .role = Role::crash,
+                      .summary = cat("rank ", *first->rank, " ended without a word, as after SIGKILL or os._exit"),
+                      .rank = first->rank,
+                      .host = first->host,
+                      .evidence = {{"agent", 0, "its connection closed before the other ranks lost theirs to it"}},
+                      .order = findings.back().order + 1,
+                      .time = first->ended.value_or(0)});
 }
 
 void RankRegistry::annotate(std::vector<Finding>& findings) const {

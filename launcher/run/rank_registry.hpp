@@ -45,6 +45,8 @@ class RankRegistry {
   /// Whether the records show ranks or nodes that run outside this gpurun.
   [[nodiscard]] bool shows_outside_ranks(pid_t first_process) const;
 
+  /// Where no launcher says how ranks ended: adds one that went without a word before the others lost it.
+  void add_vanished_rank(std::vector<Finding>& findings) const;
   /// Adds hosts and crash frames, and marks what the job is known to have survived.
   void annotate(std::vector<Finding>& findings) const;
   /// Every other rank that failed without an error of its own.
@@ -66,6 +68,8 @@ class RankRegistry {
     bool is_helper = false;
     bool called = false;
     bool left = false;
+    /// It told of its end, or the parent that `mp.spawn` gave it will.
+    bool is_accounted_for = false;
     bool exited_cleanly = false;
     Seconds last_advance = -1;
     Strings dump;

@@ -34,10 +34,11 @@ std::string faulty_node(const Finding& cause, const JobSpec& job) {
 
 class RunLoop {
  public:
-  RunLoop(const Policy& policy, DetectorCatalog& catalog, const JobSpec& job, const std::optional<Membership>& membership)
+  RunLoop(const Policy& policy, DetectorCatalog& catalog, const JobSpec& job, Strings flags, const std::optional<Membership>& membership)
       : policy_(policy),
         context_{policy, catalog, loop_, inbox_, console_, team_, [this](const Finding& finding) { on_finding(finding); }},
-        first_spec_(job),
+        flags_(std::move(flags)),
+ first_spec_(job),
         spec_(with_presets(policy, job)),
         run_(open_record(policy, job, membership ? membership->index : std::nullopt)) {
     inbox_.on_other_child = [this](pid_t pid, int wait_status) {
@@ -96,7 +97,7 @@ class RunLoop {
       decision = decide_together(*record.diagnosis.cause, result.facts);
       record.action = describe_action(policy_, decision, run_.budget, result.killed);
     }
-    if (run_.outcome == Outcome::repaired) run_.next_time = corrected_command(first_spec_, spec_);
+    if (run_.outcome == Outcome::repaired) run_.next_time = corrected_command(flags_, first_spec_, spec_);
     run_hooks(record);
     announce(record, decision, result);
     if (!decision.retry || policy_.observe) return false;
@@ -230,6 +231,7 @@ class RunLoop {
   HookRunner hooks_{loop_, console_};
   Team team_{policy_, loop_, inbox_, [this](const std::string& text) { note(text); }};
   RunContext context_;
+  Strings flags_;
   JobSpec first_spec_;
   JobSpec spec_;
   RunRecord run_;
@@ -256,12 +258,12 @@ int run_unsupervised(const Strings& command, const std::string& why) {
 
 }  // namespace
 
-int run_job(const Policy& policy, DetectorCatalog& catalog, const Strings& command) {
+int run_job(const Policy& policy, DetectorCatalog& catalog, const Strings& command, const Strings& flags) {
   const JobSpec job{.command = command, .env = current_environment()};
   const auto membership = find_membership(policy, job, describe_launch(job));
   std::optional<RunLoop> loop;
   try {
-    return loop.emplace(policy, catalog, job, membership).run();
+    return loop.emplace(policy, catalog, job, flags, membership).run();
   } catch (const std::exception& error) {
     if (loop && loop->has_started_job()) throw;
     loop.reset();

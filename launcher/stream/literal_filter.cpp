@@ -7,12 +7,21 @@
 namespace gpurun {
 namespace {
 
-constexpr unsigned slot_bits = 14;
-// The sieve is sparse, so that few samples pass it, and still fits the processor's nearer caches. Short
-// literals are few enough for a whole byte to each hash, which is twice as quick to test as a bit.
-constexpr unsigned sieve_bits = 20;
+constexpr unsigned slot_bits = 13;
+constexpr unsigned sieve_bits = 19;
+constexpr std::uint8_t narrow_mark = 0x80;
 // Setting this bit maps A-Z to a-z. It merges a few other bytes too, which RE2 then tells apart.
 constexpr std::uint64_t case_bits = 0x2020202020202020;
+
+using Quarters = std::uint16_t __attribute__((vector_size(16)));
+using Halves = std::uint32_t __attribute__((vector_size(16)));
+
+/// Four at once, each in the low 16 bits of its lane. Every processor can multiply such narrow lanes.
+Halves hashes_of_halves(Halves halves) {
+  constexpr Quarters factors{0x9E37, 0x79B1, 0x9E37, 0x79B1, 0x9E37, 0x79B1, 0x9E37, 0x79B1};
+  const auto products = std::bit_cast<Halves>(std::bit_cast<Quarters>(halves | 0x20202020U) * factors);
+  return products ^ products >> 16U;
+}
 
 constexpr std::size_t hash_of(std::uint64_t bytes) { return bytes * 0x9E3779B97F4A7C15 >> (64 - sieve_bits); }
 constexpr std::size_t slot_of(std::uint64_t bytes) { return hash_of(bytes) >> (sieve_bits - slot_bits); }
@@ -55,33 +64,39 @@ bool equals_folded(std::string_view text, std::string_view folded) {
 
 }  // namespace
 
-LiteralFilter::LiteralFilter() : passes_{{8, 8}, {4, 4}, {2, 1}} {}
-
 void LiteralFilter::add(std::string_view literal, int owner) {
   std::string folded(literal);
   std::ranges::transform(folded, folded.begin(), fold);
-  const auto covered = [](const Pass& pass) { return pass.width + pass.stride - 1; };
-  Pass& pass = *std::ranges::find_if(passes_, [&](const Pass& p) { return covered(p) <= folded.size(); });
-  
-  pass.first_sample.resize(std::size_t{1} << slot_bits);
-  pass.sieve.resize((std::size_t{1} << sieve_bits) / 8);
-  const std::size_t window = rarest_window(folded, pass.width, pass.stride);
-  for (std::size_t offset = window; offset < window + pass.stride; ++offset) {
+  const std::size_t width = folded.size() >= 15 ? 8 : folded.size() >= 7 ? 4 : 2;
+  const std::size_t stride = width == 2 ? 1 : width;
+  Samples& samples = width == 8 ? wide_ : width == 4 ? narrow_ : pairs_;
+  samples.first.resize(std::size_t{1} << slot_bits);
+  samples.sieve.resize((std::size_t{1} << sieve_bits) / 64);
+  const std::size_t window = rarest_window(folded, width, stride);
+  for (std::size_t offset = window; offset < window + stride; ++offset) {
     std::uint64_t bytes = 0;
-    std::memcpy(&bytes, &folded[offset], pass.width);
-    pass.sieve[hash_of(bytes) / 8] |= pass.width == 8 ? 1U << hash_of(bytes) % 8 : 1U;
-    std::uint32_t& first = pass.first_sample[slot_of(bytes)];
-    pass.samples.push_back(
-        {bytes, static_cast<std::uint32_t>(literals_.size()), static_cast<std::uint32_t>(offset), first});
-    first = static_cast<std::uint32_t>(pass.samples.size());
+    std::memcpy(&bytes, &folded[offset], width);
+    samples.sieve[hash_of(bytes) / 64] |= std::uint64_t{1} << hash_of(bytes) % 64;
+    std::uint32_t& first = samples.first[slot_of(bytes)];
+    samples.all.push_back({bytes, static_cast<std::uint32_t>(literals_.size()), static_cast<std::uint32_t>(offset), first});
+    first = static_cast<std::uint32_t>(samples.all.size());
+    if (width > 2) mark_halves(bytes, width);
   }
   literals_.push_back({std::move(folded), owner});
 }
 
-void LiteralFilter::verify(const Pass& pass, std::uint64_t bytes, std::string_view text, std::size_t at,
+void LiteralFilter::mark_halves(std::uint64_t bytes, std::size_t width) {
+  for (std::size_t half = 0; half < halves_.size(); ++half) {
+    halves_[half].resize(std::size_t{1} << 16U);
+    const auto folded = static_cast<std::uint32_t>(width == 8 ? bytes >> 32 * half : bytes);
+    halves_[half][hashes_of_halves(Halves{folded})[0] & 0xFFFFU] |= width == 8 ? 1U << hash_of(bytes) % 7 : narrow_mark;
+  }
+}
+
+void LiteralFilter::verify(const Samples& samples, std::uint64_t bytes, std::string_view text, std::size_t at,
                            std::vector<Hit>& hits) const {
-  for (std::uint32_t index = pass.first_sample[slot_of(bytes)]; index != 0;) {
-    const Sample& sample = pass.samples[index - 1];
+  for (std::uint32_t index = samples.first[slot_of(bytes)]; index != 0;) {
+    const Sample& sample = samples.all[index - 1];
     index = sample.next;
     if (sample.bytes != bytes || sample.offset > at) continue;
     const Literal& literal = literals_[sample.literal];
@@ -91,37 +106,56 @@ void LiteralFilter::verify(const Pass& pass, std::uint64_t bytes, std::string_vi
   }
 }
 
-template <typename Word, std::size_t Stride>
-void LiteralFilter::scan(const Pass& pass, std::string_view text, std::vector<Hit>& hits) const {
-  if (pass.samples.empty()) return;
-  const std::uint8_t* const sieve = pass.sieve.data();
-  const auto passes = [&](std::size_t at) -> std::uint64_t {
-    const std::size_t hash = hash_of(load_folded<Word>(text.data() + at));
-    return sizeof(Word) == 8 ? sieve[hash / 8] >> hash % 8 & 1U : sieve[hash / 8];
-  };
-  const std::size_t end = text.size() < sizeof(Word) ? 0 : text.size() - sizeof(Word) + 1;
-  // Survivors are gathered in a register: a branch would be mispredicted, and where speculative store bypass
-  // is off, a store to a computed place holds up every later load.
-  constexpr std::size_t batch = 16;
-  std::size_t at = 0;
-  for (; at + batch * Stride <= end; at += batch * Stride) {
-    std::uint64_t survivors = 0;
-#pragma GCC unroll 16
-    for (std::size_t i = 1; i <= batch; ++i) survivors = survivors * 2 + passes(at + (batch - i) * Stride);
-    for (; survivors != 0; survivors &= survivors - 1) {
-      const std::size_t place = at + static_cast<std::size_t>(std::countr_zero(survivors)) * Stride;
-      verify(pass, load_folded<Word>(text.data() + place), text, place, hits);
+template <typename Word>
+void LiteralFilter::look_up(const Samples& samples, std::string_view text, std::size_t at, std::vector<Hit>& hits) const {
+  const std::uint64_t bytes = load_folded<Word>(text.data() + at);
+  if ((samples.sieve[hash_of(bytes) / 64] >> hash_of(bytes) % 64 & 1U) != 0) verify(samples, bytes, text, at, hits);
+}
+
+/// In phases without branches or computed stores, either of which would stall the processor.
+std::size_t LiteralFilter::scan_blocks(std::string_view text, std::vector<Hit>& hits) const {
+  constexpr std::size_t count = 256;
+  if (halves_[0].empty()) return 0;
+  const std::uint8_t* const firsts = halves_[0].data();
+  const std::uint8_t* const seconds = halves_[1].data();
+  std::array<std::uint16_t, 2 * count> hashes;
+  std::array<std::uint8_t, count> marks;
+  std::size_t start = 0;
+  for (; start + 4 * count <= text.size(); start += 4 * count) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < count; i += 4) {
+      Halves lanes;
+      std::memcpy(&lanes, text.data() + start + 4 * i, sizeof lanes);
+      lanes = hashes_of_halves(lanes);
+      std::memcpy(&hashes[2 * i], &lanes, sizeof lanes);
+    }
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < count; i += 2) {
+      marks[i] = firsts[hashes[2 * i]];
+      marks[i + 1] = seconds[hashes[2 * i + 2]];
+    }
+    for (std::size_t i = 0; i < count; i += 8) {
+      std::uint64_t eight = 0;
+      std::memcpy(&eight, &marks[i], sizeof eight);
+      std::uint64_t left = (eight & 0x8080808080808080) | (eight & eight >> 8U & 0x007F007F007F007F);
+      for (; left != 0; left &= left - 1) {
+        const auto bit = static_cast<std::size_t>(std::countr_zero(left));
+        const std::size_t at = start + 4 * (i + bit / 8);
+        // Of several marks for one wide word, only the last counts.
+        const bool is_last = (left & (left - 1) & std::uint64_t{0x7F} << bit / 8 * 8) == 0;
+        if (bit % 8 == 7) look_up<std::uint32_t>(narrow_, text, at, hits);
+        if (bit % 8 != 7 && is_last) look_up<std::uint64_t>(wide_, text, at, hits);
+      }
     }
   }
-  for (; at < end; at += Stride) {
-    if (passes(at) != 0) verify(pass, load_folded<Word>(text.data() + at), text, at, hits);
-  }
+  return start;
 }
 
 void LiteralFilter::find_all(std::string_view text, std::vector<Hit>& hits) const {
-  scan<std::uint64_t, 8>(passes_[0], text, hits);
-  scan<std::uint32_t, 4>(passes_[1], text, hits);
-  scan<std::uint16_t, 1>(passes_[2], text, hits);
+  const std::size_t rest = scan_blocks(text, hits);
+  for (std::size_t at = rest; !wide_.all.empty() && at + 8 <= text.size(); at += 8) look_up<std::uint64_t>(wide_, text, at, hits);
+  for (std::size_t at = rest; !narrow_.all.empty() && at + 4 <= text.size(); at += 4) look_up<std::uint32_t>(narrow_, text, at, hits);
+  for (std::size_t at = 0; !pairs_.all.empty() && at + 2 <= text.size(); ++at) look_up<std::uint16_t>(pairs_, text, at, hits);
 }
 
 }  // namespace gpurun

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -10,9 +11,9 @@ namespace gpurun {
 
 /// Finds any of many literals, in either letter case, while reading only samples of the text.
 ///
-/// A literal of `width + stride - 1` bytes covers a whole sample wherever it starts, so hashing one
-/// sample every `stride` bytes misses none. Long literals allow wide steps; short ones get a pass
-/// of their own.
+/// A literal of `2 * width - 1` bytes covers a whole aligned word of `width` bytes wherever it starts, so
+/// looking each word up misses none. Long literals allow wide words. For long texts, a table of the words'
+/// four-byte halves rules nearly all of them out first, many at a time.
 class LiteralFilter {
  public:
   static constexpr std::size_t shortest_literal = 2;
@@ -23,8 +24,8 @@ class LiteralFilter {
     int owner;
   };
 
-  LiteralFilter();
   void add(std::string_view literal, int owner);
+
   /// Appends the occurrences in `text`, in no particular order.
   void find_all(std::string_view text, std::vector<Hit>& hits) const;
 
@@ -33,27 +34,37 @@ class LiteralFilter {
     std::string folded;
     int owner;
   };
+
   struct Sample {
     std::uint64_t bytes;
     std::uint32_t literal;
     std::uint32_t offset;
     std::uint32_t next;  ///< Another sample with the same hash, counted from 1; 0 for none.
   };
-  struct Pass {
-    std::size_t width;
-    std::size_t stride;
-    std::vector<std::uint8_t> sieve;  ///< A mark for each hash that some sample has.
-    std::vector<std::uint32_t> first_sample;
-    std::vector<Sample> samples;
+
+  /// The samples of one width.
+  struct Samples {
+    std::vector<std::uint64_t> sieve;  ///< A bit for each hash that some sample has.
+    std::vector<std::uint32_t> first;
+    std::vector<Sample> all;
   };
 
-  template <typename Word, std::size_t Stride>
-  void scan(const Pass& pass, std::string_view text, std::vector<Hit>& hits) const;
-  void verify(const Pass& pass, std::uint64_t bytes, std::string_view text, std::size_t at,
+  void mark_halves(std::uint64_t bytes, std::size_t width);
+  /// Returns how many bytes of the text it has dealt with.
+  std::size_t scan_blocks(std::string_view text, std::vector<Hit>& hits) const;
+  template <typename Word>
+  void look_up(const Samples& samples, std::string_view text, std::size_t at, std::vector<Hit>& hits) const;
+  void verify(const Samples& samples, std::uint64_t bytes, std::string_view text, std::size_t at,
               std::vector<Hit>& hits) const;
 
   std::vector<Literal> literals_;
-  std::vector<Pass> passes_;
+  Samples wide_;
+  Samples narrow_;
+  /// Of two bytes, at every offset, for the literals that are too short for the others.
+  Samples pairs_;
+  /// By the hash of the first, and of the second, half of an eight-byte word: one bit if the half is a narrow
+  /// sample, and one of seven that both halves of a wide sample share.
+  std::array<std::vector<std::uint8_t>, 2> halves_;
 };
 
 }  // namespace gpurun

@@ -29,6 +29,7 @@ std::optional<std::string_view> Pattern::find(std::string_view text) const {
 }
 
 std::string_view Pattern::capture(std::string_view text, const std::string& name) const {
+  if (compiled().NumberOfCapturingGroups() == 0) return {};
   const auto group = compiled().NamedCapturingGroups().find(name);
   if (group == compiled().NamedCapturingGroups().end()) return {};
   std::vector<re2::StringPiece> groups(static_cast<std::size_t>(compiled().NumberOfCapturingGroups()) + 1);

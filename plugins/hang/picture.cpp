@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <sstream>
+#include <gpurun/text.hpp>
 
 namespace gpurun::hang {
 namespace {
@@ -10,28 +10,7 @@ namespace {
 constexpr std::size_t shown_groups = 4;
 constexpr std::size_t shown_frames = 5;
 
-plugin::Strings pieces(const std::string& text, char separator) {
-  plugin::Strings parts;
-  std::istringstream stream(text);
-  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
-  return parts;
-}
-
-std::string spell_ranks(const std::set<int>& ranks) {
-  constexpr int shown_runs = 6;
-  std::string text = ranks.size() == 1 ? "rank " : "ranks ";
-  int runs = 0;
-  for (auto rank = ranks.begin(); rank != ranks.end(); ++runs) {
-    if (runs == shown_runs)
-      return text + " and " + std::to_string(std::distance(rank, ranks.end())) + " more";
-    const int first = *rank;
-    int last = first;
-    while (++rank != ranks.end() && *rank == last + 1) ++last;
-    text +=
-        (runs == 0 ? "" : ", ") + std::to_string(first) + (last > first ? "-" + std::to_string(last) : "");
-  }
-  return text;
-}
+using plugin::spell_ranks;
 
 bool is_library_frame(const std::string& frame) {
   return frame.find("-packages/") != std::string::npos || frame.find("/lib/python") != std::string::npos ||
@@ -88,17 +67,17 @@ std::vector<Group> group_by_stack(const Ranks& ranks) {
 
 void Rank::take_sample(const plugin::Event& sample) {
   std::map<std::string, long long> now;
-  for (const auto& entry : pieces(sample.field("counts"), ',')) {
+  for (const auto& entry : plugin::split_at(sample.field("counts"), ',')) {
     now[entry.substr(0, entry.rfind('='))] =
         std::llround(plugin::number_in(entry.substr(entry.rfind('=') + 1), 0));
   }
   if (now != counts) waited = 0;
   counts = std::move(now);
-  stack = pieces(sample.field("stack"), '\n');
+  stack = plugin::split_at(sample.field("stack"), '\n');
   group = sample.fields.contains("group") ? std::optional(sample.field("group")) : std::nullopt;
   operation = sample.field("operation");
   members.clear();
-  for (const auto& member : pieces(sample.field("members"), ','))
+  for (const auto& member : plugin::split_at(sample.field("members"), ','))
     members.insert(static_cast<int>(plugin::number_in(member, -1)));
   waits_if_ahead = !sample.field("waits_if_ahead").empty();
   in_debugger = !sample.field("debugger").empty();

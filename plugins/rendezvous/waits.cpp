@@ -6,7 +6,7 @@
 #include <fstream>
 #include <future>
 #include <gpurun/procfs.hpp>
-#include <set>
+#include <gpurun/text.hpp>
 #include <thread>
 
 #include "network.hpp"
@@ -61,15 +61,17 @@ std::vector<int> own_processes(const Meetings& meetings, int first) {
 
 std::string after(double seconds) { return " after " + std::to_string(std::lround(seconds)) + "s"; }
 
-std::string list_ranks(const std::set<int>& ranks) {
-  constexpr std::size_t shown = 12;
-  std::string text = ranks.size() == 1 ? "rank" : "ranks";
-  std::size_t count = 0;
-  for (const int rank : ranks) {
-    if (++count > shown) return text + " and " + std::to_string(ranks.size() - shown) + " more";
-    text += (count == 1 ? " " : ", ") + std::to_string(rank);
-  }
-  return text;
+/// A c10d launcher connects to its own store by this host's name, and keeps trying for ten minutes.
+std::optional<plugin::Finding> describe_nameless_host(const Launch& launch, const std::string& name) {
+  if (launch.backend != "c10d" || launch.nodes != 1) return std::nullopt;
+  const std::string seen = look_briefly(name + ":0", {launch.pid}).text;
+  if (seen.find("no such name") == std::string::npos) return std::nullopt;
+  return plugin::Finding{
+      .cause = "rendezvous.bad-address",
+      .summary = "torchrun waits for this host's own name, " + name + ", which does not resolve",
+      .evidence = {name + ": " + seen},
+      .advice = {"give torchrun --local-addr=127.0.0.1, or add " + name + " to /etc/hosts"},
+      .corrections = {{.id = "local-address", .to = "127.0.0.1", .env = {{"PET_LOCAL_ADDR", "127.0.0.1"}}}}};
 }
 
 plugin::Finding describe_launch_wait(const Launch& launch, const Meetings& meetings) {
@@ -95,7 +97,7 @@ plugin::Finding describe_rank_wait(const Call& call, const Meetings& meetings, p
   finding.summary = std::to_string(arrived.size()) + " of " + std::to_string(call.world()) +
                     " ranks have joined " + (meetings.is_all_local(call) ? "" : "from this host ") + "at " +
                     call.endpoint() + after(call.waited);
-  finding.notes = {"arrived: " + list_ranks(arrived)};
+  finding.notes = {"arrived: " + plugin::spell_ranks(arrived)};
   if (meetings.is_all_local(call)) {
     std::set<int> missing;
     for (int rank = 0; rank < call.world(); ++rank) {
@@ -104,7 +106,7 @@ plugin::Finding describe_rank_wait(const Call& call, const Meetings& meetings, p
     if (missing.size() == 1) finding.rank = *missing.begin();
     if (!missing.empty()) {
       finding.frame.clear();
-      finding.notes[0] += "; still to call init_process_group: " + list_ranks(missing);
+      finding.notes[0] += "; still to call init_process_group: " + plugin::spell_ranks(missing);
       finding.advice = {
           "a rank with long work of its own is healthy; otherwise `gpurun stacks` shows where the others "
           "wait"};
@@ -177,8 +179,9 @@ plugin::Finding describe_wait(const Meetings& meetings, plugin::Host& host) {
   const Call* const call = longest_call(meetings);
   if (call != nullptr && (launch == nullptr || call->waited >= launch->waited))
     return describe_rank_wait(*call, meetings, host);
-  return launch == nullptr ? plugin::Finding{.cause = "rendezvous.timeout"}
-                           : describe_launch_wait(*launch, meetings);
+  if (launch == nullptr) return {.cause = "rendezvous.timeout"};
+  const auto nameless = describe_nameless_host(*launch, host.fact("host"));
+  return nameless ? *nameless : describe_launch_wait(*launch, meetings);
 }
 
 }  // namespace gpurun::rendezvous

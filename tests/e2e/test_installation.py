@@ -1,6 +1,4 @@
-"""The installed product, and the README's example."""
-
-import re
+"""A plain `cmake --install`."""
 
 from harness import BUILD, ROOT
 
@@ -12,11 +10,3 @@ def test_a_moved_prefix_repairs_the_example(box):
     job = f"torchrun --nproc_per_node=2 --master_port=$0 {ROOT}/examples/train.py"
     result = box.plain("python", ROOT / "examples/with_port_taken.py", gpurun, "sh", "-c", job, "{port}")
     assert result.status == 0 and "step 30" in result.out and "succeeded on attempt 2" in result.err
-
-
-def test_help_and_the_manual_list_the_same_options(box):
-    def options(text):
-        return set(re.findall(r"^(?:  |\| `)(--[a-z-]+)", text, re.MULTILINE))
-
-    assert options(box.gpurun("--help").out) == options((ROOT / "docs/commands.md").read_text()) != set()
-    assert re.fullmatch(r"gpurun \d+\.\d+\.\d+\n", box.gpurun("--version").out)

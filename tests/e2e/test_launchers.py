@@ -92,3 +92,39 @@ def test_healthy_running_refills_the_budget(box):
     result = box.run(job, "--max-attempts", "2", "--refill-after", "300ms")
     assert (result.status, result.attempts) == (0, 4)
     assert re.findall(r"attempt (\d) of 2", result.messages) == ["2"] * 3
+
+
+LIGHTNING = """
+    import lightning, signal
+
+    class Model(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.layer = torch.nn.Linear(8, 1)
+
+        def training_step(self, batch, index):
+            if index == 3 and self.global_rank == 1:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return self.layer(batch).sum()
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), lr=0.1)
+
+    trainer = lightning.Trainer(accelerator="cpu", devices=2, strategy="ddp", max_epochs=1, logger=False)
+    trainer.fit(Model(), torch.utils.data.DataLoader(torch.ones(64, 8), batch_size=4))
+"""
+
+
+def test_lightning_names_the_rank_that_vanished_and_not_the_one_that_noticed(frameworks):
+    result = frameworks.run(["python", frameworks.script(LIGHTNING)])
+    assert (result.cause["id"], result.cause["rank"], result.cause["victims"]) == ("process.crashed", 1, [0])
+
+
+@needs_root
+def test_a_host_whose_name_does_not_resolve(box):
+    """In a network of its own, with no name server."""
+    setup = 'ip link set lo up; hostname nameless; exec "$@"'
+    job = [GPURUN, "--report", "report.json", "--rendezvous-timeout", "8", *torchrun("healthy.py")]
+    result = box.plain("unshare", "--uts", "--net", "sh", "-c", setup, "sh", *job)
+    box.assert_trained(result)
+    assert (result.cause["id"], result.corrections) == ("rendezvous.bad-address", ["local-address"])

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <gpurun/text.hpp>
+
 #include "base/duration.hpp"
 #include "base/line_buffer.hpp"
 #include "base/text.hpp"
@@ -34,6 +36,7 @@ TEST(LineBuffer, DropsAnOversizedMessageAndKeepsTheNext) {
 }
 
 TEST(SpellRanks, FoldsRuns) {
+  using plugin::spell_ranks;
   EXPECT_EQ(spell_ranks({3}), "rank 3");
   EXPECT_EQ(spell_ranks({0, 2}), "ranks 0 and 2");
   EXPECT_EQ(spell_ranks({0, 1, 2, 3, 8, 9}), "ranks 0-3, 8 and 9");

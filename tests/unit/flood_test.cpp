@@ -17,6 +17,7 @@ std::string random_flood(std::mt19937& random) {
                 "ValueError: bad batch 7",
                 "step 10 | loss: 2.50",
                 "Killed",
+ "RuntimeError: CUDA error: misaligned address at 0x7f12",
                 "E0101 10:00:00 1 api.py:1] failed (exitcode: -9) local_rank: 1 (pid: 22) of binary: python",
                 std::string("CUDA out of \x1b[1mmem\0ory", 24)};
   for (int i = 0; i < 6; ++i) {

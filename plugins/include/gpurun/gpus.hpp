@@ -2,22 +2,9 @@
 #pragma once
 
 #include <gpurun/plugin.hpp>
-#include <sstream>
+#include <gpurun/text.hpp>
 
 namespace gpurun::plugin {
-
-inline Strings split_at(const std::string& text, char separator) {
-  Strings parts;
-  std::istringstream stream(text);
-  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
-  return parts;
-}
-
-inline std::string joined(const Strings& parts, const std::string& separator) {
-  std::string text;
-  for (const auto& part : parts) text += (&part == parts.data() ? "" : separator) + part;
-  return text;
-}
 
 struct Gpu {
   std::string uuid;
