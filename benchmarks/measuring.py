@@ -24,7 +24,9 @@ def once(command: str | Sequence[str]) -> tuple[float, float]:
     """The seconds that it took, and the CPU seconds of every process in it."""
     before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     nothing = subprocess.DEVNULL
-    subprocess.run(command, shell=isinstance(command, str), check=False, stdin=nothing, stdout=nothing, stderr=nothing)
+    subprocess.run(
+        command, shell=isinstance(command, str), check=False, stdin=nothing, stdout=nothing, stderr=nothing
+    )
     taken, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
     return taken, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -65,7 +67,9 @@ def cost_of(script: str, *flags: str) -> tuple[float, float]:
     ours, theirs = os.pipe()
     command = [GPURUN, *flags, "--", "bash", "-c", f"{script}\nsleep 0.5; echo >&{theirs}; read -r"]
     nothing = subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=nothing, stderr=nothing, pass_fds=[theirs]) as job:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=nothing, stderr=nothing, pass_fds=[theirs]
+    ) as job:
         os.close(theirs)
         os.read(ours, 1)
         cost = cpu_seconds_so_far(job.pid), megabytes_in_use(job.pid)

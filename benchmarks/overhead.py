@@ -10,7 +10,17 @@ import subprocess
 import time
 from pathlib import Path
 
-from measuring import BUILD, GPURUN, ROOT, cpu_seconds_so_far, in_turns, megabytes_in_use, own_processes, row, total
+from measuring import (
+    BUILD,
+    GPURUN,
+    ROOT,
+    cpu_seconds_so_far,
+    in_turns,
+    megabytes_in_use,
+    own_processes,
+    row,
+    total,
+)
 
 TORCHRUN = ["torchrun", "--standalone"]
 
@@ -25,10 +35,14 @@ def start_up() -> None:
 
 def silence() -> None:
     seconds = 10
-    with subprocess.Popen([GPURUN, "sh", "-c", "echo; read line"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as job:
+    with subprocess.Popen(
+        [GPURUN, "sh", "-c", "echo; read line"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+    ) as job:
 
         def used() -> tuple[float, int]:
-            return cpu_seconds_so_far(job.pid), total(own_processes(job.pid), "task/*/status", "\nvoluntary_ctxt_switches:")
+            return cpu_seconds_so_far(job.pid), total(
+                own_processes(job.pid), "task/*/status", "\nvoluntary_ctxt_switches:"
+            )
 
         time.sleep(2)
         before = used()
@@ -36,7 +50,10 @@ def silence() -> None:
         after, memory = used(), megabytes_in_use(job.pid)
         job.communicate(b"\n")
     share = 100 * (after[0] - before[0]) / seconds
-    row(f"A silent job, over {seconds} s", f"{share:.3f}% of a core, {after[1] - before[1]} wake-ups, {memory:.1f} MB")
+    row(
+        f"A silent job, over {seconds} s",
+        f"{share:.3f}% of a core, {after[1] - before[1]} wake-ups, {memory:.1f} MB",
+    )
 
 
 def step_time() -> None:
@@ -46,7 +63,10 @@ def step_time() -> None:
         for times, wrapper in zip(runs, ([GPURUN, "--"], [])):
             times.append(float(subprocess.run([*wrapper, *job], capture_output=True, check=True).stdout))
     ours, plain = map(statistics.median, runs)
-    row("DDP step time", f"{ours / plain:.3f}×; runs without gpurun differ by {max(runs[1]) / min(runs[1]):.3f}×")
+    row(
+        "DDP step time",
+        f"{ours / plain:.3f}×; runs without gpurun differ by {max(runs[1]) / min(runs[1]):.3f}×",
+    )
 
 
 def retry(folder: Path) -> None:
@@ -69,17 +89,38 @@ def agreement(folder: Path) -> None:
     key.write_bytes(os.urandom(32))
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
-    place = ["--coordinator", f"127.0.0.1:{port}", "--members", "1000", "--member", "0", "--key-file", str(key)]
-    error = "The server socket has failed to listen on any local network address. port: 29500, name: EADDRINUSE"
+    place = [
+        "--coordinator",
+        f"127.0.0.1:{port}",
+        "--members",
+        "1000",
+        "--member",
+        "0",
+        "--key-file",
+        str(key),
+    ]
+    error = (
+        "The server socket has failed to listen on any local network address. port: 29500, name: EADDRINUSE"
+    )
     job = f"[ $GPURUN_ATTEMPT = 2 ] && exit; until [ -e {folder}/go ]; do sleep 0.1; done; echo 'RuntimeError: {error}'; exit 1"
-    hub = subprocess.Popen([GPURUN, *place, "sh", "-c", job], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    crowd = subprocess.Popen([BUILD / "tests/crowd", key, port, "1000", "port"], stdout=subprocess.PIPE, text=True)
+    hub = subprocess.Popen(
+        [GPURUN, *place, "sh", "-c", job],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    crowd = subprocess.Popen(
+        [BUILD / "tests/crowd", key, port, "1000", "port"], stdout=subprocess.PIPE, text=True
+    )
     assert crowd.stdout and crowd.stdout.readline() == "joined\n"
     memory = megabytes_in_use(hub.pid)
     (folder / "go").touch()
     seconds = re.findall(r"[\d.]+", crowd.communicate()[0])[0]
     hub.wait()
-    row("1,000 members on loopback, from a failure to the agreed retry", f"{seconds} s; member 0 takes {memory:.0f} MB")
+    row(
+        "1,000 members on loopback, from a failure to the agreed retry",
+        f"{seconds} s; member 0 takes {memory:.0f} MB",
+    )
 
 
 def measure(folder: Path) -> None:

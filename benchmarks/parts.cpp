@@ -11,8 +11,10 @@
 namespace gpurun {
 namespace {
 
-constexpr std::string_view progress_line = "[rank3]: 2025-03-01 10:20:30 INFO step 120 | loss: 1.7398 | lr: 3.0e-04\n";
-constexpr std::string_view error_line = "[rank3]: RuntimeError: CUDA error: an illegal memory access was encountered\n";
+constexpr std::string_view progress_line =
+    "[rank3]: 2025-03-01 10:20:30 INFO step 120 | loss: 1.7398 | lr: 3.0e-04\n";
+constexpr std::string_view error_line =
+    "[rank3]: RuntimeError: CUDA error: an illegal memory access was encountered\n";
 
 std::string chunk_of(std::string_view line) {
   std::string chunk;
@@ -60,7 +62,8 @@ void index_shipped_rules(benchmark::State& state) {
 }
 
 void pass_a_report(benchmark::State& state) {
-  const Message report{.kind = Message::Kind::report, .cause = Finding{.cause = "unknown", .evidence = {{"stderr", 1, cat(error_line)}}}};
+  const Message report{.kind = Message::Kind::report,
+                       .cause = Finding{.cause = "unknown", .evidence = {{"stderr", 1, cat(error_line)}}}};
   while (state.KeepRunning()) benchmark::DoNotOptimize(decode_message(encode(report)));
 }
 

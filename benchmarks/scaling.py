@@ -21,7 +21,9 @@ time.sleep({seconds})
 
 
 def compare(work: str, small: tuple[float, float], large: tuple[float, float]) -> None:
-    row(work, f"{large[0] / small[0]:.1f}× the CPU, {large[1] / small[1]:.1f}× the memory ({large[1]:.1f} MB)")
+    row(
+        work, f"{large[0] / small[0]:.1f}× the CPU, {large[1] / small[1]:.1f}× the memory ({large[1]:.1f} MB)"
+    )
 
 
 def with_ranks(folder: Path, count: int) -> tuple[float, float]:
@@ -35,7 +37,9 @@ def with_ranks(folder: Path, count: int) -> tuple[float, float]:
 
 
 def with_rules(folder: Path, count: int, log: Path) -> tuple[float, float]:
-    rules = [{"cause": f"site.fault-{n}", "match": rf"appliance {n:x}q reports trouble \d+"} for n in range(count)]
+    rules = [
+        {"cause": f"site.fault-{n}", "match": rf"appliance {n:x}q reports trouble \d+"} for n in range(count)
+    ]
     (folder / "rules.yaml").write_text(json.dumps({"rules": rules}))
     return cost_of(f"cat {log} {log}", "--rules", str(folder / "rules.yaml"))
 
@@ -47,4 +51,7 @@ def measure(folder: Path) -> None:
     compare("1,000 ranks beside 100", *(with_ranks(folder, count) for count in (100, 1000)))
     compare("2,000 more rules beside 200", *(with_rules(folder, count, log) for count in (200, 2000)))
     steps = "for i in $(seq {}); do echo step $i; echo 'ValueError: bad sample' $i; sleep 0.01; done"
-    compare("A run of 3,000 steps beside 300, with an error in each", *(cost_of(steps.format(count)) for count in (300, 3000)))
+    compare(
+        "A run of 3,000 steps beside 300, with an error in each",
+        *(cost_of(steps.format(count)) for count in (300, 3000)),
+    )

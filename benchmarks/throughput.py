@@ -24,8 +24,13 @@ def relay(log: Path, name: str) -> None:
 
 def peers(log: Path) -> None:
     source = f"cat {copies(log, 4)}"
-    launchers = {"mpirun": "mpirun --allow-run-as-root -np 1", "torchrun --tee": "torchrun --standalone --tee 3 --no-python"}
-    plain, *times = in_turns([f"{source} | cat | cat", *(f"{start} {source} | cat" for start in launchers.values())], 1)
+    launchers = {
+        "mpirun": "mpirun --allow-run-as-root -np 1",
+        "torchrun --tee": "torchrun --standalone --tee 3 --no-python",
+    }
+    plain, *times = in_turns(
+        [f"{source} | cat | cat", *(f"{start} {source} | cat" for start in launchers.values())], 1
+    )
     for name, taken in zip(launchers, times):
         row(f"`{name}` in gpurun's place, 200 MB", f"{taken / plain:.0f}×")
 
@@ -46,11 +51,20 @@ def hard_logs(healthy: Path) -> None:
     for name, content in logs.hard_logs(healthy.read_bytes()).items():
         middle = content.find(b"\n", len(content) // 2) + 1 or len(content) // 2
         hard.write_bytes(content[:middle] + logs.BURIED_ERROR.encode() + content[middle:])
-        report = json.loads(subprocess.run([GPURUN, "diagnose", "--json", hard], capture_output=True, check=False).stdout)
+        report = json.loads(
+            subprocess.run([GPURUN, "diagnose", "--json", hard], capture_output=True, check=False).stdout
+        )
         assert logs.BURIED_ERROR[23:-1] in json.dumps(report), f"the error buried in {name} was missed"
-        commands = [form.format(copies(log, 4)) for form in (GPURUN + " -- cat {} | cat", GPURUN + " diagnose {}") for log in (healthy, hard)]
+        commands = [
+            form.format(copies(log, 4))
+            for form in (GPURUN + " -- cat {} | cat", GPURUN + " diagnose {}")
+            for log in (healthy, hard)
+        ]
         live_healthy, live, saved_healthy, saved = in_turns(commands, 3)
-        row(name.capitalize(), f"1/{live / live_healthy:.1f} of the healthy speed live, 1/{saved / saved_healthy:.1f} in `diagnose`")
+        row(
+            name.capitalize(),
+            f"1/{live / live_healthy:.1f} of the healthy speed live, 1/{saved / saved_healthy:.1f} in `diagnose`",
+        )
         most_memory = max(most_memory, cost_of(f"cat {hard}")[1])
     row("Memory after the worst of these", f"{most_memory:.1f} MB")
 

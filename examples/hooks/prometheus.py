@@ -18,7 +18,11 @@ def main() -> None:
     with target.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         lines = target.read_text().splitlines() if target.exists() else []
-        counts = {name: int(count) for name, _, count in (line.rpartition(" ") for line in lines) if name.startswith(METRIC)}
+        counts = {
+            name: int(count)
+            for name, _, count in (line.rpartition(" ") for line in lines)
+            if name.startswith(METRIC)
+        }
         counts[series] = counts.get(series, 0) + 1
         rows = [f"# TYPE {METRIC} counter", *(f"{name} {count}" for name, count in sorted(counts.items()))]
         # The collector must never read half a file.

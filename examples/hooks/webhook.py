@@ -15,7 +15,9 @@ def main() -> None:
     cause, attempt = report["cause"], report["attempts"][-1]
     text = f"gpurun: {cause['id']} on {cause['host'] or report['host']} in attempt {attempt['number']}"
     body = json.dumps({"text": text, "slurm_job": report["slurm_job"], "outcome": report["outcome"]})
-    request = urllib.request.Request(os.environ["WEBHOOK_URL"], body.encode(), {"Content-Type": "application/json"})
+    request = urllib.request.Request(
+        os.environ["WEBHOOK_URL"], body.encode(), {"Content-Type": "application/json"}
+    )
     urllib.request.urlopen(request, timeout=10).close()
 
 

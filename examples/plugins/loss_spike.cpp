@@ -6,7 +6,9 @@ namespace {
 
 class LossSpike {
  public:
-  explicit LossSpike(gpurun::plugin::Host& host) : host_(host) { host.watch(R"(loss[:=] ?(?P<loss>\d+\.\d+))"); }
+  explicit LossSpike(gpurun::plugin::Host& host) : host_(host) {
+    host.watch(R"(loss[:=] ?(?P<loss>\d+\.\d+))");
+  }
 
   void on_event(const gpurun::plugin::Event& event) {
     if (event.kind != GPURUN_EVENT_LINE) return;
@@ -29,4 +31,5 @@ constexpr const char* causes[] = {"site.loss-spike", nullptr};
 
 }  // namespace
 
-extern "C" const gpurun_detector_v1 gpurun_detector_plugin = gpurun::plugin::table_for<LossSpike>("loss-spike", causes);
+extern "C" const gpurun_detector_v1 gpurun_detector_plugin =
+    gpurun::plugin::table_for<LossSpike>("loss-spike", causes);

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-
 #include "agent/agent_record.hpp"
 #include "base/text.hpp"
 

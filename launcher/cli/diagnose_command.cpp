@@ -47,8 +47,6 @@ std::vector<LogPath> expand_folders(const Strings& paths) {
   return logs;
 }
 
-
-
 /// Returns what is wrong with the file, if it holds no text.
 std::string read_into(Detection& detection, const LogPath& log) {
   const std::string name = log.path == "-" ? "standard input" : log.path;
@@ -84,14 +82,18 @@ int diagnose_command(const Arguments& arguments) {
 
   detection.settle();
   std::vector<Finding> in_order;
-  const Diagnosis diagnosis = detection.conclude(true, [&](std::vector<Finding>& findings) { in_order = findings; });
+  const Diagnosis diagnosis =
+      detection.conclude(true, [&](std::vector<Finding>& findings) { in_order = findings; });
   for (const auto& warning : detection.take_news().warnings) warn(warning);
   const MessageStyle style = MessageStyle::for_descriptor(STDOUT_FILENO);
   if (arguments.has("json")) {
     print(json_report(diagnosis));
   } else if (arguments.has("replay")) {
     const auto given = arguments.values.find("command");
-    const JobSpec job{given == arguments.values.end() || trim(given->second).empty() ? Strings{"python"} : split(given->second, ' '), current_environment()};
+    const JobSpec job{given == arguments.values.end() || trim(given->second).empty()
+                          ? Strings{"python"}
+                          : split(given->second, ' '),
+                      current_environment()};
     print(replay(configuration.policy, job, in_order, diagnosis, style));
   } else if (diagnosis.cause) {
     Strings offers;

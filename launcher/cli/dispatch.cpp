@@ -31,10 +31,11 @@ int choose_and_run(const Strings& words) {
     arguments.words.clear();
     parse_arguments(rest, split(cat("help ", command->own_flags), ' '), first == "check", arguments);
   }
-  const std::string answer = arguments.has("help")                   ? help_text()
-                             : arguments.has("version")              ? "gpurun " GPURUN_VERSION "\n"
-                             : arguments.values.contains("generate") ? generated_file(arguments.values["generate"])
-                                                                     : "";
+  const std::string answer = arguments.has("help")      ? help_text()
+                             : arguments.has("version") ? "gpurun " GPURUN_VERSION "\n"
+                             : arguments.values.contains("generate")
+                                 ? generated_file(arguments.values["generate"])
+                                 : "";
   print(answer);
   if (!answer.empty()) return 0;
   if (command == all_commands().end()) return run_command(arguments);
@@ -68,7 +69,8 @@ int dispatch(const Strings& words) {
     }
     const auto* const mistake = dynamic_cast<const UserError*>(&error);
     const MessageStyle style = MessageStyle::for_descriptor(STDERR_FILENO);
-    write_all(STDERR_FILENO, mistake == nullptr ? style.line("error", error.what()) : style.user_error(*mistake));
+    write_all(STDERR_FILENO,
+              mistake == nullptr ? style.line("error", error.what()) : style.user_error(*mistake));
   }
   return exit_status::own_error;
 }

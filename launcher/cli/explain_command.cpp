@@ -30,8 +30,7 @@ int explain_command(const Arguments& arguments) {
   }
   if (arguments.words.empty()) {
     constexpr std::size_t column = 26;
-    for (const auto& cause : known_causes())
-      print(cat(padded(cause.id, column), cause.meaning, "\n"));
+    for (const auto& cause : known_causes()) print(cat(padded(cause.id, column), cause.meaning, "\n"));
   }
   Strings pages;
   for (const auto& word : arguments.words) {

@@ -8,8 +8,10 @@ namespace {
 
 using HelpRows = std::vector<std::pair<std::string, std::string>>;
 
-constexpr std::string_view purpose = "Runs a distributed GPU job, names the cause if it fails, and repairs what is safe to repair.";
-constexpr std::string_view option_forms = "--foo-bar is also the variable GPURUN_FOO_BAR and the policy key foo-bar";
+constexpr std::string_view purpose =
+    "Runs a distributed GPU job, names the cause if it fails, and repairs what is safe to repair.";
+constexpr std::string_view option_forms =
+    "--foo-bar is also the variable GPURUN_FOO_BAR and the policy key foo-bar";
 constexpr std::string_view durations = "A DURATION is 500ms, 40s, 10m, 2h, or a number of seconds.";
 constexpr std::string_view statuses =
     "The exit status is the job's own, or 124: gpurun ended the job, 125: gpurun's own error,\n"
@@ -17,13 +19,15 @@ constexpr std::string_view statuses =
 
 HelpRows usage_rows() {
   HelpRows rows{{"gpurun [OPTION...] -- COMMAND...", "run and supervise a job"}};
-  for (const Command& command : all_commands()) rows.emplace_back(cat("gpurun ", command.name, " ", command.usage), command.help);
+  for (const Command& command : all_commands())
+    rows.emplace_back(cat("gpurun ", command.name, " ", command.usage), command.help);
   return rows;
 }
 
 HelpRows option_rows() {
   HelpRows rows;
-  for (const Option& option : all_options()) rows.emplace_back(cat("--", option.name, " ", option.value_name), option.help);
+  for (const Option& option : all_options())
+    rows.emplace_back(cat("--", option.name, " ", option.value_name), option.help);
   rows.insert(rows.end(), {{"--generate man|bash|zsh", "print the man page, or a shell's completion"},
                            {"-h, --help", "show this help"},
                            {"-V, --version", "show the version"}});
@@ -31,7 +35,9 @@ HelpRows option_rows() {
 }
 
 std::string man_page() {
-  const auto roff = [](std::string_view text) { return replace_all(replace_all(trim(text), "\\", "\\e"), "-", "\\-") + "\n"; };
+  const auto roff = [](std::string_view text) {
+    return replace_all(replace_all(trim(text), "\\", "\\e"), "-", "\\-") + "\n";
+  };
   const auto list = [&](const HelpRows& rows) {
     std::string text;
     for (const auto& [term, help] : rows) text += cat(".TP\n\\fB", trim(roff(term)), "\\fR\n\\&", roff(help));
@@ -39,13 +45,16 @@ std::string man_page() {
   };
   HelpRows causes;
   for (const CauseInfo& cause : known_causes()) causes.emplace_back(cause.id, cause.meaning);
-  const HelpRows files{{"./gpurun.yaml, ~/.config/gpurun/gpurun.yaml, /etc/gpurun/gpurun.yaml", "policies, the strongest first"},
+  const HelpRows files{{"./gpurun.yaml, ~/.config/gpurun/gpurun.yaml, /etc/gpurun/gpurun.yaml",
+                        "policies, the strongest first"},
                        {"~/.config/gpurun/key", "the key that a job's members share"},
                        {"~/.local/state/gpurun/runs", "the history"},
                        {"PREFIX/share/doc/gpurun", "the whole manual"}};
-  return cat(".TH GPURUN 1 \"\" \"gpurun " GPURUN_VERSION "\"\n.nh\n.ad l\n.SH NAME\ngpurun \\- supervise, diagnose and repair distributed GPU jobs\n",
-             ".SH SYNOPSIS\n", list(usage_rows()), ".SH DESCRIPTION\n", roff(purpose), ".SH OPTIONS\n", roff(cat(option_forms, ". ", durations)),
-             list(option_rows()), ".SH EXIT STATUS\n", roff(statuses), ".SH CAUSES\n", list(causes), ".SH FILES\n", list(files));
+  return cat(".TH GPURUN 1 \"\" \"gpurun " GPURUN_VERSION
+             "\"\n.nh\n.ad l\n.SH NAME\ngpurun \\- supervise, diagnose and repair distributed GPU jobs\n",
+             ".SH SYNOPSIS\n", list(usage_rows()), ".SH DESCRIPTION\n", roff(purpose), ".SH OPTIONS\n",
+             roff(cat(option_forms, ". ", durations)), list(option_rows()), ".SH EXIT STATUS\n",
+             roff(statuses), ".SH CAUSES\n", list(causes), ".SH FILES\n", list(files));
 }
 
 std::string flags_of(const Command& command) {
@@ -79,14 +88,17 @@ std::string bash_completion() {
   }
   for (const Command& command : all_commands()) {
     commands += cat(" ", command.name);
-    after_command += cat("        ", command.name, ") choices='", words_after(command), "' flags+='", flags_of(command), "'; break ;;\n");
+    after_command += cat("        ", command.name, ") choices='", words_after(command), "' flags+='",
+                         flags_of(command), "'; break ;;\n");
   }
   return cat(R"sh(# shellcheck shell=bash
 _gpurun() {
-    local current=${COMP_WORDS[COMP_CWORD]} index flags=')sh", options, "' choices='", commands, R"sh('
+    local current=${COMP_WORDS[COMP_CWORD]} index flags=')sh",
+             options, "' choices='", commands, R"sh('
     for ((index = 1; index < COMP_CWORD; index++)); do
         case ${COMP_WORDS[index]} in
-        )sh", join(valued, " | "), R"sh() ((index++)) ;;
+        )sh",
+             join(valued, " | "), R"sh() ((index++)) ;;
         --)
             if declare -F _command_offset >/dev/null; then
                 _command_offset $((index + 1))
@@ -96,11 +108,13 @@ _gpurun() {
             return
             ;;
         -*) ;;
-)sh", after_command, R"sh(        *) return ;;
+)sh",
+             after_command, R"sh(        *) return ;;
         esac
     done
     case ${COMP_WORDS[COMP_CWORD - 1]} in
-)sh", after_option, R"sh(    esac
+)sh",
+             after_option, R"sh(    esac
     [[ $current != -* ]] || choices=$flags
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$current")
 }
@@ -114,14 +128,22 @@ std::string zsh_completion() {
   std::string cases;
   for (const Option& option : all_options()) {
     const std::string values = values_of(option);
-    const std::string action = !values.empty() ? cat("(", values, ")") : contains(option.value_name, "FILE") ? "_files" : " ";
-    options += cat("    ", shell_quoted(cat(option.is_list() ? "*" : "", "--", option.name, option.value_name.empty() ? "" : "=", "[",
-                                            option.help, "]", option.value_name.empty() ? "" : cat(":", replace_all(option.value_name, ":", "\\:"), ":", action))), "\n");
+    const std::string action = !values.empty()                       ? cat("(", values, ")")
+                               : contains(option.value_name, "FILE") ? "_files"
+                                                                     : " ";
+    options += cat("    ",
+                   shell_quoted(cat(option.is_list() ? "*" : "", "--", option.name,
+                                    option.value_name.empty() ? "" : "=", "[", option.help, "]",
+                                    option.value_name.empty()
+                                        ? ""
+                                        : cat(":", replace_all(option.value_name, ":", "\\:"), ":", action))),
+                   "\n");
   }
   for (const Command& command : all_commands()) {
     commands += cat("    ", shell_quoted(cat(command.name, ":", command.help)), "\n");
     const std::string words = words_after(command);
-    cases += cat("    ", command.name, ") _arguments $options", flags_of(command), words.empty() ? "" : cat(" '1: :(", words, ")'"), " '*:file:_files' ;;\n");
+    cases += cat("    ", command.name, ") _arguments $options", flags_of(command),
+                 words.empty() ? "" : cat(" '1: :(", words, ")'"), " '*:file:_files' ;;\n");
   }
   return cat("#compdef gpurun\nlocal -a options=(\n", options, ") commands=(\n", commands, R"sh()
 local context state state_descr line separator=${words[(i)--]}
@@ -134,7 +156,8 @@ if (( separator < CURRENT )); then
 fi
 _arguments $options --help --version '1: :{_describe command commands}' '*:: :->rest' && return
 [[ $state == rest ]] && case $words[1] in
-)sh", cases, "    *) _normal ;;\nesac\n");
+)sh",
+             cases, "    *) _normal ;;\nesac\n");
 }
 
 }  // namespace
@@ -144,10 +167,13 @@ std::string help_text() {
     constexpr std::size_t column = 34;
     std::string text;
     for (const auto& [term, help] : rows)
-      text += cat("  ", term.size() + 2 > column ? cat(term, "\n", padded("", column + 2)) : padded(term, column), help, "\n");
+      text +=
+          cat("  ", term.size() + 2 > column ? cat(term, "\n", padded("", column + 2)) : padded(term, column),
+              help, "\n");
     return text;
   };
-  return cat(purpose, "\n\nUsage:\n", list(usage_rows()), "\nOptions (", option_forms, "):\n", list(option_rows()), "\n", durations, "\n", statuses, "\n");
+  return cat(purpose, "\n\nUsage:\n", list(usage_rows()), "\nOptions (", option_forms, "):\n",
+             list(option_rows()), "\n", durations, "\n", statuses, "\n");
 }
 
 std::string generated_file(const std::string& kind) {

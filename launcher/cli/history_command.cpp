@@ -7,7 +7,8 @@ namespace gpurun {
 
 int history_command(const Arguments& arguments) {
   if (!arguments.words.empty())
-    throw UserError(cat("unexpected argument `", arguments.words[0], "`"), "to see one run, write `gpurun report RUN`");
+    throw UserError(cat("unexpected argument `", arguments.words[0], "`"),
+                    "to see one run, write `gpurun report RUN`");
   std::vector<RunRecord> runs;
   std::map<std::string, int> totals;
   for (const auto& path : History().entries()) {
@@ -32,17 +33,22 @@ int history_command(const Arguments& arguments) {
     print("No run is kept yet. Each that has a finding will be.\n");
     return 0;
   }
-  const auto row = [](const std::string& id, const std::string& time, std::string_view outcome, const std::string& cause, const std::string& command) {
-    print(printable(cat(padded(id, 27), padded(time, 23), padded(outcome, 13), padded(cause, 26), printable(command, 80))) + "\n");
+  const auto row = [](const std::string& id, const std::string& time, std::string_view outcome,
+                      const std::string& cause, const std::string& command) {
+    print(printable(cat(padded(id, 27), padded(time, 23), padded(outcome, 13), padded(cause, 26),
+                        printable(command, 80))) +
+          "\n");
   };
   row("RUN", "STARTED", "OUTCOME", "CAUSE", "COMMAND");
   for (const RunRecord& run : runs) {
-    row(run.id, spell_time(run.attempts[0].started), name_of(run.outcome), run.cause_id().empty() ? "-" : run.cause_id(), spell_command(run.command));
+    row(run.id, spell_time(run.attempts[0].started), name_of(run.outcome),
+        run.cause_id().empty() ? "-" : run.cause_id(), spell_command(run.command));
   }
   std::multimap<int, std::string, std::greater<>> commonest_first;
   for (const auto& [cause, count] : totals) commonest_first.emplace(count, cause);
   if (!totals.empty()) print("\nRUNS  CAUSE\n");
-  for (const auto& [count, cause] : commonest_first) print(cat(padded(cat(count), 6), printable(cause), "\n"));
+  for (const auto& [count, cause] : commonest_first)
+    print(cat(padded(cat(count), 6), printable(cause), "\n"));
   return 0;
 }
 

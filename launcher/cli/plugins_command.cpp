@@ -10,9 +10,7 @@ int plugins_command(const Arguments& arguments) {
   Configuration configuration = Configuration::from(arguments);
   const auto row = [](const std::string& kind, const std::string& name, const std::string& rest) {
     constexpr std::size_t column = 14;
-    print(
-        printable(cat(kind, "  ", padded(name, column), rest)) +
-        "\n");
+    print(printable(cat(kind, "  ", padded(name, column), rest)) + "\n");
   };
   for (const auto& path : configuration.catalog.plugins()) {
     try {

@@ -21,7 +21,8 @@ RunRecord find_run(const Strings& words) {
       return !id.starts_with(words[0]) && !id.ends_with(words[0]);
     });
     if (paths.size() == 1) return load_report(paths[0]);
-    throw UserError(cat(paths.empty() ? "no run is called `" : "several runs fit `", words[0], "`"), "`gpurun history` lists them");
+    throw UserError(cat(paths.empty() ? "no run is called `" : "several runs fit `", words[0], "`"),
+                    "`gpurun history` lists them");
   }
   for (; !paths.empty(); paths.pop_back()) {
     try {
@@ -35,16 +36,18 @@ RunRecord find_run(const Strings& words) {
 
 std::string text_report(const RunRecord& run) {
   const MessageStyle style = MessageStyle::for_descriptor(STDOUT_FILENO);
-  std::string text = cat(printable(describe_run(run)), "\n", printable(spell_command(run.command)), "\n", name_of(run.outcome),
-                         ", with status ", run.exit_code, "\n");
+  std::string text = cat(printable(describe_run(run)), "\n", printable(spell_command(run.command)), "\n",
+                         name_of(run.outcome), ", with status ", run.exit_code, "\n");
   for (const AttemptRecord& attempt : run.attempts) {
-    text += cat("\nattempt ", attempt.number, ": status ", attempt.exit_code, " after ", spell_seconds(attempt.seconds),
-                attempt.corrections.empty() ? "" : ", with ", printable(describe(attempt.corrections)), "\n");
+    text += cat("\nattempt ", attempt.number, ": status ", attempt.exit_code, " after ",
+                spell_seconds(attempt.seconds), attempt.corrections.empty() ? "" : ", with ",
+                printable(describe(attempt.corrections)), "\n");
     if (attempt.diagnosis.cause) text += style.finding(*attempt.diagnosis.cause, {.action = attempt.action});
     for (const Finding& other : attempt.diagnosis.findings)
       text += printable(cat("  also seen: ", other.cause, ": ", other.summary)) + "\n";
   }
-  return text + (run.next_time.empty() ? "" : cat("\nThis succeeds at once: ", printable(run.next_time), "\n"));
+  return text +
+         (run.next_time.empty() ? "" : cat("\nThis succeeds at once: ", printable(run.next_time), "\n"));
 }
 
 }  // namespace
@@ -55,11 +58,14 @@ int report_command(const Arguments& arguments) {
   const RunRecord run = find_run(arguments.words);
   if (arguments.has("html") && isatty(STDOUT_FILENO) == 1) {
     const std::string path = cat("gpurun-", run.id.empty() ? "report" : base_name(run.id), ".html");
-    if (const int error = write_atomically(path, html_report(run))) throw UserError(cat("cannot write ", path, ": ", errno_text(error)));
+    if (const int error = write_atomically(path, html_report(run)))
+      throw UserError(cat("cannot write ", path, ": ", errno_text(error)));
     print(cat("wrote ", printable(path), "\n"));
     return 0;
   }
-  print(arguments.has("html") ? html_report(run) : arguments.has("json") ? json_report(run) : text_report(run));
+  print(arguments.has("html")   ? html_report(run)
+        : arguments.has("json") ? json_report(run)
+                                : text_report(run));
   return 0;
 }
 

@@ -29,7 +29,8 @@ Policy site_policy(const Arguments& arguments) {
 
 int run_slurm_hook(const std::string& hook, const Arguments& arguments) {
   try {
-    if (hook != "task-prolog") return check_node(site_policy(arguments), current_environment()) ? node_is_faulty : 0;
+    if (hook != "task-prolog")
+      return check_node(site_policy(arguments), current_environment()) ? node_is_faulty : 0;
     PolicySources sources = discover_policy_sources();
     sources.flags = arguments.settings;
     print(task_prolog_lines(load_policy(sources), {.env = current_environment()}));
@@ -43,7 +44,8 @@ int run_slurm_hook(const std::string& hook, const Arguments& arguments) {
 
 void excuse_slurm_hook(const std::string& hook, const std::exception& error) {
   const auto* const mistake = dynamic_cast<const UserError*>(&error);
-  const std::string place = mistake == nullptr || mistake->origin.name.empty() ? "" : mistake->origin.to_string() + ": ";
+  const std::string place =
+      mistake == nullptr || mistake->origin.name.empty() ? "" : mistake->origin.to_string() + ": ";
   const std::string text = cat("warning: the ", hook, " checked nothing: ", place, error.what());
   if (hook == "task-prolog") {
     write_all(STDOUT_FILENO, cat("print gpurun: ", printable(text), "\n"));
@@ -54,8 +56,10 @@ void excuse_slurm_hook(const std::string& hook, const std::exception& error) {
 
 int slurm_command(const Arguments& arguments) {
   if (arguments.words.size() != 1)
-    throw UserError("`gpurun slurm` takes one hook", "write `gpurun slurm prolog`, `task-prolog` or `epilog`");
-  const std::string hook = YamlValue::word(arguments.words[0], "").choice("hook", {"prolog", "task-prolog", "epilog"});
+    throw UserError("`gpurun slurm` takes one hook",
+                    "write `gpurun slurm prolog`, `task-prolog` or `epilog`");
+  const std::string hook =
+      YamlValue::word(arguments.words[0], "").choice("hook", {"prolog", "task-prolog", "epilog"});
   // Slurm would drain the node, or cancel the task, for our own crash or hang.
   const pid_t child = fork();
   if (child == 0) _exit(run_slurm_hook(hook, arguments));

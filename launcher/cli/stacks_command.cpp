@@ -12,9 +12,7 @@
 namespace gpurun {
 namespace {
 
-std::string command_line_of(int pid) {
-  return printable(plugin::command_line(pid), 120);
-}
+std::string command_line_of(int pid) { return printable(plugin::command_line(pid), 120); }
 
 std::string choose_run(const Strings& words) {
   Strings folders = find_scratch_folders();

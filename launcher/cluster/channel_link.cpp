@@ -17,12 +17,16 @@ constexpr Seconds leaving_time = 1.2;
 
 }  // namespace
 
-ChannelLink::ChannelLink(EventLoop& loop, const Membership& membership, std::function<void(const News&)> on_news)
+ChannelLink::ChannelLink(EventLoop& loop, const Membership& membership,
+                         std::function<void(const News&)> on_news)
     : loop_(loop), on_news_(std::move(on_news)) {
   DescriptorPair ends = make_socket_pair(SOCK_STREAM);
   const bool is_given = !membership.key_file.empty();
   const Spawned helper =
-      spawn({.command = {"job-channel", !membership.index ? "either" : membership.index == 0 ? "hub" : "spoke",
+      spawn({.command = {"job-channel",
+                         !membership.index       ? "either"
+                         : membership.index == 0 ? "hub"
+                                                 : "spoke",
                          is_given ? "given-key" : "make-key",
                          is_given ? membership.key_file : user_configuration_folder() + "/key",
                          join(membership.ports, ","), join(membership.hosts, ",")},

@@ -29,7 +29,8 @@ std::string Coordinator::why_refused(const Message& hello, int member, Seconds n
   }
   if (member < 0 || member >= membership_.size) return "its job has all its members";
   const auto hub = hello.fields.find("hub");
-  if (hub != hello.fields.end() && hub->second != token_) return "it is not the one that this member first met";
+  if (hub != hello.fields.end() && hub->second != token_)
+    return "it is not the one that this member first met";
   if (const auto seat = seats_.find(member); seat != seats_.end()) {
     if (seat->second.token != hello.text) return cat("its job has a member ", member, " already");
     return hello.attempt == attempt_ || hello.attempt == attempt_ - 1 ? "" : "it is at another attempt";
@@ -50,7 +51,8 @@ void Coordinator::on_hello(int peer, const Message& hello, Seconds now) {
   member_of_peer_[peer] = member;
   lost_.erase(member);
   given_up_.erase(member);
-  outlets_.send(peer, {.kind = Kind::welcome, .member = member, .host = seats_.begin()->second.host, .text = token_});
+  outlets_.send(
+      peer, {.kind = Kind::welcome, .member = member, .host = seats_.begin()->second.host, .text = token_});
   // It had voted for this attempt, and missed the answer.
   if (hello.attempt < attempt_) outlets_.send(peer, {.kind = Kind::go, .attempt = hello.attempt});
   for (const Message& message : announced_) outlets_.send(peer, message);
@@ -127,10 +129,10 @@ void Coordinator::set_route(std::string address, std::string interface) {
 bool Coordinator::awaits_reports(Seconds now) const {
   if (now >= failed_at_.value_or(now) + gathering_time_) return false;
   // After the user's own deadline, a member that is still missing has had its time.
-  if (std::ssize(seats_) < membership_.size && now < started_ + joining_time && !missed_a_deadline_) return true;
-  const auto unsettled = std::ranges::count_if(given_up_, [&](int member) {
-    return seats_.at(member).state <= State::failed;
-  });
+  if (std::ssize(seats_) < membership_.size && now < started_ + joining_time && !missed_a_deadline_)
+    return true;
+  const auto unsettled =
+      std::ranges::count_if(given_up_, [&](int member) { return seats_.at(member).state <= State::failed; });
   return settled_ + unsettled < std::ssize(seats_);
 }
 
@@ -142,7 +144,8 @@ void Coordinator::on_time(Seconds now) {
     names.push_back(name_of_member(lost.first));
     return true;
   });
-  if (!names.empty() && !failed_at_) outlets_.note(cat("lost contact with ", some_of(names), "; the job goes on"));
+  if (!names.empty() && !failed_at_)
+    outlets_.note(cat("lost contact with ", some_of(names), "; the job goes on"));
   if (now >= started_ + joining_time && !std::exchange(noted_absence_, true) && !failed_at_ &&
       membership_.is_declared && std::ssize(seats_) < membership_.size)
     outlets_.note(who_never_joined() + "; the job goes on");
@@ -152,7 +155,8 @@ void Coordinator::on_time(Seconds now) {
   if (now >= *verdict_at_ + voting_time) {
     const auto silent = std::ranges::find_if(seats_, [](const auto& seat) { return !seat.second.plan; });
     announce({.kind = Kind::abort,
-              .text = name_of_member(silent == seats_.end() ? lost_.begin()->first : silent->first) + " did not answer"});
+              .text = name_of_member(silent == seats_.end() ? lost_.begin()->first : silent->first) +
+                      " did not answer"});
   } else if (agreed_ == membership_.size && lost_.empty()) {
     announce({.kind = Kind::go});
     ++attempt_;
@@ -181,7 +185,9 @@ std::string Coordinator::who_never_joined() const {
   }
   if (names.empty()) return {};
   return cat(some_of(names), " never joined",
-             saw_stranger_ ? " (someone came with another key; give all members one, in a shared home or by --key-file)" : "");
+             saw_stranger_
+                 ? " (someone came with another key; give all members one, in a shared home or by --key-file)"
+                 : "");
 }
 
 std::string Coordinator::who_is_missing() const {
@@ -216,10 +222,12 @@ void Coordinator::on_vote(int member, const Message& vote) {
   Seat& seat = seats_.at(member);
   if (!verdict_at_ || seat.plan || has_announced(Kind::abort)) return;
   if (!vote.yes) {
-    return announce({.kind = Kind::abort,
-                     .text = cat(name_of_member(member), " does not retry", vote.text.empty() ? "" : ": ", vote.text)});
+    return announce(
+        {.kind = Kind::abort,
+         .text = cat(name_of_member(member), " does not retry", vote.text.empty() ? "" : ": ", vote.text)});
   }
-  const auto other = std::ranges::find_if(seats_, [](const auto& known) { return known.second.plan.has_value(); });
+  const auto other =
+      std::ranges::find_if(seats_, [](const auto& known) { return known.second.plan.has_value(); });
   if (other != seats_.end() && other->second.plan != vote.text) {
     return announce({.kind = Kind::abort,
                      .text = cat(name_of_member(member), " and ", name_of_member(other->first),

@@ -95,7 +95,8 @@ std::optional<Membership> find_membership(const Policy& policy, const JobSpec& j
     found.size = launch.max_nodes;
     found.index = launch.node_rank;
     found.hosts = {master.host};
-    found.ports = ports_for(cat(master.port, " ", launch.run_id, " ", job.variable("SLURM_JOB_ID")), own_ports);
+    found.ports =
+        ports_for(cat(master.port, " ", launch.run_id, " ", job.variable("SLURM_JOB_ID")), own_ports);
   }
   std::erase(found.hosts, "");
   apply_options(policy, job, found);

@@ -61,21 +61,17 @@ Finding cause_from(const Json& json) {
 }  // namespace
 
 std::string encode(const Message& message) {
-  Json json{{"protocol", protocol_version},
-            {"kind", kind_names.at(static_cast<std::size_t>(message.kind))},
-            {"attempt", message.attempt},
-            {"member", message.member},
-            {"yes", message.yes},
-            {"age", message.age},
-            {"host", message.host},
-            {"text", printable(message.text)},
+  Json json{{"protocol", protocol_version}, {"kind", kind_names.at(static_cast<std::size_t>(message.kind))},
+            {"attempt", message.attempt},   {"member", message.member},
+            {"yes", message.yes},           {"age", message.age},
+            {"host", message.host},         {"text", printable(message.text)},
             {"fields", message.fields}};
   if (message.cause) {
     json["cause"] = json_of(shortened(*message.cause));
     json["cause"].update({{"role", message.cause->role},
                           {"urgency", message.cause->urgency},
                           {"fatal", message.cause->fatal},
-{"explains", message.cause->explains},
+                          {"explains", message.cause->explains},
                           {"captures", message.cause->captures}});
   }
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);

@@ -24,7 +24,8 @@ struct Message {
     refused,
     proof,    ///< `cause` shows that the job cannot succeed.
     end,      ///< `text` names the member whose launcher failed.
-    verdict,  ///< The `cause`, as `member` reported it; none if each has its own. `text`: why not all can retry.
+    verdict,  ///< The `cause`, as `member` reported it; none if each has its own. `text`: why not all can
+              ///< retry.
     go,
     abort,  ///< `text` says why.
     bye,

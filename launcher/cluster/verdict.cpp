@@ -22,7 +22,8 @@ void add_other_ranks(Finding& cause, const std::vector<Finding>& all) {
     cause.victims.insert(other.victims.begin(), other.victims.end());
   }
   if (cause.rank) cause.also_ranks.erase(*cause.rank);
-  std::erase_if(cause.victims, [&](int rank) { return rank == cause.rank || cause.also_ranks.contains(rank); });
+  std::erase_if(cause.victims,
+                [&](int rank) { return rank == cause.rank || cause.also_ranks.contains(rank); });
 }
 
 }  // namespace
@@ -74,12 +75,13 @@ std::optional<Finding> prove_unshared_file(const std::map<int, Fields>& waits, c
   const std::string path = field_of(first, "file");
   std::set<int> ranks;
   std::set<std::string> copies;
-  Finding proof{.cause = "rendezvous.unshared-file",
-                .urgency = Urgency::proof,
-                .summary = cat("each host has its own copy of the store file ", path, ", so the ranks can never meet"),
-                .host = field_of(first, "host"),
-                .frame = field_of(first, "where"),
-                .advice = {"put the file on a file system that all hosts share, or meet over tcp:// or env://"}};
+  Finding proof{
+      .cause = "rendezvous.unshared-file",
+      .urgency = Urgency::proof,
+      .summary = cat("each host has its own copy of the store file ", path, ", so the ranks can never meet"),
+      .host = field_of(first, "host"),
+      .frame = field_of(first, "where"),
+      .advice = {"put the file on a file system that all hosts share, or meet over tcp:// or env://"}};
   bool hub_has_rank_zero = false;
   for (const auto& [member, wait] : waits) {
     if (field_of(wait, "file") != path || to_int(field_of(wait, "world")) != world) return std::nullopt;
@@ -89,12 +91,14 @@ std::optional<Finding> prove_unshared_file(const std::map<int, Fields>& waits, c
       hub_has_rank_zero = hub_has_rank_zero || (rank == 0 && member == 0);
     }
     copies.insert(field_of(wait, "copy"));
-    proof.evidence.push_back({"members", 0, cat(field_of(wait, "host"), ": rank ", field_of(wait, "ranks"),
-                                               " waits on ", path, ", which is on its own ", field_of(wait, "type"))});
+    proof.evidence.push_back({"members", 0,
+                              cat(field_of(wait, "host"), ": rank ", field_of(wait, "ranks"), " waits on ",
+                                  path, ", which is on its own ", field_of(wait, "type"))});
   }
   if (std::ssize(ranks) != world || copies.size() < 2) return std::nullopt;
   if (hub_has_rank_zero && !address.empty()) {
-    const std::string store = cat(contains(address, ":") ? cat("[", address, "]") : address, ":", field_of(first, "port"));
+    const std::string store =
+        cat(contains(address, ":") ? cat("[", address, "]") : address, ":", field_of(first, "port"));
     proof.corrections = {{.id = "tcp-store", .risk = CorrectionClass::slower, .from = path, .to = store}};
   }
   return proof;

@@ -49,7 +49,8 @@ DetectorCatalog::DetectorCatalog(const Strings& named_packs, const Strings& name
   std::size_t alternatives = 0;
   for (const Rule& rule : rules_) alternatives += required_literals(rule.match.expression()).size();
   if (alternatives > max_site_alternatives)
-    throw UserError(cat("the rules' patterns have more than ", max_site_alternatives, " alternatives in all"));
+    throw UserError(
+        cat("the rules' patterns have more than ", max_site_alternatives, " alternatives in all"));
   // Copies, so that the compiled patterns are not kept.
   for (const Rule& rule : rules_) check_rule(Rule(rule));
 

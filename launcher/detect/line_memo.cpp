@@ -54,7 +54,8 @@ std::vector<int> LineMemo::patterns_reading_digits(const Slot& slot) const {
   std::vector<int> ids = patterns_.reading_digits_in(slot.key);
   for (const auto& match : slot.facts.matches) {
     const Rule* const rule = rule_of(match.id);
-    if (rule != nullptr && rule->unless && std::ranges::count(ids, match.id) == 0 && may_read_digits(*rule->unless, slot.key))
+    if (rule != nullptr && rule->unless && std::ranges::count(ids, match.id) == 0 &&
+        may_read_digits(*rule->unless, slot.key))
       ids.push_back(match.id);
   }
   return ids;
@@ -64,7 +65,8 @@ bool LineMemo::still_holds(Slot& slot, std::string_view line, const LinePrefix& 
   auto& known = slot.facts.matches;
   const auto is_alike = [&](const PatternSet::Match& found, LineFacts::Match& before) {
     before.whereabouts.reset();
-    return before.id == found.id && before.text == Span::of(found.text, line) && before.subject == Span::of(found.subject, line) &&
+    return before.id == found.id && before.text == Span::of(found.text, line) &&
+           before.subject == Span::of(found.subject, line) &&
            before.ruled_out == (rule_of(found.id) != nullptr && rule_of(found.id)->rules_out(line));
   };
   // Any pattern may tell a letter from a digit.
@@ -102,7 +104,9 @@ std::pair<LineMemo::Slot&, bool> LineMemo::find_slot(std::string_view line, std:
       break;
     }
     Slot& slot = *slots_[index];
-    if (slot.hash == hash && slot.has_address == has_address && slot.prefix_length == prefix_length && slot.key == shape) return {slot, true};
+    if (slot.hash == hash && slot.has_address == has_address && slot.prefix_length == prefix_length &&
+        slot.key == shape)
+      return {slot, true};
   }
   ++evictions_;
   Slot& slot = *slots_[chosen];

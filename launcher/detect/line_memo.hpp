@@ -51,8 +51,8 @@ struct LineFacts {
 };
 
 /// A flood repeats a few lines with other numbers in them. This keeps the facts of recent lines by their
-/// shape, the line with 0 for each digit, also of an address, so that the patterns run once for each. Those that could tell
-/// the digits apart run every time, so the result is always that of reading every line.
+/// shape, the line with 0 for each digit, also of an address, so that the patterns run once for each. Those
+/// that could tell the digits apart run every time, so the result is always that of reading every line.
 class LineMemo {
  public:
   /// The first `rules.size()` patterns are the rules'.
@@ -73,8 +73,8 @@ class LineMemo {
     std::string key;
     std::size_t prefix_length = 0;
     bool has_address = false;
- /// The patterns that must run again.
- std::optional<std::vector<int>> reading_digits;
+    /// The patterns that must run again.
+    std::optional<std::vector<int>> reading_digits;
     LineFacts facts;
   };
 

@@ -59,7 +59,6 @@ struct LogReader::Line {
     return *facts.goes_on;
   }
 
-
   [[nodiscard]] bool is_warning() const {
     return prefix.level == LogLevel::warning || prefix.level == LogLevel::info;
   }
@@ -83,7 +82,8 @@ void LogReader::finish() {
 void LogReader::on_line(std::string_view text, std::uint64_t number) {
   const LinePrefix prefix = parse_prefix(text);
   const std::string_view indented = text.substr(prefix.length);
-  Line line{text, trim(indented), source_.numbered ? number : 0, prefix, analysis_.memo.facts_of(text, prefix)};
+  Line line{text, trim(indented), source_.numbered ? number : 0, prefix,
+            analysis_.memo.facts_of(text, prefix)};
   lines_to_follow_ = std::max(0, lines_to_follow_ - 1);
   // gpurun's own messages, in a saved log or from a nested gpurun, quote errors that are already there.
   in_own_message_ = line.body.starts_with("gpurun: ") || (in_own_message_ && indented.starts_with("  "));
@@ -203,14 +203,17 @@ void LogReader::report_match(const Line& line, LineFacts::Match& match, Role rol
   const Pattern& pattern = analysis_.patterns.pattern(match.id);
   const std::string_view subject = match.subject.in(line.text);
   if (!match.whereabouts) {
-    match.whereabouts = {Span::of(pattern.capture(subject, "rank"), line.text), Span::of(pattern.capture(subject, "host"), line.text)};
+    match.whereabouts = {Span::of(pattern.capture(subject, "rank"), line.text),
+                         Span::of(pattern.capture(subject, "host"), line.text)};
   }
-  const auto sighting = sighting_on(line, role, rule.from_bystander, match.whereabouts->first.in(line.text), match.whereabouts->second.in(line.text));
+  const auto sighting = sighting_on(line, role, rule.from_bystander, match.whereabouts->first.in(line.text),
+                                    match.whereabouts->second.in(line.text));
   if (match.reported.role != role || !analysis_.log.add_repeat(match.reported.order, sighting)) {
     Finding finding = rule.to_finding(subject, analysis_.env);
     finding.role = role;
     if (rule.from_bystander) finding.captures["bystander"] = "1";
-    if (finding.summary.empty() && role == Role::exception) finding.summary = printable(line.body, summary_bytes);
+    if (finding.summary.empty() && role == Role::exception)
+      finding.summary = printable(line.body, summary_bytes);
     match.reported = {report(std::move(finding), line, sighting, match.text.in(line.text)), role};
   }
   follow(match.reported.order, role, !rule.explains.empty(), line);
@@ -222,12 +225,15 @@ void LogReader::report_plain_exception(const Line& line) {
   const auto sighting = sighting_on(line, role, false);
   LineFacts::Reported& reported = line.facts.plain_exception;
   if (reported.role != role || !analysis_.log.add_repeat(reported.order, sighting)) {
-    reported = {report({.cause = "user.error", .role = role, .summary = printable(line.body, summary_bytes)}, line, sighting), role};
+    reported = {report({.cause = "user.error", .role = role, .summary = printable(line.body, summary_bytes)},
+                       line, sighting),
+                role};
   }
   follow(reported.order, role, false, line);
 }
 
-FindingLog::Sighting LogReader::sighting_on(const Line& line, Role role, bool from_bystander, std::string_view rank, std::string_view host) const {
+FindingLog::Sighting LogReader::sighting_on(const Line& line, Role role, bool from_bystander,
+                                            std::string_view rank, std::string_view host) const {
   // A message may go on over several lines, but a launcher's line after it is no part of it.
   const bool in_exception = line.part.kind != Kind::continuation || role >= Role::vague;
   FindingLog::Sighting sighting{.chain = in_exception ? line.part.chain : 0, .fatal = source_.fatal};
@@ -243,7 +249,8 @@ FindingLog::Sighting LogReader::sighting_on(const Line& line, Role role, bool fr
   return sighting;
 }
 
-std::uint64_t LogReader::report(Finding finding, const Line& line, const FindingLog::Sighting& sighting, std::string_view matched) {
+std::uint64_t LogReader::report(Finding finding, const Line& line, const FindingLog::Sighting& sighting,
+                                std::string_view matched) {
   finding.rank = sighting.rank;
   finding.pid = sighting.pid;
   finding.host = printable(sighting.host);
@@ -263,8 +270,8 @@ std::uint64_t LogReader::report(Finding finding, const Line& line, const Finding
     const auto before = excerpt();
     finding.evidence.insert(finding.evidence.begin(), before.begin(), before.end());
   }
-  const std::string gist =
-      finding.role == Role::clue ? cat(finding.summary, join(finding.notes, "")) : finding.evidence.back().text;
+  const std::string gist = finding.role == Role::clue ? cat(finding.summary, join(finding.notes, ""))
+                                                      : finding.evidence.back().text;
   return analysis_.report(std::move(finding), gist);
 }
 

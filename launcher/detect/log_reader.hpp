@@ -47,12 +47,16 @@ class LogReader final : private LineSink {
   [[nodiscard]] bool follows_an_excuse() const;
   bool read_launcher_line(const Line& line);
   bool apply_rules(const Line& line);
-  [[nodiscard]] static std::optional<Role> role_on(const Line& line, const Rule& rule, const LineFacts::Match& match);
+  [[nodiscard]] static std::optional<Role> role_on(const Line& line, const Rule& rule,
+                                                   const LineFacts::Match& match);
   void report_match(const Line& line, LineFacts::Match& match, Role role);
   void report_plain_exception(const Line& line);
   /// `rank` and `host` are what the line's pattern caught.
-  [[nodiscard]] FindingLog::Sighting sighting_on(const Line& line, Role role, bool from_bystander, std::string_view rank = {}, std::string_view host = {}) const;
-  std::uint64_t report(Finding finding, const Line& line, const FindingLog::Sighting& sighting, std::string_view matched = {});
+  [[nodiscard]] FindingLog::Sighting sighting_on(const Line& line, Role role, bool from_bystander,
+                                                 std::string_view rank = {},
+                                                 std::string_view host = {}) const;
+  std::uint64_t report(Finding finding, const Line& line, const FindingLog::Sighting& sighting,
+                       std::string_view matched = {});
   void follow(std::uint64_t order, Role role, bool explains_others, const Line& line);
   void pass_to_plugin(const Line& line, const LineFacts::Match& match);
 

@@ -31,13 +31,16 @@ std::optional<Frame> parse_frame(View text) {
 }
 
 bool is_library_file(View file) {
-  constexpr std::array markers{"site-packages",  "dist-packages",   "/lib/python", 
-                               "\\lib\\",        "\\Lib\\",         "<frozen ",    "_gpurun_",
-                               "torchinductor_", "<eval_with_key>", ".pyx"};
+  constexpr std::array markers{"site-packages",   "dist-packages", "/lib/python", "\\lib\\",
+                               "\\Lib\\",         "<frozen ",      "_gpurun_",    "torchinductor_",
+                               "<eval_with_key>", ".pyx"};
   const bool is_entry_point = contains(file, "/bin/") && !file.ends_with(".py");
   const auto python = file.find("/python");
-  const bool is_in_lib64 = python != View::npos && python >= 6 && file.substr(python - 6).starts_with("/lib") && is_digit(file[python - 2]) && is_digit(file[python - 1]);
-  return is_entry_point || is_in_lib64 || std::ranges::any_of(markers, [&](View marker) { return contains(file, marker); });
+  const bool is_in_lib64 = python != View::npos && python >= 6 &&
+                           file.substr(python - 6).starts_with("/lib") && is_digit(file[python - 2]) &&
+                           is_digit(file[python - 1]);
+  return is_entry_point || is_in_lib64 ||
+         std::ranges::any_of(markers, [&](View marker) { return contains(file, marker); });
 }
 
 bool ends_like_an_exception(View name) {
@@ -66,7 +69,8 @@ bool is_exception_line(View text, bool after_frames) {
   }
   // "MeanSquaredError: 0.12" is a metric.
   const View message = trim(rest.substr(std::min<std::size_t>(1, rest.size())));
-  std::string number(message.substr(0, contains(message.substr(0, 8), ".") ? message.find_first_of(" ,") : 0));
+  std::string number(
+      message.substr(0, contains(message.substr(0, 8), ".") ? message.find_first_of(" ,") : 0));
   std::ranges::replace_if(number, is_digit, '0');
   const bool is_metric = to_double(number).has_value();
   return ends_like_an_exception(type) && !message.empty() && !is_metric;
@@ -91,11 +95,15 @@ Scaffold scaffold_in(View text) {
   if (text.starts_with("During handling of the above exception") ||
       text.starts_with("The above exception was the direct cause"))
     return Scaffold::chain;
-  if (text.starts_with("Exception ignored") || text.starts_with("--- Logging error ---")) return Scaffold::ignored;
-  if (text.starts_with("-- Process ") && contains(text, "terminated with the following error")) return Scaffold::process;
+  if (text.starts_with("Exception ignored") || text.starts_with("--- Logging error ---"))
+    return Scaffold::ignored;
+  if (text.starts_with("-- Process ") && contains(text, "terminated with the following error"))
+    return Scaffold::process;
   if (contains(text, "Traceback (most recent call last)")) return Scaffold::header;
   const auto frame = parse_frame(text);
-  return !frame ? Scaffold::none : is_library_file(frame->file) ? Scaffold::library_frame : Scaffold::user_frame;
+  return !frame                         ? Scaffold::none
+         : is_library_file(frame->file) ? Scaffold::library_frame
+                                        : Scaffold::user_frame;
 }
 
 }  // namespace
@@ -144,14 +152,16 @@ void TracebackReader::begin_traceback(Writer& writer, bool is_warning) {
   writer.continuation_lines = 0;
 }
 
-bool TracebackReader::read_scaffolding(Writer& writer, View body, const TracebackForm& form, bool is_warning) {
+bool TracebackReader::read_scaffolding(Writer& writer, View body, const TracebackForm& form,
+                                       bool is_warning) {
   if (form.scaffold == Scaffold::none) return false;
   const View text = trim(body);
   if (form.scaffold == Scaffold::chain) {
     writer.chained = writer.current.chain != 0;
   } else if (form.scaffold == Scaffold::ignored || form.scaffold == Scaffold::process) {
     writer.current = {.ignored = form.scaffold == Scaffold::ignored};
-    if (form.scaffold == Scaffold::process) writer.current.rank = to_int(text.substr(11, text.find(' ', 11) - 11));
+    if (form.scaffold == Scaffold::process)
+      writer.current.rank = to_int(text.substr(11, text.find(' ', 11) - 11));
     writer.frame.clear();
     writer.announced = true;
   } else if (form.scaffold == Scaffold::header) {
@@ -169,19 +179,22 @@ bool TracebackReader::read_scaffolding(Writer& writer, View body, const Tracebac
     }
     writer.frame_indent = form.indent;
     writer.current.has_frames = true;
-    if (form.scaffold == Scaffold::user_frame) writer.frame = spell_frame(parse_frame(text).value_or(Frame()));
+    if (form.scaffold == Scaffold::user_frame)
+      writer.frame = spell_frame(parse_frame(text).value_or(Frame()));
   }
   return true;
 }
 
-TracebackLine TracebackReader::read(std::uint64_t writer_id, View body, const TracebackForm& form, bool is_warning) {
+TracebackLine TracebackReader::read(std::uint64_t writer_id, View body, const TracebackForm& form,
+                                    bool is_warning) {
   if (writers_.size() >= max_writers && !writers_.contains(writer_id)) writers_.clear();
   Writer& writer = writers_[writer_id];
   // Python prints the line that raised a warning under it.
   const bool under_warning = std::exchange(writer.after_warning, form.has_warning) && form.indent == 2;
   if (read_scaffolding(writer, body, form, is_warning)) return {.kind = Kind::scaffolding};
 
-  const bool under_frame = writer.in_frames && writer.frame_indent != View::npos && form.indent > writer.frame_indent;
+  const bool under_frame =
+      writer.in_frames && writer.frame_indent != View::npos && form.indent > writer.frame_indent;
   if (under_frame || under_warning || form.looks_like_source) return {.kind = Kind::source};
 
   if (writer.in_frames ? form.is_exception_after_frames : form.is_exception) {

@@ -18,7 +18,8 @@ std::string key_of(const Finding& finding, std::string_view gist) {
   char previous = ' ';
   for (const char c : gist) {
     if (key.size() >= compared_bytes) break;
-    in_address = (is_digit(std::exchange(previous, c)) && c == 'x') || (in_address && (is_digit(c) || (c >= 'a' && c <= 'f')));
+    in_address = (is_digit(std::exchange(previous, c)) && c == 'x') ||
+                 (in_address && (is_digit(c) || (c >= 'a' && c <= 'f')));
     if (!is_digit(c) && c != ' ' && !in_address) key += c;
   }
   return key;
@@ -49,7 +50,8 @@ FindingLog::Added FindingLog::add(Finding finding, std::string_view gist) {
   std::string key = key_of(finding, gist);
   if (const auto known = by_key_.find(key); known != by_key_.end()) {
     Finding& first = entries_.at(known->second).finding;
-    const Sighting repeat{finding.rank, finding.pid, finding.host, finding.frame, finding.chain, finding.fatal};
+    const Sighting repeat{finding.rank,  finding.pid,   finding.host,
+                          finding.frame, finding.chain, finding.fatal};
     if (merge(first, repeat) && !has_line(first) && has_line(finding)) first.evidence = finding.evidence;
     return {known->second, false};
   }
@@ -66,7 +68,8 @@ FindingLog::Added FindingLog::add(Finding finding, std::string_view gist) {
 
 bool FindingLog::add_repeat(std::uint64_t order, const Sighting& repeat) {
   const auto known = entries_.find(order);
-  if (known == entries_.end() || !known->second.takes_repeats || !has_line(known->second.finding)) return false;
+  if (known == entries_.end() || !known->second.takes_repeats || !has_line(known->second.finding))
+    return false;
   merge(known->second.finding, repeat);
   return true;
 }
@@ -106,7 +109,8 @@ std::vector<Finding> FindingLog::all() const {
     Finding& finding = findings.emplace_back(entry.finding);
     const auto cut = left_out_.find({finding.cause, finding.role});
     if (cut != left_out_.end() && finding.role != Role::clue && by_kind_.at(cut->first).back() == order)
-      finding.notes.push_back(cat(cut->second, " more findings of this kind came before it, and are not kept"));
+      finding.notes.push_back(
+          cat(cut->second, " more findings of this kind came before it, and are not kept"));
   }
   return findings;
 }

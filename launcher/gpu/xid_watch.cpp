@@ -72,7 +72,7 @@ void XidWatch::drain() {
     for (const int device : plugin::read_as_cuda(list_, gpus_).visible) {
       if (gpus_[static_cast<std::size_t>(device)].uuid != words[1]) continue;
       saw_a_fault_ = true;
- gpus_[static_cast<std::size_t>(device)].fault = "Xid " + words[0];
+      gpus_[static_cast<std::size_t>(device)].fault = "Xid " + words[0];
       if (auto finding =
               finding_for_xid(to_int(words[0]).value_or(0), cat("GPU ", device, " (", words[1], ")")))
         on_finding_(std::move(*finding));

@@ -3,9 +3,9 @@
 #include <gpurun/device_list.hpp>
 
 #include "base/line_buffer.hpp"
-#include "process/helper_process.hpp"
 #include "model/run_record.hpp"
 #include "process/event_loop.hpp"
+#include "process/helper_process.hpp"
 
 namespace gpurun {
 

@@ -17,10 +17,12 @@ namespace {
 /// Gives up what says least first, and marks the cut.
 std::string bounded_report(RunRecord run) {
   std::string text = json_report(run);
-  for (auto attempt = run.attempts.begin(); text.size() > History::max_run_bytes && attempt != run.attempts.end();) {
+  for (auto attempt = run.attempts.begin();
+       text.size() > History::max_run_bytes && attempt != run.attempts.end();) {
     for (const auto half = attempt + (run.attempts.end() - attempt + 1) / 2; attempt != half; ++attempt) {
       attempt->diagnosis.findings = {
-          {.cause = "unknown", .summary = "this attempt's other findings and its ranks were cut, to bound the history"}};
+          {.cause = "unknown",
+           .summary = "this attempt's other findings and its ranks were cut, to bound the history"}};
       attempt->ranks.clear();
     }
     text = json_report(run);
@@ -61,14 +63,16 @@ void History::prune() const {
   constexpr Seconds abandoned_after = 3600;
   struct stat file {};
   for (const auto& path : list_folder(folder_, ".partial")) {
-    if (stat(path.c_str(), &file) == 0 && wall_clock_now() > static_cast<Seconds>(file.st_mtime) + abandoned_after)
+    if (stat(path.c_str(), &file) == 0 &&
+        wall_clock_now() > static_cast<Seconds>(file.st_mtime) + abandoned_after)
       unlink(path.c_str());
   }
   // By when each was written: a week's training must not be the first to go as it ends.
   std::multimap<std::pair<long, long>, std::pair<std::string, std::size_t>, std::greater<>> newest_first;
   for (const auto& path : entries()) {
     if (stat(path.c_str(), &file) != 0) continue;
-    newest_first.emplace(std::pair(file.st_mtim.tv_sec, file.st_mtim.tv_nsec), std::pair(path, static_cast<std::size_t>(file.st_size)));
+    newest_first.emplace(std::pair(file.st_mtim.tv_sec, file.st_mtim.tv_nsec),
+                         std::pair(path, static_cast<std::size_t>(file.st_size)));
   }
   std::size_t count = 0;
   std::size_t bytes = 0;

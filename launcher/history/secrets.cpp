@@ -29,7 +29,8 @@ class Masker {
   void learn(const std::string& value) {
     if (value.size() < shortest_repeated) return;
     // The longest first, since one may hold another.
-    values_.insert(std::ranges::find_if(values_, [&](const auto& known) { return known.size() < value.size(); }), value);
+    values_.insert(
+        std::ranges::find_if(values_, [&](const auto& known) { return known.size() < value.size(); }), value);
   }
 
   void learn_from(const std::string& text) {
@@ -42,7 +43,8 @@ class Masker {
 
   void apply(std::string& text) const {
     for (const auto& value : values_) text = replace_all(text, value, mask);
-    for (const RE2* pattern : {&bearer_, &assignment_, &flag_}) RE2::GlobalReplace(&text, *pattern, cat("\\1", mask));
+    for (const RE2* pattern : {&bearer_, &assignment_, &flag_})
+      RE2::GlobalReplace(&text, *pattern, cat("\\1", mask));
     RE2::GlobalReplace(&text, url_, cat("\\1", mask, "@"));
     RE2::GlobalReplace(&text, token_, std::string(mask));
   }
@@ -87,7 +89,8 @@ RunRecord without_secrets(RunRecord run, const Fields& env) {
   Strings& words = run.command;
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::size_t equals = words[i].find('=');
-    const bool follows_flag = i > 0 && words[i - 1].starts_with("--") && !words[i].starts_with('-') && masker.is_secret(words[i - 1]);
+    const bool follows_flag = i > 0 && words[i - 1].starts_with("--") && !words[i].starts_with('-') &&
+                              masker.is_secret(words[i - 1]);
     const bool is_assigned = equals != std::string::npos && masker.is_secret(words[i].substr(0, equals));
     masker.learn_from(words[i]);
     if (!follows_flag && !is_assigned) continue;
@@ -97,7 +100,8 @@ RunRecord without_secrets(RunRecord run, const Fields& env) {
   }
   for (const AttemptRecord& attempt : run.attempts) {
     for (const Correction& correction : attempt.corrections) {
-      for (const auto& [name, value] : correction.env) masker.learn(masker.is_secret(name) ? value.value_or("") : "");
+      for (const auto& [name, value] : correction.env)
+        masker.learn(masker.is_secret(name) ? value.value_or("") : "");
     }
   }
   masker.apply(words);

@@ -42,7 +42,9 @@ void forward_by_open_mpi(JobSpec& job, std::size_t program, const Strings& names
 
 /// MPICH passes everything, unless told otherwise.
 void forward_by_hydra(JobSpec& job, std::size_t program, const Strings& names) {
-  const auto limits = [](const std::string& word) { return word.ends_with("envnone") || word.ends_with("envlist"); };
+  const auto limits = [](const std::string& word) {
+    return word.ends_with("envnone") || word.ends_with("envlist");
+  };
   if (std::ranges::none_of(job.command, limits)) return;
   for (const auto& name : names) {
     job.command.insert(job.command.begin() + static_cast<std::ptrdiff_t>(program) + 1,

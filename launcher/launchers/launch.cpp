@@ -54,7 +54,9 @@ Launch describe_launch(const JobSpec& job) {
   launch.is_mpi_rank = job.env.contains("OMPI_COMM_WORLD_RANK") || job.env.contains("MPI_LOCALRANKID") ||
                        (!ignores_pmi && (job.env.contains("PMI_RANK") || job.env.contains("PMIX_RANK")));
   // Of the tasks of `srun --pty`, only the first has the user's shell.
-  const bool stands_alone = (launch.starts_ranks() && launch.max_nodes == 1 && launch.launcher != Launcher::accelerate) || job.env.contains("SLURM_PTY_PORT");
+  const bool stands_alone =
+      (launch.starts_ranks() && launch.max_nodes == 1 && launch.launcher != Launcher::accelerate) ||
+      job.env.contains("SLURM_PTY_PORT");
   if (!stands_alone) launch.slurm_tasks = std::max(1, count_in(job, "SLURM_STEP_NUM_TASKS"));
   const bool is_one_of_many_ranks =
       !launch.starts_ranks() && job.env.contains("RANK") && count_in(job, "WORLD_SIZE") > 1;

@@ -42,9 +42,7 @@ struct Launch {
     return launcher != Launcher::python && launcher != Launcher::other;
   }
   /// A rank's host can't be assumed to be this one.
-  [[nodiscard]] bool may_be_remote() const {
-    return launcher == Launcher::srun || !stays_on_this_host;
-  }
+  [[nodiscard]] bool may_be_remote() const { return launcher == Launcher::srun || !stays_on_this_host; }
 };
 
 Launch describe_launch(const JobSpec& job);

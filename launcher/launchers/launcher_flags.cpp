@@ -17,13 +17,14 @@ class OwnFlags {
     for (std::size_t i = program + 1; i < words.size() && (words[i].starts_with('-') || words[i] == "launch");
          ++i) {
       const std::string name = flag_name(words[i]);
-      const bool is_switch = name == "m" || name == "launch" || i + 1 == words.size() ||
-                             words[i + 1].starts_with("--") ||
-                             std::ranges::any_of(switches, [&](const std::string& known) {
-                               return name.size() > 2 && known.starts_with(name);
-                             });
+      const bool is_switch =
+          name == "m" || name == "launch" || i + 1 == words.size() || words[i + 1].starts_with("--") ||
+          std::ranges::any_of(
+              switches, [&](const std::string& known) { return name.size() > 2 && known.starts_with(name); });
       const auto equals = words[i].find('=');
-      values_[name] = equals != std::string::npos ? words[i].substr(equals + 1) : is_switch ? "1" : words[++i];
+      values_[name] = equals != std::string::npos ? words[i].substr(equals + 1)
+                      : is_switch                 ? "1"
+                                                  : words[++i];
     }
   }
 
@@ -34,7 +35,8 @@ class OwnFlags {
     });
     if (given != values_.end()) return given->second;
     const std::string variable =
-        variable_prefix_.empty() ? "" : job_.variable(variable_prefix_ + to_upper(replace_all(name, "-", "_")));
+        variable_prefix_.empty() ? ""
+                                 : job_.variable(variable_prefix_ + to_upper(replace_all(name, "-", "_")));
     return variable.empty() ? otherwise : variable;
   }
 
@@ -57,8 +59,8 @@ void read_torchrun(const JobSpec& job, Launch& launch) {
   const bool is_static = flags.get("rdzv-backend", "static") == "static";
   if (is_static) launch.node_rank = to_int(flags.get("node-rank", "0"));
   launch.run_id = flags.get("rdzv-id", "none");
-  launch.endpoint = flags.get("rdzv-endpoint",
-                              cat(flags.get("master-addr", "127.0.0.1"), ":", flags.get("master-port", "29500")));
+  launch.endpoint = flags.get(
+      "rdzv-endpoint", cat(flags.get("master-addr", "127.0.0.1"), ":", flags.get("master-port", "29500")));
 }
 
 void read_accelerate(const JobSpec& job, Launch& launch) {
@@ -82,9 +84,8 @@ void read_deepspeed(const JobSpec& job, Launch& launch) {
                        {"module", "no-python", "no-local-rank", "no-ssh-check", "force-multi", "save-pid",
                         "bind-cores-to-rank"});
   const bool has_hosts = path_exists(flags.get("hostfile", flags.get("h", "/job/hostfile")));
-  const bool one_per_node = std::ranges::any_of(job.command, [](const auto& word) {
-    return word.starts_with('-') && flag_name(word) == "no-ssh";
-  });
+  const bool one_per_node = std::ranges::any_of(
+      job.command, [](const auto& word) { return word.starts_with('-') && flag_name(word) == "no-ssh"; });
   launch.stays_on_this_host = !has_hosts || one_per_node;
   if (!one_per_node) return;
   launch.nodes = launch.max_nodes = to_int(flags.get("num-nodes")).value_or(1);
@@ -96,7 +97,8 @@ void read_deepspeed(const JobSpec& job, Launch& launch) {
 std::string first_host_in_file(const std::string& path) {
   for (const auto& line : split(read_file(path, 1U << 16U).value_or(""), '\n')) {
     const std::string_view text = trim(line);
-    if (!text.empty() && !text.starts_with('#')) return std::string(text.substr(0, text.find_first_of(" \t:")));
+    if (!text.empty() && !text.starts_with('#'))
+      return std::string(text.substr(0, text.find_first_of(" \t:")));
   }
   return {};
 }

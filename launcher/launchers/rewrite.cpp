@@ -67,7 +67,8 @@ Value scaled(const std::string& value, bool halve) {
 }  // namespace
 
 const Strings& agent_corrections() {
-  static const Strings ids{"backend", "fewer-ranks", "port", "rank-env", "renumber", "timeout", "local-rank-flag", "tcp-store"};
+  static const Strings ids{"backend", "fewer-ranks",     "port",     "rank-env", "renumber",
+                           "timeout", "local-rank-flag", "tcp-store"};
   return ids;
 }
 
@@ -87,7 +88,8 @@ std::optional<JobSpec> with_correction(const JobSpec& job, const Correction& cor
   if (correction.id == "port") rewrite_port(next, correction);
   if (correction.id == "fewer-ranks") rewrite_rank_count(next, correction);
   if (correction.id == "backend" && !ranks_have_agent) rewrite_backend(next, correction);
-  const bool agent_acts = ranks_have_agent && (std::ranges::count(agent_corrections(), correction.id) > 0 || overrides_script(job, correction));
+  const bool agent_acts = ranks_have_agent && (std::ranges::count(agent_corrections(), correction.id) > 0 ||
+                                               overrides_script(job, correction));
   if (!agent_acts && next.command == job.command && next.env == job.env) return std::nullopt;
   next.corrections.push_back(correction);
   return next;

@@ -27,9 +27,12 @@ struct Diagnosis {
 /// `running` appears only in the report that a hook gets while the job goes on.
 enum class Outcome { running, succeeded, repaired, failed, killed, interrupted };
 
-constexpr std::array<std::string_view, 6> outcome_names{"running", "succeeded", "repaired", "failed", "killed", "interrupted"};
+constexpr std::array<std::string_view, 6> outcome_names{"running", "succeeded", "repaired",
+                                                        "failed",  "killed",    "interrupted"};
 
-constexpr std::string_view name_of(Outcome outcome) { return outcome_names.at(static_cast<std::size_t>(outcome)); }
+constexpr std::string_view name_of(Outcome outcome) {
+  return outcome_names.at(static_cast<std::size_t>(outcome));
+}
 
 /// One rank's way through an attempt, as its agent told it. Times are seconds into the attempt.
 struct RankRecord {

@@ -13,7 +13,8 @@ constexpr Seconds longest_doubled_backoff = 600;
 bool was_tried(const JobSpec& job, const Correction& correction) {
   return std::ranges::any_of(job.corrections, [&](const Correction& tried) {
     // A second free port for the same taken one is no new idea, but one for another store is.
-    return tried.id == correction.id && tried.host == correction.host && (tried.from == correction.from || tried.to == correction.to);
+    return tried.id == correction.id && tried.host == correction.host &&
+           (tried.from == correction.from || tried.to == correction.to);
   });
 }
 
@@ -77,11 +78,14 @@ std::string obstacle(const Policy& policy, const PolicyEntry& entry, const Faile
     return "gpurun runs inside an MPI rank, which can't be started twice; put gpurun in front of mpirun";
   if (!attempt.why_others_stay.empty() && !requeues) return attempt.why_others_stay;
   if (!attempt.wholly_gone && !requeues) return "some of the job's processes could not be ended";
-  if (!attempt.stdin_rewound && !requeues) return "the job read from its standard input, which can't be rewound";
+  if (!attempt.stdin_rewound && !requeues)
+    return "the job read from its standard input, which can't be rewound";
   if (attempt.reader_left) return "nothing reads the job's output any more";
   if (spent.attempts + spent.other_starts >= policy.max_attempts) {
     return cat("--max-attempts is ", policy.max_attempts,
-               spent.other_starts > 0 ? cat(", and torchrun or Slurm made ", spent.other_starts, " of the starts") : "");
+               spent.other_starts > 0
+                   ? cat(", and torchrun or Slurm made ", spent.other_starts, " of the starts")
+                   : "");
   }
   if (entry.times && granted >= *entry.times)
     return cat(entry.origin.to_string(), " has granted its ", *entry.times, " retries");
@@ -107,10 +111,13 @@ bool calls_for_kill(const Policy& policy, const Finding& finding) {
 void charge(Budget& budget, const Policy& policy, const AttemptRecord& attempt, int restarts) {
   const Finding cause = attempt.diagnosis.cause.value_or(Finding());
   // Waiting is not running well.
-  const Seconds waited = cause.urgency != Urgency::overdue ? 0 : std::max(policy.hang_timeout.value_or(0), policy.silence_timeout.value_or(0));
+  const Seconds waited = cause.urgency != Urgency::overdue
+                             ? 0
+                             : std::max(policy.hang_timeout.value_or(0), policy.silence_timeout.value_or(0));
   const Seconds until_failure = cause.time > 0 && restarts == 0 ? cause.time : attempt.seconds;
   const bool never_ran = is_launch_cause(cause.cause) || (cause.cause == "hang.collective" && waited == 0);
-  if (policy.refill_after && !never_ran && (until_failure - waited) / (restarts + 1) >= *policy.refill_after) {
+  if (policy.refill_after && !never_ran &&
+      (until_failure - waited) / (restarts + 1) >= *policy.refill_after) {
     budget = {};
   } else {
     budget.other_starts += restarts;

@@ -1,8 +1,7 @@
 #pragma once
 
-
-#include "model/run_record.hpp"
 #include "model/job_spec.hpp"
+#include "model/run_record.hpp"
 #include "policy/policy.hpp"
 
 namespace gpurun {
@@ -12,7 +11,6 @@ bool calls_for_kill(const Policy& policy, const Finding& finding);
 
 /// How a failed attempt ended.
 struct FailedAttempt {
-  
   /// Empty for a start-up failure.
   std::string why_not_startup;
   bool stopped_from_outside = false;
@@ -51,7 +49,5 @@ struct Decision {
 /// "When gpurun may act", for retries. Pure; `observe` is the caller's to heed.
 Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, const FailedAttempt& attempt,
                 const Budget& budget);
-
-
 
 }  // namespace gpurun

@@ -53,7 +53,8 @@ class LayerStack {
 
   void add_file(const std::string& path, int depth = 0) {
     if (is_privileged_ && !is_in_safe_hands(path))
-      throw UserError(cat("refusing ", path, ": another user owns, or may write to, it or a folder above it"));
+      throw UserError(
+          cat("refusing ", path, ": another user owns, or may write to, it or a folder above it"));
     std::optional<YamlValue> extends;
     Layer layer = read_layer(YamlValue::load(path), extends);
     if (extends) add_named(*extends, depth + 1);
@@ -130,7 +131,9 @@ PolicySources discover_policy_sources() {
   for (const Option& option : all_options()) {
     const std::string text = environment_value(option.variable());
     if (text.empty()) continue;
-    const char separator = option.name == "apply" ? ' ' : option.name == "allow" || option.name == "drain" ? ',' : ':';
+    const char separator = option.name == "apply"                             ? ' '
+                           : option.name == "allow" || option.name == "drain" ? ','
+                                                                              : ':';
     for (const auto& word : option.is_list() ? split(text, separator) : Strings{text}) {
       sources.variables.push_back({&option, YamlValue::word(word, option.variable())});
     }
@@ -185,7 +188,8 @@ void check_names(const Policy& policy, const std::function<Strings()>& all_cause
   for (const auto& word : policy.apply) read_preset(word);
   for (const auto& cause : policy.drain) check_word(cause, "cause", built_in, all_causes);
   for (const auto& word : policy.allow)
-    check_word(word, "class or correction", {"neutral", "slower", "changes-results", "tcp-store"}, all_corrections);
+    check_word(word, "class or correction", {"neutral", "slower", "changes-results", "tcp-store"},
+               all_corrections);
 }
 
 }  // namespace gpurun

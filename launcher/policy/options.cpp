@@ -89,7 +89,8 @@ struct Speller {
   std::string operator()(Strings Policy::*field) const { return yaml_list(policy.*field); }
   std::string operator()(std::vector<YamlValue> Policy::*field) const {
     Strings words;
-    for (const auto& item : policy.*field) words.push_back(field == &Policy::apply ? item.text() : item.keyword());
+    for (const auto& item : policy.*field)
+      words.push_back(field == &Policy::apply ? item.text() : item.keyword());
     return yaml_list(words);
   }
 };

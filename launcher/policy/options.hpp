@@ -10,9 +10,9 @@ namespace gpurun {
 
 /// A setting that is a flag (`--max-attempts`), a variable (`GPURUN_MAX_ATTEMPTS`) and a policy key.
 struct Option {
-  using Field =
-      std::variant<bool Policy::*, int Policy::*, std::optional<int> Policy::*, Seconds Policy::*, std::optional<Seconds> Policy::*,
-                   std::string Policy::*, Strings Policy::*, std::vector<YamlValue> Policy::*>;
+  using Field = std::variant<bool Policy::*, int Policy::*, std::optional<int> Policy::*, Seconds Policy::*,
+                             std::optional<Seconds> Policy::*, std::string Policy::*, Strings Policy::*,
+                             std::vector<YamlValue> Policy::*>;
 
   std::string_view name;
   /// The word for its value in `--help`; empty for a switch.

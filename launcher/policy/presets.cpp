@@ -11,7 +11,9 @@ namespace {
 
 constexpr std::string_view preset_arrow = "->";
 
-bool takes_values(const std::string& id) { return id != "rank-env" && id != "renumber" && id != "local-rank-flag"; }
+bool takes_values(const std::string& id) {
+  return id != "rank-env" && id != "renumber" && id != "local-rank-flag";
+}
 
 bool is_valid_preset(const Correction& correction) {
   const auto& [id, from, to] = std::tie(correction.id, correction.from, correction.to);
@@ -29,9 +31,14 @@ Correction read_preset(const YamlValue& word) {
   const std::string rest = text.substr(std::min(mark + 1, text.size()));
   if (mark > 0 && mark < text.size() && text[mark] == '=') {
     // No `from` can equal what the environment has, so the agent always enforces it.
-    return {.id = "env", .risk = CorrectionClass::changes_results, .from = "(any)", .to = rest, .env = {{text.substr(0, mark), rest}}};
+    return {.id = "env",
+            .risk = CorrectionClass::changes_results,
+            .from = "(any)",
+            .to = rest,
+            .env = {{text.substr(0, mark), rest}}};
   }
-  const std::string id = YamlValue::word(text.substr(0, mark), word.origin().to_string()).choice("correction", agent_corrections());
+  const std::string id = YamlValue::word(text.substr(0, mark), word.origin().to_string())
+                             .choice("correction", agent_corrections());
   const std::size_t arrow = std::min(rest.find(preset_arrow), rest.size());
   Correction correction{.id = id,
                         .risk = id == "tcp-store"                         ? CorrectionClass::slower
@@ -41,7 +48,8 @@ Correction read_preset(const YamlValue& word) {
                         .to = rest.substr(std::min(arrow + preset_arrow.size(), rest.size())),
                         .description = "--apply " + text};
   if (!is_valid_preset(correction))
-    word.reject(cat("`", text, "` is not a correction"), cat("write `", id, takes_values(id) ? ":FROM->TO`" : "`"));
+    word.reject(cat("`", text, "` is not a correction"),
+                cat("write `", id, takes_values(id) ? ":FROM->TO`" : "`"));
   if (id == "timeout") correction.to = cat(std::lround(parse_duration(correction.to).value_or(0)), "s");
   return correction;
 }
@@ -53,7 +61,8 @@ Strings presets_for(const Correction& correction, const JobSpec& job) {
     return value ? Strings{cat(name, "=", *value)} : Strings();
   }
   if (std::ranges::count(agent_corrections(), correction.id) == 0) return {};
-  return {takes_values(correction.id) ? cat(correction.id, ":", correction.from, preset_arrow, correction.to) : correction.id};
+  return {takes_values(correction.id) ? cat(correction.id, ":", correction.from, preset_arrow, correction.to)
+                                      : correction.id};
 }
 
 }  // namespace gpurun

@@ -33,8 +33,10 @@ bool is_in_safe_hands(const std::string& path) {
     fs::path part;
     for (const auto& name : whole) {
       struct stat file {};
-      if (lstat((part /= name).c_str(), &file) != 0 || (file.st_uid != 0 && file.st_uid != geteuid())) return false;
-      const bool is_shared = !S_ISLNK(file.st_mode) && (file.st_mode & (file.st_gid == 0 ? S_IWOTH : S_IWOTH | S_IWGRP)) != 0;
+      if (lstat((part /= name).c_str(), &file) != 0 || (file.st_uid != 0 && file.st_uid != geteuid()))
+        return false;
+      const bool is_shared =
+          !S_ISLNK(file.st_mode) && (file.st_mode & (file.st_gid == 0 ? S_IWOTH : S_IWOTH | S_IWGRP)) != 0;
       // In a sticky folder such as /tmp, nobody can replace what is another's.
       if (is_shared && (part == real || (file.st_mode & S_ISVTX) == 0)) return false;
     }

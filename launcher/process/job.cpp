@@ -110,7 +110,8 @@ void Job::forward_held_signals() {
 }
 
 void Job::forward(int signal, const ProcessInfo& first) {
-  const bool for_ranks = (signal == SIGUSR1 || signal == SIGUSR2) && (!first.catches(signal) || first_is_shielded) && find_ranks;
+  const bool for_ranks =
+      (signal == SIGUSR1 || signal == SIGUSR2) && (!first.catches(signal) || first_is_shielded) && find_ranks;
   for (const pid_t pid : for_ranks ? find_ranks() : std::vector{pid_}) kill(pid, signal);
 }
 

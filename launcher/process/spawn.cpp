@@ -82,10 +82,14 @@ Spawned launch(const std::string& file, const Strings& command, const SpawnReque
   boost::asio::io_context context(1);
   bp::posix::default_launcher launcher;
   bp::error_code error;
-  auto child = launcher(context.get_executor(), error, bp::filesystem::path(file), argv.data(),
-                        ChildSetup{request, env.data()});
-  // The handle would kill the child when destroyed, and can't tell `exit 9` from SIGKILL.
-  child.detach();
+  try {
+    // The handle would kill the child when destroyed, and can't tell `exit 9` from SIGKILL.
+    launcher(context.get_executor(), error, bp::filesystem::path(file), argv.data(), ChildSetup{request, env.data()})
+        .detach();
+  } catch (const boost::system::system_error& failure) {
+    // Making that handle takes descriptors, and by then the child runs.
+    if (launcher.pid <= 0 && !error) error = failure.code();
+  }
   if (!error) return {launcher.pid, 0};
   if (launcher.pid > 0) waitpid(launcher.pid, nullptr, 0);
   return {-1, error.value()};

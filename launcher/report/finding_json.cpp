@@ -79,8 +79,13 @@ Json parse_shallow_json(std::string_view text) {
 std::vector<Correction> corrections_from(const Json& json) {
   std::vector<Correction> corrections;
   for (const Json& item : json) {
-    Correction correction{item.at("id"), correction_class_named(text_at(item, "class")), text_at(item, "from"),
-                          text_at(item, "to"), {}, text_at(item, "description"), text_at(item, "host")};
+    Correction correction{item.at("id"),
+                          correction_class_named(text_at(item, "class")),
+                          text_at(item, "from"),
+                          text_at(item, "to"),
+                          {},
+                          text_at(item, "description"),
+                          text_at(item, "host")};
     const Json env = item.value("env", Json::object());
     for (const auto& [name, value] : env.items())
       correction.env[name] = value.is_null() ? std::nullopt : std::optional(value.get<std::string>());
@@ -104,8 +109,9 @@ Finding finding_from(const Json& json) {
   if (const Json time = json.value("seconds", Json()); !time.is_null()) finding.time = time;
   for (const Json& item : json.value("evidence", Json::array())) {
     const Json line = item.value("line", Json());
-    finding.evidence.push_back(
-        {text_at(item, "source"), line.is_number_unsigned() ? line.get<std::uint64_t>() : 0, text_at(item, "text")});
+    finding.evidence.push_back({text_at(item, "source"),
+                                line.is_number_unsigned() ? line.get<std::uint64_t>() : 0,
+                                text_at(item, "text")});
   }
   return finding;
 }

@@ -15,7 +15,8 @@ class Html {
   static Html text(std::string_view plain) {
     constexpr std::size_t longest = 20'000;
     std::string escaped = replace_all(printable(plain, longest), "&", "&amp;");
-    for (const auto& [mark, entity] : {std::pair{"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}})
+    for (const auto& [mark, entity] :
+         {std::pair{"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}})
       escaped = replace_all(escaped, mark, entity);
     return Html(std::move(escaped));
   }
@@ -28,8 +29,8 @@ class Html {
       return value.empty() ? "" : cat(" ", key, "=\"", text(value).markup_, "\"");
     };
     const std::string classes(trim(replace_all(name.substr(tag.size()), ".", " ")));
-    return Html(cat("<", tag, attribute("class", classes), attribute("style", style), attribute("title", title), ">",
-                    content.markup_, "</", tag, ">"));
+    return Html(cat("<", tag, attribute("class", classes), attribute("style", style),
+                    attribute("title", title), ">", content.markup_, "</", tag, ">"));
   }
 
   Html& operator+=(const Html& more) {
@@ -46,6 +47,8 @@ class Html {
   std::string markup_;
 };
 
-inline Html labelled(std::string_view name, std::string_view plain) { return Html::element(name, Html::text(plain)); }
+inline Html labelled(std::string_view name, std::string_view plain) {
+  return Html::element(name, Html::text(plain));
+}
 
 }  // namespace gpurun

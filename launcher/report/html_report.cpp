@@ -61,12 +61,15 @@ Html table_row(std::string_view name, std::string_view cell, const Strings& text
 }
 
 Html finding_card(const Finding& finding, bool is_cause) {
-  Html card = labelled("h3", cat(finding.cause, ": ", finding.summary)) + labelled("p.hint", whereabouts(finding));
+  Html card =
+      labelled("h3", cat(finding.cause, ": ", finding.summary)) + labelled("p.hint", whereabouts(finding));
   Strings evidence;
-  for (const auto& [source, line, text] : finding.evidence) evidence.push_back(cat(source, line > 0 ? cat(":", line) : "", "  ", text));
+  for (const auto& [source, line, text] : finding.evidence)
+    evidence.push_back(cat(source, line > 0 ? cat(":", line) : "", "  ", text));
   card += quoted_lines(evidence);
   if (!finding.also_ranks.empty()) card += remark("Same error", plugin::spell_ranks(finding.also_ranks));
-  if (!finding.victims.empty()) card += remark("Victims", plugin::spell_ranks(finding.victims) + ", which only failed because of this");
+  if (!finding.victims.empty())
+    card += remark("Victims", plugin::spell_ranks(finding.victims) + ", which only failed because of this");
   for (const auto& note : finding.notes) card += remark("Note", note);
   card += quoted_lines(finding.details);
   for (const auto& advice : is_cause ? finding.advice : Strings()) card += remark("Help", advice);
@@ -83,12 +86,14 @@ Html corrections_table(const std::vector<Correction>& corrections) {
 Html gpu_table(const std::vector<GpuRecord>& gpus) {
   Html rows = table_row("tr", "th", {"GPU", "Model", "UUID", "State"});
   for (const auto& [index, name, uuid, fault] : gpus)
-    rows += table_row(fault.empty() ? "tr" : "tr.failed", "td", {cat(index), name, uuid, fault.empty() ? "no fault reported" : fault});
+    rows += table_row(fault.empty() ? "tr" : "tr.failed", "td",
+                      {cat(index), name, uuid, fault.empty() ? "no fault reported" : fault});
   return gpus.empty() ? Html() : Html::element("table", rows);
 }
 
 Html attempt_section(const AttemptRecord& attempt) {
-  Html section = labelled("h2", cat("Attempt ", attempt.number, ": status ", attempt.exit_code, " after ", spell_seconds(attempt.seconds)));
+  Html section = labelled("h2", cat("Attempt ", attempt.number, ": status ", attempt.exit_code, " after ",
+                                    spell_seconds(attempt.seconds)));
   section += corrections_table(attempt.corrections);
   if (attempt.diagnosis.cause) section += finding_card(*attempt.diagnosis.cause, true);
   section += remark("Action", attempt.action) + ranks_timeline(attempt) + gpu_table(attempt.gpus);
@@ -102,14 +107,18 @@ Html attempt_section(const AttemptRecord& attempt) {
 
 std::string html_report(const RunRecord& run) {
   const AttemptRecord* const failure = run.last_failure();
-  const std::string headline = failure == nullptr ? "No attempt failed" : failure->diagnosis.cause.value_or(Finding()).summary;
+  const std::string headline =
+      failure == nullptr ? "No attempt failed" : failure->diagnosis.cause.value_or(Finding()).summary;
   const std::string_view outcome = name_of(run.outcome);
   // The outcome is one of our own words.
   Html body = labelled(cat("span.outcome.", outcome), outcome) + labelled("h1", headline) +
-              labelled("p.hint", describe_run(run)) + quoted_lines({spell_command(run.command)}) + attempts_timeline(run);
-  if (!run.next_time.empty()) body += remark("Next time", "This succeeds at once:") + quoted_lines({run.next_time});
+              labelled("p.hint", describe_run(run)) + quoted_lines({spell_command(run.command)}) +
+              attempts_timeline(run);
+  if (!run.next_time.empty())
+    body += remark("Next time", "This succeeds at once:") + quoted_lines({run.next_time});
   for (const AttemptRecord& attempt : run.attempts) body += attempt_section(attempt);
-  return cat(page_head, (labelled("title", "gpurun: " + headline) + Html::element("body", body)).markup(), "</html>\n");
+  return cat(page_head, (labelled("title", "gpurun: " + headline) + Html::element("body", body)).markup(),
+             "</html>\n");
 }
 
 }  // namespace gpurun

@@ -33,26 +33,33 @@ std::string percent(double part, double whole) {
 }
 
 Html bar(std::string_view style, double from, double to, double whole, std::string_view title) {
-  return Html::element(cat("span.bar.", style), {}, cat("left:", percent(from, whole), ";width:", percent(to - from, whole)), title);
+  return Html::element(cat("span.bar.", style), {},
+                       cat("left:", percent(from, whole), ";width:", percent(to - from, whole)), title);
 }
 
-Html timeline_row(std::string_view style, const std::string& name, const Html& bars, std::string_view outcome) {
-  return Html::element(cat("div.row.", style), labelled("span.name", name) + Html::element("span.track", bars) + labelled("span.fate", outcome));
+Html timeline_row(std::string_view style, const std::string& name, const Html& bars,
+                  std::string_view outcome) {
+  return Html::element(
+      cat("div.row.", style),
+      labelled("span.name", name) + Html::element("span.track", bars) + labelled("span.fate", outcome));
 }
 
 Html axis(double whole) {
   Html marks;
-  for (int quarter = 0; quarter <= 4; ++quarter) marks += labelled("span", spell_seconds(whole * quarter / 4));
+  for (int quarter = 0; quarter <= 4; ++quarter)
+    marks += labelled("span", spell_seconds(whole * quarter / 4));
   return Html::element("div.row.axis", Html::element("span") + Html::element("span.marks", marks));
 }
 
 std::map<int, Fate> fates_in(const AttemptRecord& attempt) {
   std::map<int, Fate> fates;
-  for (const RankRecord& rank : attempt.ranks) fates[rank.rank] = attempt.exit_code == 0 ? Fate::finished : Fate::ended;
+  for (const RankRecord& rank : attempt.ranks)
+    fates[rank.rank] = attempt.exit_code == 0 ? Fate::finished : Fate::ended;
   if (!attempt.diagnosis.cause) return fates;
   const Finding& cause = *attempt.diagnosis.cause;
   for (const Finding& other : attempt.diagnosis.findings) {
-    const bool is_own = other.cause == "user.error" || other.cause.starts_with("memory.") || other.cause.starts_with("cuda.");
+    const bool is_own =
+        other.cause == "user.error" || other.cause.starts_with("memory.") || other.cause.starts_with("cuda.");
     if (other.rank && is_own) fates[*other.rank] = Fate::own_error;
   }
   for (const int rank : cause.victims) fates[rank] = Fate::victim;
@@ -76,12 +83,16 @@ Html phases(const AttemptRecord& attempt, const std::set<int>& ranks, Fate fate)
     span.ended = std::max(span.ended.value_or(0), rank.ended.value_or(whole));
   }
   const double end = span.ended.value_or(whole);
-  Html bars = span.ended ? bar("starting", span.started, end, whole, "starting") : bar("unseen", 0, whole, whole, "no record from this rank");
-  if (span.met) bars += bar("met", *span.met, end, whole, "met the other ranks at " + spell_seconds(*span.met));
-  if (span.training) bars += bar("training", *span.training, end, whole, "training from " + spell_seconds(*span.training));
+  Html bars = span.ended ? bar("starting", span.started, end, whole, "starting")
+                         : bar("unseen", 0, whole, whole, "no record from this rank");
+  if (span.met)
+    bars += bar("met", *span.met, end, whole, "met the other ranks at " + spell_seconds(*span.met));
+  if (span.training)
+    bars += bar("training", *span.training, end, whole, "training from " + spell_seconds(*span.training));
   const double failed = attempt.diagnosis.cause ? attempt.diagnosis.cause->time : 0;
   const double at = fate == Fate::first && failed > 0 ? std::min(failed, end) : end;
-  return bars + Html::element("span.mark", {}, "left:" + percent(at, whole), cat(words_for(fate).label, " at ", spell_seconds(at)));
+  return bars + Html::element("span.mark", {}, "left:" + percent(at, whole),
+                              cat(words_for(fate).label, " at ", spell_seconds(at)));
 }
 
 Html rank_map(const std::map<int, Fate>& fates, const std::map<int, std::string>& hosts) {
@@ -90,9 +101,12 @@ Html rank_map(const std::map<int, Fate>& fates, const std::map<int, std::string>
   for (const auto& [rank, fate] : fates) {
     if (++count > most_cells && fate != Fate::first) continue;
     const std::string host = hosts.contains(rank) ? " on " + hosts.at(rank) : "";
-    cells += Html::element(cat("i.", words_for(fate).style), {}, {}, cat("rank ", rank, host, ": ", words_for(fate).label));
+    cells += Html::element(cat("i.", words_for(fate).style), {}, {},
+                           cat("rank ", rank, host, ": ", words_for(fate).label));
   }
-  return labelled("p.hint", cat("One cell for each rank", count > most_cells ? cat(", cut at ", most_cells) : "", ". Point at one for its number and host.")) +
+  return labelled("p.hint",
+                  cat("One cell for each rank", count > most_cells ? cat(", cut at ", most_cells) : "",
+                      ". Point at one for its number and host.")) +
          Html::element("div.map", cells);
 }
 
@@ -110,9 +124,12 @@ Html attempts_timeline(const RunRecord& run) {
     const AttemptRecord& attempt = run.attempts[i];
     const auto& cause = attempt.diagnosis.cause;
     const bool failed = cause || attempt.exit_code != 0;
-    rows += timeline_row(failed ? "failed" : "finished", cat("attempt ", attempt.number),
-                         bar("whole", starts[i], starts[i] + attempt.seconds, end, spell_seconds(attempt.seconds)),
-                         cause ? cause->cause : failed ? "failed" : "succeeded");
+    rows += timeline_row(
+        failed ? "failed" : "finished", cat("attempt ", attempt.number),
+        bar("whole", starts[i], starts[i] + attempt.seconds, end, spell_seconds(attempt.seconds)),
+        cause    ? cause->cause
+        : failed ? "failed"
+                 : "succeeded");
   }
   return Html::element("div.timeline", rows + axis(end));
 }
@@ -122,7 +139,8 @@ Html ranks_timeline(const AttemptRecord& attempt) {
   if (fates.empty()) return {};
   std::map<int, std::string> hosts;
   for (const RankRecord& rank : attempt.ranks) hosts[rank.rank] = rank.host;
-  if (const auto& cause = attempt.diagnosis.cause; cause && cause->rank && !cause->host.empty()) hosts[*cause->rank] = cause->host;
+  if (const auto& cause = attempt.diagnosis.cause; cause && cause->rank && !cause->host.empty())
+    hosts[*cause->rank] = cause->host;
   const bool is_grouped = fates.size() > most_single_rows;
   std::map<std::pair<Fate, int>, std::set<int>> groups;
   for (const auto& [rank, fate] : fates) groups[{fate, is_grouped ? 0 : rank}].insert(rank);
@@ -130,11 +148,13 @@ Html ranks_timeline(const AttemptRecord& attempt) {
   for (const auto& [key, ranks] : groups) {
     const bool is_one = ranks.size() == 1;
     const std::string host = is_one && hosts.contains(*ranks.begin()) ? " on " + hosts[*ranks.begin()] : "";
-    rows += timeline_row(words_for(key.first).style, plugin::spell_ranks(ranks) + host, phases(attempt, ranks, key.first),
+    rows += timeline_row(words_for(key.first).style, plugin::spell_ranks(ranks) + host,
+                         phases(attempt, ranks, key.first),
                          cat(words_for(key.first).label, is_one ? "" : cat(" (", ranks.size(), ")")));
   }
   Html legend;
-  for (const char* phase : {"starting", "met", "training"}) legend += Html::element(cat("i.", phase)) + Html::text(phase);
+  for (const char* phase : {"starting", "met", "training"})
+    legend += Html::element(cat("i.", phase)) + Html::text(phase);
   return Html::element("div.timeline", rows + axis(attempt.seconds) + Html::element("p.legend", legend)) +
          (is_grouped ? rank_map(fates, hosts) : Html());
 }

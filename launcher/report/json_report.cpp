@@ -20,13 +20,18 @@ std::optional<double> time_at(const Json& json, const char* key) {
 Json attempt_json(const AttemptRecord& attempt) {
   Json ranks = Json::array();
   for (const RankRecord& rank : attempt.ranks) {
-    ranks.push_back({{"rank", rank.rank}, {"host", or_null(rank.host)}, {"started", rounded(rank.started)},
-                     {"met", time_or_null(rank.met)}, {"training", time_or_null(rank.training)},
-                     {"ended", time_or_null(rank.ended)}, {"exited_cleanly", rank.exited_cleanly}});
+    ranks.push_back({{"rank", rank.rank},
+                     {"host", or_null(rank.host)},
+                     {"started", rounded(rank.started)},
+                     {"met", time_or_null(rank.met)},
+                     {"training", time_or_null(rank.training)},
+                     {"ended", time_or_null(rank.ended)},
+                     {"exited_cleanly", rank.exited_cleanly}});
   }
   Json gpus = Json::array();
   for (const GpuRecord& gpu : attempt.gpus)
-    gpus.push_back({{"index", gpu.index}, {"name", gpu.name}, {"uuid", gpu.uuid}, {"fault", or_null(gpu.fault)}});
+    gpus.push_back(
+        {{"index", gpu.index}, {"name", gpu.name}, {"uuid", gpu.uuid}, {"fault", or_null(gpu.fault)}});
   return {{"number", attempt.number},
           {"seconds", rounded(attempt.seconds)},
           {"exit_code", attempt.exit_code},
@@ -47,11 +52,13 @@ AttemptRecord attempt_from(const Json& json) {
                         .started = time_at(json, "started").value_or(0)};
   if (!json.at("cause").is_null()) attempt.diagnosis.cause = finding_from(json["cause"]);
   for (const Json& rank : json.value("ranks", Json::array())) {
-    attempt.ranks.push_back({integer_from(rank.at("rank")), text_at(rank, "host"), rank.at("started"), time_at(rank, "met"),
-                             time_at(rank, "training"), time_at(rank, "ended"), rank.at("exited_cleanly")});
+    attempt.ranks.push_back({integer_from(rank.at("rank")), text_at(rank, "host"), rank.at("started"),
+                             time_at(rank, "met"), time_at(rank, "training"), time_at(rank, "ended"),
+                             rank.at("exited_cleanly")});
   }
   for (const Json& gpu : json.value("gpus", Json::array()))
-    attempt.gpus.push_back({integer_from(gpu.at("index")), gpu.at("name"), gpu.at("uuid"), text_at(gpu, "fault")});
+    attempt.gpus.push_back(
+        {integer_from(gpu.at("index")), gpu.at("name"), gpu.at("uuid"), text_at(gpu, "fault")});
   return attempt;
 }
 
@@ -77,7 +84,8 @@ RunRecord run_from(const Json& json) {
   if (run.attempts.empty() || run.command.empty()) throw std::out_of_range("it has no command or no attempt");
   for (const Json& finding : json.at("findings")) {
     const auto attempt = std::ranges::find(run.attempts, finding.value("attempt", 0), &AttemptRecord::number);
-    (attempt == run.attempts.end() ? run.attempts.back() : *attempt).diagnosis.findings.push_back(finding_from(finding));
+    (attempt == run.attempts.end() ? run.attempts.back() : *attempt)
+        .diagnosis.findings.push_back(finding_from(finding));
   }
   return run;
 }
@@ -91,7 +99,8 @@ std::string text_of(const Json& report) {
 std::string json_report(const Diagnosis& diagnosis) {
   Json findings = Json::array();
   for (const auto& finding : diagnosis.findings) findings.push_back(json_of(finding));
-  return text_of({{"schema", schema_version}, {"cause", cause_or_null(diagnosis.cause)}, {"findings", findings}});
+  return text_of(
+      {{"schema", schema_version}, {"cause", cause_or_null(diagnosis.cause)}, {"findings", findings}});
 }
 
 std::string json_check_report(const std::vector<Finding>& findings, bool fit) {
@@ -136,15 +145,22 @@ std::string json_report(const RunRecord& run) {
                   {"slurm_job", or_null(run.slurm_job)},
                   {"slurm_restarts", run.slurm_restarts},
                   {"member", run.member ? Json(*run.member) : Json()},
-                  {"budget", {{"attempts", run.budget.attempts}, {"other_starts", run.budget.other_starts}, {"granted", run.budget.granted}}},
+                  {"budget",
+                   {{"attempts", run.budget.attempts},
+                    {"other_starts", run.budget.other_starts},
+                    {"granted", run.budget.granted}}},
                   {"next_time", or_null(run.next_time)}});
 }
 
 std::string json_history(const std::vector<RunRecord>& runs, const std::map<std::string, int>& totals) {
   Json all = Json::array();
   for (const RunRecord& run : runs) {
-    all.push_back({{"id", run.id}, {"started", rounded(run.attempts.at(0).started)}, {"command", run.command}, {"exit_code", run.exit_code},
-                   {"outcome", name_of(run.outcome)}, {"cause", or_null(run.cause_id())}});
+    all.push_back({{"id", run.id},
+                   {"started", rounded(run.attempts.at(0).started)},
+                   {"command", run.command},
+                   {"exit_code", run.exit_code},
+                   {"outcome", name_of(run.outcome)},
+                   {"cause", or_null(run.cause_id())}});
   }
   return text_of({{"schema", schema_version}, {"runs", all}, {"totals", totals}});
 }

@@ -64,7 +64,8 @@ std::string spell_command(const Strings& command) {
 std::string describe_run(const RunRecord& run) {
   Strings parts{spell_time(run.attempts.at(0).started)};
   if (!run.id.empty()) parts.insert(parts.begin(), "run " + run.id);
-  if (!run.host.empty()) parts.push_back(cat("on ", run.host, run.member ? cat(" as member ", *run.member) : ""));
+  if (!run.host.empty())
+    parts.push_back(cat("on ", run.host, run.member ? cat(" as member ", *run.member) : ""));
   if (!run.slurm_job.empty()) parts.push_back("Slurm job " + run.slurm_job);
   if (!run.folder.empty()) parts.push_back("in " + run.folder);
   return join(parts, ", ");
@@ -110,8 +111,9 @@ std::string MessageStyle::finding(const Finding& finding, const Context& context
     out += labelled("note", plugin::spell_ranks(finding.also_ranks) + " reported the same");
   if (!finding.victims.empty()) {
     const bool one = finding.victims.size() == 1;
-    out += labelled("note", cat(plugin::spell_ranks(finding.victims), one ? " is a victim: it" : " are victims: they",
-                                " only failed because of this"));
+    out += labelled("note",
+                    cat(plugin::spell_ranks(finding.victims), one ? " is a victim: it" : " are victims: they",
+                        " only failed because of this"));
   }
   for (const auto& note : finding.notes) out += labelled("note", note);
   for (std::size_t i = 0; i < std::min(finding.details.size(), shown_details); ++i) {

@@ -48,6 +48,4 @@ std::string spell_command(const std::vector<std::string>& command);
 /// Its id, and when and where it ran.
 std::string describe_run(const RunRecord& run);
 
-
-
 }  // namespace gpurun

@@ -5,21 +5,21 @@
 
 namespace gpurun {
 
-std::string describe_action(const Policy& policy, const Decision& decision, const Budget& budget, bool killed) {
+std::string describe_action(const Policy& policy, const Decision& decision, const Budget& budget,
+                            bool killed) {
   std::string ended = killed ? "ended the job" : "";
   if (!decision.retry && decision.reason.empty()) return ended;
   const int spent = budget.attempts + (decision.added.empty() ? budget.other_starts : 0);
   const std::string next =
       cat("(attempt ", spent + 1, " of ", policy.max_attempts, ")",
-          decision.backoff > 0 && !decision.requeue ? " in " + format_duration(decision.backoff) : "", decision.reason);
+          decision.backoff > 0 && !decision.requeue ? " in " + format_duration(decision.backoff) : "",
+          decision.reason);
   const char* const verb = decision.requeue ? "requeue" : "retry";
   const std::string rest = !decision.retry  ? "no retry: " + decision.reason
                            : policy.observe ? cat("would ", verb, " ", next, ", but the policy only observes")
                                             : cat(verb, "ing ", next);
   return cat(ended, ended.empty() ? "" : "; ", rest);
 }
-
-
 
 Finding describe_repair(const RunRecord& run) {
   const auto& in_force = run.attempts.back().corrections;
@@ -42,7 +42,8 @@ std::string corrected_command(Strings flags, const JobSpec& first, const JobSpec
     if (!last.env.contains(name)) unset.push_back("-u " + shell_quoted(name));
   }
   for (const auto& [name, value] : last.env) {
-    if (!first.env.contains(name) || first.env.at(name) != value) set.push_back(cat(name, "=", shell_quoted(value)));
+    if (!first.env.contains(name) || first.env.at(name) != value)
+      set.push_back(cat(name, "=", shell_quoted(value)));
   }
   bool is_changed = !unset.empty() || !set.empty() || first.command != last.command;
   for (const Correction& correction : last.corrections) {

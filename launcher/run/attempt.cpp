@@ -19,24 +19,24 @@ constexpr Seconds rendezvous_grace = 1;
 
 Fields fields_in(const std::string& lines) {
   Fields fields;
-  for (const auto& line : split(lines, '\n')) fields[line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
+  for (const auto& line : split(lines, '\n'))
+    fields[line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
   return fields;
 }
 
 Fields plugin_facts(const Policy& policy, const JobSpec& spec, const Launch& launch, int number) {
-  Fields facts{
-      {"live", "1"},
-      {"attempt", cat(number)},
-      {"launcher.nodes", cat(launch.nodes)},
-      {"launcher.endpoint", launch.endpoint},
-      {"policy.progress-pattern", policy.progress_pattern},
-      {"started",
-       std::to_string(wall_clock_now())}};
+  Fields facts{{"live", "1"},
+               {"attempt", cat(number)},
+               {"launcher.nodes", cat(launch.nodes)},
+               {"launcher.endpoint", launch.endpoint},
+               {"policy.progress-pattern", policy.progress_pattern},
+               {"started", std::to_string(wall_clock_now())}};
   if (launch.launcher == Launcher::torchrun && !launch.may_have_stages) facts["launcher.name"] = "torchrun";
   if (launch.launcher == Launcher::srun) facts["launcher.name"] = "srun";
   facts["launcher.ranks"] = cat(launch.ranks);
   facts["launcher.first-host"] = launch.first_host;
-  if (launch.launcher == Launcher::srun || launch.launcher == Launcher::mpirun) facts["launcher.numbers-ranks"] = "1";
+  if (launch.launcher == Launcher::srun || launch.launcher == Launcher::mpirun)
+    facts["launcher.numbers-ranks"] = "1";
   facts["launcher.command"] = join(spec.command, "\n");
   if (launch.may_be_remote()) facts["launcher.may-be-remote"] = "1";
   for (const auto& [key, deadline] : {std::pair{"policy.rendezvous-timeout", policy.rendezvous_timeout},
@@ -83,10 +83,11 @@ Attempt::Attempt(const RunContext& context, const JobSpec& spec, int number)
 
 SpawnRequest Attempt::job_request() {
   JobSpec started = with_additions(
-      spec_, {.attempt = number_,
-              .agent_socket = channel_.is_open() && !policy_.no_agent ? AgentChannel::path_in(scratch_.path()) : "",
-              // Where the folder is missing, as on other nodes, NCCL would log to stdout.
-              .nccl_log_folder = launch_.may_be_remote() ? "" : scratch_.path()});
+      spec_,
+      {.attempt = number_,
+       .agent_socket = channel_.is_open() && !policy_.no_agent ? AgentChannel::path_in(scratch_.path()) : "",
+       // Where the folder is missing, as on other nodes, NCCL would log to stdout.
+       .nccl_log_folder = launch_.may_be_remote() ? "" : scratch_.path()});
   return {.command = std::move(started.command),
           .env = std::move(started.env),
           .kinship = Kinship::job,
@@ -129,20 +130,22 @@ void Attempt::add_facts(AttemptResult& result) const {
   startup.gpu_failed_meanwhile = xids_ && xids_->saw_a_fault();
   const bool has_team = context_.team.membership().has_value();
   // No record comes from another host, or from ranks that were ended, or never started, before their first.
-  const bool is_unheard = launch_.may_be_remote() || stranded_at_ ||
-                          (ranks_.has_launcher() && (has_team || (cause && cause->cause == "rendezvous.port-in-use")));
+  const bool is_unheard =
+      launch_.may_be_remote() || stranded_at_ ||
+      (ranks_.has_launcher() && (has_team || (cause && cause->cause == "rendezvous.port-in-use")));
   const bool is_part = launch_.is_part_of_job || ranks_.shows_outside_ranks(job_.pid());
-  result.facts = {.why_not_startup = cause ? why_not_startup(startup, cause->cause, cause->time) : "",
-                  .wholly_gone = wholly_gone_,
-                  .reader_left = output_.reader_left(),
-                  .ranks_have_agent = ranks_.ranks_have_agent() || (is_unheard && !policy_.no_agent),
-                  .is_mpi_rank = launch_.is_mpi_rank,
-                  .why_others_stay = is_part && !has_team && policy_.members != 1
-                                         ? "the job's other ranks would not follow; start each under gpurun, with "
-                                           "--coordinator, --members and --member"
-                                         : "",
-                  .may_be_remote = launch_.may_be_remote(),
-                  .is_batch_job = spec_.variable("ENVIRONMENT") == "BATCH" && spec_.env.contains("SLURM_JOB_ID")};
+  result.facts = {
+      .why_not_startup = cause ? why_not_startup(startup, cause->cause, cause->time) : "",
+      .wholly_gone = wholly_gone_,
+      .reader_left = output_.reader_left(),
+      .ranks_have_agent = ranks_.ranks_have_agent() || (is_unheard && !policy_.no_agent),
+      .is_mpi_rank = launch_.is_mpi_rank,
+      .why_others_stay = is_part && !has_team && policy_.members != 1
+                             ? "the job's other ranks would not follow; start each under gpurun, with "
+                               "--coordinator, --members and --member"
+                             : "",
+      .may_be_remote = launch_.may_be_remote(),
+      .is_batch_job = spec_.variable("ENVIRONMENT") == "BATCH" && spec_.env.contains("SLURM_JOB_ID")};
   result.restarts = ranks_.restarts();
   result.is_bound = stranding_.is_bound();
   result.stranded = stranded_at_.has_value();
@@ -220,8 +223,11 @@ void Attempt::handle_news() {
 }
 
 void Attempt::heed_team() {
-  if (auto proof = context_.team.take_proof(); proof && !ranks_.ranks_have_met()) detection_->add_finding(std::move(*proof));
-  if (job_.status() || ending_ || context_.inbox.stop_signal() != 0 || !stranding_.is_stranded(detection_->now())) return;
+  if (auto proof = context_.team.take_proof(); proof && !ranks_.ranks_have_met())
+    detection_->add_finding(std::move(*proof));
+  if (job_.status() || ending_ || context_.inbox.stop_signal() != 0 ||
+      !stranding_.is_stranded(detection_->now()))
+    return;
   stranded_at_ = detection_->now();
   start_ending({.grace = grace_for(ranks_.has_launcher() || ranks_.ranks_have_agent())});
 }

@@ -59,6 +59,9 @@ class Attempt {
   Attempt(const RunContext& context, const JobSpec& spec, int number);
   AttemptResult run();
 
+  /// errno if the command could not be run, else 0.
+  [[nodiscard]] int start_error() const { return job_.start_error(); }
+
  private:
   void supervise();
   void end_what_is_left(bool succeeded);

@@ -51,7 +51,8 @@ Strings save_record(const Policy& policy, const JobSpec& job, RunRecord& run) {
     if (error != 0) throw std::system_error(error, std::generic_category());
   } catch (const std::system_error& error) {
     // gpurun prints nothing for a job that went well.
-    if (run.last_failure() != nullptr) warnings.push_back(cat("cannot keep this run in the history: ", error.what()));
+    if (run.last_failure() != nullptr)
+      warnings.push_back(cat("cannot keep this run in the history: ", error.what()));
   }
   if (const int error = policy.report.empty() ? 0 : write_atomically(policy.report, json_report(run)))
     warnings.push_back(cat("cannot write the report to ", policy.report, ": ", errno_text(error)));

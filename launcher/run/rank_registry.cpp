@@ -65,7 +65,8 @@ void RankRegistry::on_record(const Event& record) {
   if (kind == "init" || kind == "left") process.left = kind == "left";
   if (kind == "met" || kind == "training") last_advance_ = process.last_advance = now;
   if (kind == "exit") process.exited_cleanly = true;
-  if (kind == "exit" || kind == "exception" || kind == "dump" || kind == "spawned") process.is_accounted_for = true;
+  if (kind == "exit" || kind == "exception" || kind == "dump" || kind == "spawned")
+    process.is_accounted_for = true;
   if (kind == "dump" && record.field("line").starts_with("Fatal Python error"))
     process.dump = {record.field("line")};
   if (kind == "dump" && !process.dump.empty() && process.dump.size() < max_dump_lines)
@@ -148,9 +149,9 @@ TextSource RankRegistry::source_for(const std::string& name, std::optional<int> 
 
 bool RankRegistry::ranks_have_left() const {
   return startup_.ranks_met && std::ranges::all_of(processes_, [](const auto& known) {
-    const Process& process = known.second;
-    return !process.called || process.left || process.exited_cleanly;
-  });
+           const Process& process = known.second;
+           return !process.called || process.left || process.exited_cleanly;
+         });
 }
 
 bool RankRegistry::spans(int members) const {
@@ -170,7 +171,8 @@ std::vector<RankRecord> RankRegistry::timeline() const {
   std::vector<RankRecord> records;
   records.reserve(latest.size());
   for (const auto& [rank, process] : latest) {
-    records.push_back({rank, process->host, process->since, process->met, process->training, process->ended, process->exited_cleanly});
+    records.push_back({rank, process->host, process->since, process->met, process->training, process->ended,
+                       process->exited_cleanly});
   }
   return records;
 }
@@ -187,18 +189,21 @@ void RankRegistry::add_vanished_rank(std::vector<Finding>& findings) const {
   if (loss == findings.end() || launchers_ > 0 || launch_.starts_ranks()) return;
   const Process* first = nullptr;
   for (const auto& [pid, process] : processes_) {
-    const bool vanished = process.met && process.ended && !process.left && !process.is_accounted_for && process.rank != loss->rank;
-    if (vanished && *process.ended <= loss->time && (first == nullptr || process.ended < first->ended)) first = &process;
+    const bool vanished = process.met && process.ended && !process.left && !process.is_accounted_for &&
+                          process.rank != loss->rank;
+    if (vanished && *process.ended <= loss->time && (first == nullptr || process.ended < first->ended))
+      first = &process;
   }
   if (first == nullptr || !first->rank) return;
-  findings.push_back({.cause = "process.crashed",
-                      .role = Role::crash,
-                      .summary = cat("rank ", *first->rank, " ended without a word, as after SIGKILL or os._exit"),
-                      .rank = first->rank,
-                      .host = first->host,
-                      .evidence = {{"agent", 0, "its connection closed before the other ranks lost theirs to it"}},
-                      .order = findings.back().order + 1,
-                      .time = first->ended.value_or(0)});
+  findings.push_back(
+      {.cause = "process.crashed",
+       .role = Role::crash,
+       .summary = cat("rank ", *first->rank, " ended without a word, as after SIGKILL or os._exit"),
+       .rank = first->rank,
+       .host = first->host,
+       .evidence = {{"agent", 0, "its connection closed before the other ranks lost theirs to it"}},
+       .order = findings.back().order + 1,
+       .time = first->ended.value_or(0)});
 }
 
 void RankRegistry::annotate(std::vector<Finding>& findings) const {
@@ -212,7 +217,7 @@ void RankRegistry::annotate(std::vector<Finding>& findings) const {
         finding.rank = process.rank;
       from_a_rank = from_a_rank || process.called || process.is_launcher;
       if (!process.host.empty()) finding.host = process.host;
- if (!process.node.empty()) finding.captures["node"] = process.node;
+      if (!process.node.empty()) finding.captures["node"] = process.node;
       if (finding.pid && finding.evidence.size() == 1 && finding.evidence[0].line == 0)
         advanced = std::max(advanced, process.last_advance);
     }

@@ -60,8 +60,8 @@ class RankRegistry {
     std::string node;
     Seconds since = 0;
     std::optional<Seconds> met;
- std::optional<Seconds> training;
- std::optional<Seconds> ended;
+    std::optional<Seconds> training;
+    std::optional<Seconds> ended;
     int world = 0;
     bool is_launcher = false;
     /// Another Python process of the job started it, and may well survive its failure.

@@ -16,11 +16,17 @@ std::string replay(const Policy& policy, const JobSpec& job, const std::vector<F
     complete(finding);
     const PolicyEntry& entry = policy.entry_for(finding.cause);
     const bool kills = calls_for_kill(policy, finding);
-    const bool runs_hook = entry.action == Action::annotate && !entry.run.empty() && finding.role >= Role::exception;
-    const std::string place = finding.evidence.empty() ? "" : cat(finding.evidence.back().source, ":", finding.evidence.back().line, ": ");
+    const bool runs_hook =
+        entry.action == Action::annotate && !entry.run.empty() && finding.role >= Role::exception;
+    const std::string place = finding.evidence.empty() ? ""
+                                                       : cat(finding.evidence.back().source, ":",
+                                                             finding.evidence.back().line, ": ");
     text += printable(cat(place, finding.cause, ": ", finding.summary,
-                          kills ? cat(" -> would end the job, by ", entry.origin.to_string(), policy.observe ? ", but the policy only observes" : "") : "",
-                          runs_hook ? " -> would run " + spell_command(entry.run) : "")) + "\n";
+                          kills ? cat(" -> would end the job, by ", entry.origin.to_string(),
+                                      policy.observe ? ", but the policy only observes" : "")
+                                : "",
+                          runs_hook ? " -> would run " + spell_command(entry.run) : "")) +
+            "\n";
     killed = kills && !policy.observe;
     if (killed) cause = finding;
   }
@@ -29,7 +35,8 @@ std::string replay(const Policy& policy, const JobSpec& job, const std::vector<F
   const Budget budget{.attempts = 1};
   Strings offers;
   const auto action_if = [&](const std::string& why_not_startup) {
-    const FailedAttempt facts{.why_not_startup = why_not_startup, .ranks_have_agent = !policy.no_agent, .is_batch_job = true};
+    const FailedAttempt facts{
+        .why_not_startup = why_not_startup, .ranks_have_agent = !policy.no_agent, .is_batch_job = true};
     const Decision decision = decide(policy, job, *cause, facts, budget);
     if (offers.empty()) offers = decision.offers;
     const std::string action = describe_action(policy, decision, budget, killed);
@@ -40,7 +47,9 @@ std::string replay(const Policy& policy, const JobSpec& job, const std::vector<F
   const std::string late = is_launch_cause(cause->cause) ? early : action_if("training had begun");
   if (const PolicyEntry& entry = policy.entry_for(cause->cause); !entry.run.empty())
     cause->notes.push_back("its hook would run: " + spell_command(entry.run));
-  return text + style.finding(*cause, {.action = early == late ? early : cat("at start-up, ", early, "; later, ", late), .offers = offers});
+  return text + style.finding(
+                    *cause, {.action = early == late ? early : cat("at start-up, ", early, "; later, ", late),
+                             .offers = offers});
 }
 
 }  // namespace gpurun

@@ -2,10 +2,10 @@
 
 #include "base/files.hpp"
 #include "diagnosis/root_cause.hpp"
+#include "policy/presets.hpp"
 #include "process/inherited_state.hpp"
 #include "process/stdin_guard.hpp"
 #include "report/json_report.hpp"
-#include "policy/presets.hpp"
 #include "run/announcements.hpp"
 #include "run/hook_runner.hpp"
 #include "run/journal.hpp"
@@ -19,7 +19,8 @@ namespace {
 constexpr Seconds live_hook_delay = 10;
 
 JobSpec with_presets(const Policy& policy, JobSpec job) {
-  for (const auto& word : policy.apply) job = with_correction(job, read_preset(word), !policy.no_agent).value_or(job);
+  for (const auto& word : policy.apply)
+    job = with_correction(job, read_preset(word), !policy.no_agent).value_or(job);
   return job;
 }
 
@@ -28,17 +29,25 @@ std::string faulty_node(const Finding& cause, const JobSpec& job) {
   if (job.variable("SLURM_JOB_NUM_NODES") == "1") return job.variable("SLURM_JOB_NODELIST");
   if (cause.role < Role::crash) return {};  // It only saw another fail.
   if (cause.captures.contains("node")) return cause.captures.at("node");
-  if (cause.host == host_name() && !describe_launch(job).may_be_remote()) return job.variable("SLURMD_NODENAME");
+  if (cause.host == host_name() && !describe_launch(job).may_be_remote())
+    return job.variable("SLURMD_NODENAME");
   return cause.host.substr(0, cause.host.find('.'));
 }
 
 class RunLoop {
  public:
-  RunLoop(const Policy& policy, DetectorCatalog& catalog, const JobSpec& job, Strings flags, const std::optional<Membership>& membership)
+  RunLoop(const Policy& policy, DetectorCatalog& catalog, const JobSpec& job, Strings flags,
+          const std::optional<Membership>& membership)
       : policy_(policy),
-        context_{policy, catalog, loop_, inbox_, console_, team_, [this](const Finding& finding) { on_finding(finding); }},
+        context_{policy,
+                 catalog,
+                 loop_,
+                 inbox_,
+                 console_,
+                 team_,
+                 [this](const Finding& finding) { on_finding(finding); }},
         flags_(std::move(flags)),
- first_spec_(job),
+        first_spec_(job),
         spec_(with_presets(policy, job)),
         run_(open_record(policy, job, membership ? membership->index : std::nullopt)) {
     inbox_.on_other_child = [this](pid_t pid, int wait_status) {
@@ -75,18 +84,26 @@ class RunLoop {
     if (!policy_.quiet) say(console_.style().line("note", text));
   }
 
-  [[nodiscard]] int next_number() const { return run_.attempts.empty() ? 1 : run_.attempts.back().number + 1; }
+  [[nodiscard]] int next_number() const {
+    return run_.attempts.empty() ? 1 : run_.attempts.back().number + 1;
+  }
 
   /// Returns whether another follows.
   bool attempt() {
     AttemptResult result = [&] {
       Attempt running(context_, spec_, next_number());
-      started_job_ = true;
+      const int error = running.start_error();
+      // What gpurun itself uses up, the job would have had.
+      if (!std::exchange(started_job_, true) && (error == EMFILE || error == ENFILE || error == EAGAIN)) {
+        started_job_ = false;
+        throw std::system_error(error, std::generic_category());
+      }
       return running.run();
     }();
     mid_line_ = result.mid_line;
     died_of_interrupt_ = result.signal == SIGINT;
-    if (team_.membership() && (result.record.exit_code != 0 || result.start_error != 0)) adopt_verdict(context_, spec_, result);
+    if (team_.membership() && (result.record.exit_code != 0 || result.start_error != 0))
+      adopt_verdict(context_, spec_, result);
     result.record.corrections = spec_.corrections;
     AttemptRecord& record = run_.attempts.emplace_back(std::move(result.record));
     record_outcome(result, record);
@@ -115,7 +132,9 @@ class RunLoop {
       decision = decide(policy_, spec_, cause, facts, run_.budget);
     }
     if (!decision.retry || decision.requeue || policy_.observe) {
-      team_.refuse(!decision.retry ? decision.reason : policy_.observe ? "its policy only observes" : "it requeues the job");
+      team_.refuse(!decision.retry   ? decision.reason
+                   : policy_.observe ? "its policy only observes"
+                                     : "it requeues the job");
       return decision;
     }
     Strings plan;
@@ -161,7 +180,8 @@ class RunLoop {
 
   void announce(const AttemptRecord& record, const Decision& decision, const AttemptResult& result) {
     if (!record.diagnosis.cause) {
-      if (run_.outcome == Outcome::repaired) say(console_.style().finding(describe_repair(run_), {.severity = "note"}));
+      if (run_.outcome == Outcome::repaired)
+        say(console_.style().finding(describe_repair(run_), {.severity = "note"}));
       return;
     }
     // `job | head` and Ctrl-C are the user's own doing, and end quietly without gpurun too.
@@ -173,7 +193,8 @@ class RunLoop {
       cause.notes.emplace_back("the script's earlier lines run again");
     if (!decision.retry && !spec_.corrections.empty())
       cause.notes.push_back("this attempt ran with " + describe(spec_.corrections));
-    if (const std::string& absence = result.facts.why_others_stay; team_.membership() && !absence.empty() && !contains(record.action, absence))
+    if (const std::string& absence = result.facts.why_others_stay;
+        team_.membership() && !absence.empty() && !contains(record.action, absence))
       cause.notes.push_back(absence);
     say(console_.style().finding(
         cause, {.attempt = record.number, .action = record.action, .offers = decision.offers}));
@@ -201,9 +222,8 @@ class RunLoop {
     live_hooks_[&entry] = loop_.after(live_hook_delay, [this, &entry, finding] {
       RunRecord so_far = run_;
       so_far.outcome = Outcome::running;
-      so_far.attempts.push_back({.number = next_number(),
-                                 .diagnosis = {finding, {}},
-                                 .corrections = spec_.corrections});
+      so_far.attempts.push_back(
+          {.number = next_number(), .diagnosis = {finding, {}}, .corrections = spec_.corrections});
       complete(*so_far.attempts.back().diagnosis.cause);
       hooks_.start(entry, json_report(so_far));
       live_hooks_[&entry].reset();

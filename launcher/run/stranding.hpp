@@ -9,7 +9,8 @@ namespace gpurun {
 /// here can't finish without its ranks.
 class Stranding {
  public:
-  Stranding(const Policy& policy, EventLoop& loop, Team& team, const Launch& launch, const RankRegistry& ranks)
+  Stranding(const Policy& policy, EventLoop& loop, Team& team, const Launch& launch,
+            const RankRegistry& ranks)
       : policy_(policy), loop_(loop), team_(team), launch_(launch), ranks_(ranks) {}
 
   /// Call it whenever something has happened. It tells the team if the attempt goes on regardless.

@@ -20,7 +20,8 @@ constexpr int max_links = 4;
 
 }  // namespace
 
-Team::Team(const Policy& policy, EventLoop& loop, SignalInbox& inbox, std::function<void(const std::string&)> note)
+Team::Team(const Policy& policy, EventLoop& loop, SignalInbox& inbox,
+           std::function<void(const std::string&)> note)
     : policy_(policy), loop_(loop), inbox_(inbox), note_(std::move(note)) {}
 
 Team::~Team() {
@@ -46,7 +47,8 @@ void Team::open_link() {
   try {
     if (token_.empty()) token_ = random_hex(8);
     link_.reset();
-    link_ = std::make_unique<ChannelLink>(loop_, *membership_, [this](const auto& news) { on_link_news(news); });
+    link_ =
+        std::make_unique<ChannelLink>(loop_, *membership_, [this](const auto& news) { on_link_news(news); });
     if (!link_->is_open()) give_up("the channel's process can't be started");
   } catch (const std::system_error& error) {
     give_up(error.what());
@@ -72,8 +74,8 @@ void Team::become_hub() {
     // As the others get it, so that all print the same.
     on_hub_message(decode_message(line).value_or(message));
   };
-  coordinator_ = std::make_unique<Coordinator>(*membership_, token_, policy_.grace + gathering_margin, joined_at_,
-                                               Coordinator::Outlets{send, broadcast, note_});
+  coordinator_ = std::make_unique<Coordinator>(*membership_, token_, policy_.grace + gathering_margin,
+                                               joined_at_, Coordinator::Outlets{send, broadcast, note_});
   say_hello();
 }
 
@@ -185,7 +187,9 @@ void Team::on_hub_message(const Message& message) {
 }
 
 void Team::tell(Kind kind, Fields fields) {
-  if (std::ranges::none_of(outbox_, [&](const auto& said) { return said.second.kind == kind && said.second.fields == fields; }))
+  if (std::ranges::none_of(outbox_, [&](const auto& said) {
+        return said.second.kind == kind && said.second.fields == fields;
+      }))
     post({.kind = kind, .fields = std::move(fields)});
 }
 
@@ -200,13 +204,16 @@ std::string Team::absence() const {
   if (is_welcome_) return {};
   if (lost_at_) return cat("member 0 on ", hub_host_, " died or got cut off");
   return cat("member 0 was never reached", unreached_.empty() ? "" : cat(" (", unreached_, ")"),
-             contains(unreached_, "another key") ? "; give all members one key, in a shared home or by --key-file" : "");
+             contains(unreached_, "another key")
+                 ? "; give all members one key, in a shared home or by --key-file"
+                 : "");
 }
 
 std::string Team::why_alone(bool is_impatient) const {
   const Seconds now = monotonic_now();
-  const Seconds limit = lost_at_ ? *lost_at_ + Coordinator::returning_time
-                                 : joined_at_ + (is_impatient ? patience_after_stop : Coordinator::joining_time);
+  const Seconds limit = lost_at_
+                            ? *lost_at_ + Coordinator::returning_time
+                            : joined_at_ + (is_impatient ? patience_after_stop : Coordinator::joining_time);
   return !problem_.empty() || (!is_welcome_ && now >= limit) ? absence() : "";
 }
 
@@ -219,7 +226,8 @@ void Team::wait_for(const std::function<bool()>& condition, bool is_impatient) {
 
 Team::Verdict Team::confer(const Message& report) {
   post(report);
-  wait_for([&] { return news_.verdict.has_value(); }, report.cause && report.cause->urgency == Urgency::overdue);
+  wait_for([&] { return news_.verdict.has_value(); },
+           report.cause && report.cause->urgency == Urgency::overdue);
   if (!news_.verdict) return {.obstacle = absence().empty() ? "member 0 gave no verdict in time" : absence()};
   return {news_.verdict->cause, news_.verdict->member == membership_->index, news_.verdict->text};
 }

@@ -19,7 +19,8 @@ class Team {
     std::string obstacle;
   };
 
-  Team(const Policy& policy, EventLoop& loop, SignalInbox& inbox, std::function<void(const std::string&)> note);
+  Team(const Policy& policy, EventLoop& loop, SignalInbox& inbox,
+       std::function<void(const std::string&)> note);
   ~Team();
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;

@@ -8,7 +8,8 @@ namespace gpurun {
 namespace {
 
 /// Those that need nothing from a line of the log.
-std::vector<Correction> corrections_of_rules(const DetectorCatalog& catalog, const Finding& cause, const Fields& env) {
+std::vector<Correction> corrections_of_rules(const DetectorCatalog& catalog, const Finding& cause,
+                                             const Fields& env) {
   std::vector<Correction> found;
   for (const Rule& rule : catalog.rules()) {
     if (rule.cause != cause.cause || rule.corrections.empty()) continue;
@@ -21,7 +22,8 @@ std::vector<Correction> corrections_of_rules(const DetectorCatalog& catalog, con
 }
 
 Message report_of(const JobSpec& job, const AttemptResult& result) {
-  Message report{.kind = Message::Kind::report, .yes = result.is_bound, .cause = result.record.diagnosis.cause};
+  Message report{
+      .kind = Message::Kind::report, .yes = result.is_bound, .cause = result.record.diagnosis.cause};
   if (result.start_error != 0) {
     // Nothing can cure it, so nobody need wait for members that are late.
     report.cause = {.cause = "user.error",
@@ -47,9 +49,9 @@ void adopt_verdict(const RunContext& context, const JobSpec& job, AttemptResult&
     const std::optional<Finding> own = std::exchange(diagnosis.cause, verdict.cause);
     Finding& cause = *diagnosis.cause;
     cause.time = own ? own->time : result.record.seconds;
-    cause.corrections = localise_corrections(
-        cause, {job, own ? own->corrections : std::vector<Correction>(),
-                corrections_of_rules(context.catalog, cause, job.env), context.team.interface(), verdict.is_own});
+    cause.corrections = localise_corrections(cause, {job, own ? own->corrections : std::vector<Correction>(),
+                                                     corrections_of_rules(context.catalog, cause, job.env),
+                                                     context.team.interface(), verdict.is_own});
     if (!verdict.is_own) result.facts.why_not_startup = result.why_not_at_start;
     if (own && !verdict.is_own) diagnosis.findings.push_back(*own);
   } else if (!diagnosis.cause) {

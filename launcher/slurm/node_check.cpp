@@ -22,8 +22,12 @@ struct NodeFault {
 
 plugin::Inventory probe_node(JobSpec hook) {
   Strings folders = split(hook.variable("LD_LIBRARY_PATH"), ':');
-  std::erase_if(folders, [](const std::string& folder) { return !folder.starts_with('/') || !is_in_safe_hands(folder); });
-  std::erase_if(hook.env, [](const auto& variable) { return variable.first.starts_with("LD_") || variable.first.starts_with("CUDA_"); });
+  std::erase_if(folders, [](const std::string& folder) {
+    return !folder.starts_with('/') || !is_in_safe_hands(folder);
+  });
+  std::erase_if(hook.env, [](const auto& variable) {
+    return variable.first.starts_with("LD_") || variable.first.starts_with("CUDA_");
+  });
   if (!folders.empty()) hook.env["LD_LIBRARY_PATH"] = join(folders, ":");
   hook.env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";  // Slurm's order.
   return plugin::Inventory::parse(probe_gpus(hook.env));
@@ -36,17 +40,20 @@ std::vector<NodeFault> gpu_faults(const JobSpec& hook) {
   // Many sites put the driver's libraries on their CPU nodes too, and a crashed probe may be our own fault.
   const bool has_gpus = !inventory.gpus.empty() || !allocated.empty() || path_exists("/dev/nvidia0");
   if (inventory.problem_cause == "hardware.gpu" ||
-      (inventory.problem_cause == "driver.mismatch" && has_gpus && !contains(inventory.problem, "stub") && !contains(inventory.problem, "probe")))
+      (inventory.problem_cause == "driver.mismatch" && has_gpus && !contains(inventory.problem, "stub") &&
+       !contains(inventory.problem, "probe")))
     faults.push_back({inventory.problem_cause, inventory.problem});
   // With MIG, Slurm numbers the instances.
   const bool numbers_fit = std::ranges::none_of(inventory.gpus, &plugin::Gpu::mig);
   for (std::size_t index = 0; index < inventory.gpus.size(); ++index) {
     const plugin::Gpu& gpu = inventory.gpus[index];
     const bool is_ours = allocated.empty() || !numbers_fit || std::ranges::count(allocated, cat(index)) > 0;
-    if (is_ours && !gpu.fault.empty()) faults.push_back({"hardware.gpu", cat("GPU ", index, " (", gpu.uuid, "): ", gpu.fault)});
+    if (is_ours && !gpu.fault.empty())
+      faults.push_back({"hardware.gpu", cat("GPU ", index, " (", gpu.uuid, "): ", gpu.fault)});
   }
   if (!inventory.gpus.empty() && numbers_fit && allocated.size() > inventory.gpus.size()) {
-    faults.push_back({"hardware.gpu", cat("Slurm allocated ", allocated.size(), " GPUs, but the driver shows ", inventory.gpus.size())});
+    faults.push_back({"hardware.gpu", cat("Slurm allocated ", allocated.size(),
+                                          " GPUs, but the driver shows ", inventory.gpus.size())});
   }
   return faults;
 }
@@ -54,7 +61,8 @@ std::vector<NodeFault> gpu_faults(const JobSpec& hook) {
 bool is_full(const char* folder) {
   constexpr unsigned long long least_free_bytes = 1U << 20U;
   struct statvfs space {};
-  return statvfs(folder, &space) == 0 && space.f_blocks > 0 && space.f_bavail * space.f_frsize < least_free_bytes;
+  return statvfs(folder, &space) == 0 && space.f_blocks > 0 &&
+         space.f_bavail * space.f_frsize < least_free_bytes;
 }
 
 }  // namespace
@@ -70,13 +78,16 @@ bool check_node(const Policy& policy, const Environment& env) {
   std::vector<NodeFault> faults = gpu_faults(hook);
   if (is_full("/dev/shm")) faults.push_back({"memory.shm", "/dev/shm is full"});
   if (is_full("/tmp")) faults.push_back({"storage.full", "/tmp is full"});
-  const std::string node = env.contains("SLURMD_NODENAME") ? env.at("SLURMD_NODENAME") : host_name().substr(0, host_name().find('.'));
+  const std::string node = env.contains("SLURMD_NODENAME") ? env.at("SLURMD_NODENAME")
+                                                           : host_name().substr(0, host_name().find('.'));
   for (const auto& [cause, text] : faults) {
-    const bool drains = !policy.observe && std::ranges::any_of(policy.drain, [&cause = cause](const YamlValue& pattern) {
-      return glob_matches(pattern.keyword(), cause);
-    });
+    const bool drains =
+        !policy.observe && std::ranges::any_of(policy.drain, [&cause = cause](const YamlValue& pattern) {
+          return glob_matches(pattern.keyword(), cause);
+        });
     const std::string reason = printable(cat(cause, ": ", text), 200);
-    log_for_admin(cat(drains ? "error: " : "warning: ", node, ": ", reason, drains ? "; draining the node" : "; the policy does not drain for it"));
+    log_for_admin(cat(drains ? "error: " : "warning: ", node, ": ", reason,
+                      drains ? "; draining the node" : "; the policy does not drain for it"));
     if (!drains) continue;
     // Slurm's own reason would be "Prolog error", and the user would see only a number.
     Strings problems{drain_node(node, "gpurun: " + reason)};

@@ -5,8 +5,8 @@
 
 namespace gpurun {
 
-/// Slurm's Prolog, Epilog and HealthCheckProgram. Checks the job's GPUs, or all where Slurm names none, and the
-/// node. Drains it and returns true for a fault that the policy lists under `drain`; only logs any other.
+/// Slurm's Prolog, Epilog and HealthCheckProgram. Checks the job's GPUs, or all where Slurm names none, and
+/// the node. Drains it and returns true for a fault that the policy lists under `drain`; only logs any other.
 bool check_node(const Policy& policy, const Environment& env);
 
 /// To standard error and syslog, since Slurm keeps no hook's output.

@@ -28,7 +28,8 @@ class TaskProlog {
     if (inventory.gpus.empty()) return;
     const auto variable = [&](const std::string& name) { return task_.variable(name); };
     const auto reading = plugin::read_as_cuda(list, inventory.gpus);
-    const auto meant = plugin::granted_devices(list, inventory.gpus, plugin::confinement(inventory.gpus, variable));
+    const auto meant =
+        plugin::granted_devices(list, inventory.gpus, plugin::confinement(inventory.gpus, variable));
     for (const int device : meant) {
       const std::string& fault = inventory.gpus.at(static_cast<std::size_t>(device)).fault;
       if (!fault.empty()) warn("hardware.gpu", cat("GPU ", device, " is faulty: ", fault));
@@ -38,12 +39,14 @@ class TaskProlog {
     // A task that sees some GPUs may work as it is, and would compute otherwise with more.
     if (!reading.visible.empty() || meant.empty() || !plugin::may_remap(list, inventory, variable))
       return warn("devices.bad-list", flaw);
-    correct("devices.bad-list", flaw, "CUDA_VISIBLE_DEVICES", plugin::spell_list(meant, list, inventory.gpus));
+    correct("devices.bad-list", flaw, "CUDA_VISIBLE_DEVICES",
+            plugin::spell_list(meant, list, inventory.gpus));
   }
 
   void check_interface() {
     const Strings names = split(task_.variable("GLOO_SOCKET_IFNAME"), ',');
-    if (std::ranges::all_of(names, [](const std::string& name) { return if_nametoindex(name.c_str()) != 0; })) return;
+    if (std::ranges::all_of(names, [](const std::string& name) { return if_nametoindex(name.c_str()) != 0; }))
+      return;
     const std::string flaw = cat("this node lacks an interface in GLOO_SOCKET_IFNAME=", join(names, ","));
     if (task_.variable("SLURM_JOB_NUM_NODES") != "1") return warn("rendezvous.bad-address", flaw);
     correct("rendezvous.bad-address", flaw, "GLOO_SOCKET_IFNAME", "lo");
@@ -52,10 +55,13 @@ class TaskProlog {
   /// Only on request: some libraries take these variables as a sign that they should form a group.
   void add_rank_variables() {
     const bool is_asked_for = std::ranges::count(policy_.apply, "rank-env", &YamlValue::keyword) > 0;
-    if (!is_asked_for || policy_.observe || task_.env.contains("RANK") || !task_.env.contains("SLURM_STEP_NUM_TASKS")) return;
+    if (!is_asked_for || policy_.observe || task_.env.contains("RANK") ||
+        !task_.env.contains("SLURM_STEP_NUM_TASKS"))
+      return;
     constexpr int first_port = 20'000;
     constexpr int ports = 9'000;
-    const long step = to_int(task_.variable("SLURM_JOB_ID")).value_or(0) * 16L + to_int(task_.variable("SLURM_STEP_ID")).value_or(0);
+    const long step = to_int(task_.variable("SLURM_JOB_ID")).value_or(0) * 16L +
+                      to_int(task_.variable("SLURM_STEP_ID")).value_or(0);
     const Fields wanted{{"RANK", task_.variable("SLURM_PROCID")},
                         {"WORLD_SIZE", task_.variable("SLURM_STEP_NUM_TASKS")},
                         {"LOCAL_RANK", task_.variable("SLURM_LOCALID")},
@@ -76,11 +82,16 @@ class TaskProlog {
   }
 
   void warn(const std::string& cause, const std::string& text) {
-    if (speaks_) lines += printable(cat("print gpurun: warning[", cause, "]: ", task_.variable("SLURMD_NODENAME"), ": ", text)) + "\n";
+    if (speaks_)
+      lines += printable(cat("print gpurun: warning[", cause, "]: ", task_.variable("SLURMD_NODENAME"), ": ",
+                             text)) +
+               "\n";
   }
 
-  void correct(const std::string& cause, const std::string& flaw, const std::string& name, const std::string& value) {
-    warn(cause, cat(flaw, policy_.observe ? "; would use " : "; using ", name, "=", value, "; set that to make it permanent"));
+  void correct(const std::string& cause, const std::string& flaw, const std::string& name,
+               const std::string& value) {
+    warn(cause, cat(flaw, policy_.observe ? "; would use " : "; using ", name, "=", value,
+                    "; set that to make it permanent"));
     if (!policy_.observe) lines += cat("export ", name, "=", value, "\n");
   }
 

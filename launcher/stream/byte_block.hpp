@@ -31,7 +31,8 @@ std::size_t find_any(std::string_view text, std::size_t at = 0) {
     return ((block == static_cast<signed char>(Wanted)) | ...);
   };
   for (; at + 4 * size <= text.size(); at += 4 * size) {
-    const auto [low, high] = halves_of(marks(at) | marks(at + size) | marks(at + 2 * size) | marks(at + 3 * size));
+    const auto [low, high] =
+        halves_of(marks(at) | marks(at + size) | marks(at + 2 * size) | marks(at + 3 * size));
     if ((low | high) != 0) break;
   }
   for (; at + size <= text.size(); at += size) {

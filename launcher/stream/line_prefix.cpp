@@ -143,7 +143,8 @@ class PrefixReader {
   /// A date, a time of day, or both in ISO form.
   std::size_t take_time(View text) {
     if (text.empty() || !is_digit(text[0])) return 0;
-    const std::size_t end = span_of(text, [](char c) { return (c >= '+' && c <= ':') || c == 'T' || c == 'Z'; });
+    const std::size_t end =
+        span_of(text, [](char c) { return (c >= '+' && c <= ':') || c == 'T' || c == 'Z'; });
     if (end < text.size() && text[end] != ' ') return 0;
     const View token = text.substr(0, end);
     const std::size_t colon = token.find(':');
@@ -167,7 +168,8 @@ class PrefixReader {
         text.substr(6, span_of(text.substr(6), [](char c) { return is_digit(c) || c == '.' || c == ','; }));
     const std::size_t point = span_of(seconds, is_digit);
     double fraction = 0;
-    for (std::size_t at = span_of(seconds, is_digit, point + 1); at > point + 1; --at) fraction = (fraction + (seconds[at - 1] - '0')) / 10;
+    for (std::size_t at = span_of(seconds, is_digit, point + 1); at > point + 1; --at)
+      fraction = (fraction + (seconds[at - 1] - '0')) / 10;
     time_ = leading_number(text).value_or(0) * 3600.0 + leading_number(text.substr(3)).value_or(0) * 60.0 +
             leading_number(seconds).value_or(0) + fraction;
   }
@@ -191,7 +193,9 @@ class PrefixReader {
       }
     }
     for (const auto& [word, level] : level_words) {
-      if (text[0] != word[0] || !text.starts_with(word) || (text.size() > word.size() && is_alnum(text[word.size()]))) continue;
+      if (text[0] != word[0] || !text.starts_with(word) ||
+          (text.size() > word.size() && is_alnum(text[word.size()])))
+        continue;
       prefix_.level = level;
       if (!text.substr(word.size()).starts_with(':')) return word.size();
       // Python's default format is LEVEL:logger:message.
@@ -232,9 +236,8 @@ class PrefixReader {
     const View after = text.substr(token.size());
     if (token == "-" || token == "|" || token == ":") return 1;
     if (token.ends_with(']') && contains(token, ":")) return token.size();
-    const bool is_name = std::ranges::all_of(token, [](char c) {
-      return is_alnum(c) || c == '.' || c == '_' || c == ':';
-    });
+    const bool is_name =
+        std::ranges::all_of(token, [](char c) { return is_alnum(c) || c == '.' || c == '_' || c == ':'; });
     if (is_name && token.ends_with(':') && after.starts_with(" [") && after.size() > 2 &&
         take_level(after.substr(2)) > 0)
       return token.size();
@@ -253,7 +256,8 @@ class PrefixReader {
 
 std::uint64_t LinePrefix::writer() const {
   if (rank) return static_cast<std::uint64_t>(*rank);
-  const std::uint64_t numbers = static_cast<std::uint64_t>(label.value_or(-1)) << 32U | static_cast<std::uint32_t>(pid.value_or(-1));
+  const std::uint64_t numbers =
+      static_cast<std::uint64_t>(label.value_or(-1)) << 32U | static_cast<std::uint32_t>(pid.value_or(-1));
   return std::hash<View>()(host) + numbers * 0x9E3779B97F4A7C15;
 }
 

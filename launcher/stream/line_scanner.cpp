@@ -97,7 +97,8 @@ void LineScanner::scan(std::string_view lines) {
   for (auto candidate = candidates_.begin(); start < lines.size(); count_line_end(start++)) {
     if (!offers_every_line()) {
       if (candidate == candidates_.end()) break;
-      const std::string_view skipped = lines.substr(start, last_line_start(lines.substr(start, base + candidate->offset - start)));
+      const std::string_view skipped =
+          lines.substr(start, last_line_start(lines.substr(start, base + candidate->offset - start)));
       line_number_ += count_newlines(skipped);
       start += skipped.size();
     }

@@ -48,7 +48,9 @@ class LineScanner {
  private:
   void scan(std::string_view lines);
   void find_candidates(std::string_view lines);
-  [[nodiscard]] bool offers_every_line() const { return sink_.wants_every_line() || patterns_.needs_every_line(); }
+  [[nodiscard]] bool offers_every_line() const {
+    return sink_.wants_every_line() || patterns_.needs_every_line();
+  }
   void offer_line(std::string_view line, bool holds_literal);
   void offer_piece(std::string_view piece, bool holds_literal = false);
   void extend_unfinished(std::string_view bytes);

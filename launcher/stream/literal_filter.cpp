@@ -38,8 +38,9 @@ std::uint64_t load_folded(const char* at) {
 /// ("CUDA error") and end in their own way, so the last such place is taken.
 std::size_t rarest_window(std::string_view folded, std::size_t width, std::size_t stride) {
   static const std::string everyday = [] {
-    std::string words = "[rank0]: NCCL INFO step | loss: epoch iteration batch lr: grad_norm: tokens/s: count "
-                        "time: memory checkpoint Channel accuracy learning_rate samples train eval model data comm     ";
+    std::string words =
+        "[rank0]: NCCL INFO step | loss: epoch iteration batch lr: grad_norm: tokens/s: count "
+        "time: memory checkpoint Channel accuracy learning_rate samples train eval model data comm     ";
     std::ranges::transform(words, words.begin(), fold);
     return words;
   }();
@@ -47,7 +48,8 @@ std::size_t rarest_window(std::string_view folded, std::size_t width, std::size_
   std::size_t fewest = stride + 1;
   for (std::size_t window = best + 1; width == 4 && window-- > 0 && fewest > 0;) {
     std::size_t common = 0;
-    for (std::size_t i = 0; i < stride; ++i) common += everyday.find(folded.substr(window + i, width)) == std::string::npos ? 0 : 1;
+    for (std::size_t i = 0; i < stride; ++i)
+      common += everyday.find(folded.substr(window + i, width)) == std::string::npos ? 0 : 1;
     if (common < fewest) best = window;
     fewest = std::min(fewest, common);
   }
@@ -78,7 +80,8 @@ void LiteralFilter::add(std::string_view literal, int owner) {
     std::memcpy(&bytes, &folded[offset], width);
     samples.sieve[hash_of(bytes) / 64] |= std::uint64_t{1} << hash_of(bytes) % 64;
     std::uint32_t& first = samples.first[slot_of(bytes)];
-    samples.all.push_back({bytes, static_cast<std::uint32_t>(literals_.size()), static_cast<std::uint32_t>(offset), first});
+    samples.all.push_back(
+        {bytes, static_cast<std::uint32_t>(literals_.size()), static_cast<std::uint32_t>(offset), first});
     first = static_cast<std::uint32_t>(samples.all.size());
     if (width > 2) mark_halves(bytes, width);
   }
@@ -89,7 +92,8 @@ void LiteralFilter::mark_halves(std::uint64_t bytes, std::size_t width) {
   for (std::size_t half = 0; half < halves_.size(); ++half) {
     halves_[half].resize(std::size_t{1} << 16U);
     const auto folded = static_cast<std::uint32_t>(width == 8 ? bytes >> 32 * half : bytes);
-    halves_[half][hashes_of_halves(Halves{folded})[0] & 0xFFFFU] |= width == 8 ? 1U << hash_of(bytes) % 7 : narrow_mark;
+    halves_[half][hashes_of_halves(Halves{folded})[0] & 0xFFFFU] |=
+        width == 8 ? 1U << hash_of(bytes) % 7 : narrow_mark;
   }
 }
 
@@ -107,9 +111,11 @@ void LiteralFilter::verify(const Samples& samples, std::uint64_t bytes, std::str
 }
 
 template <typename Word>
-void LiteralFilter::look_up(const Samples& samples, std::string_view text, std::size_t at, std::vector<Hit>& hits) const {
+void LiteralFilter::look_up(const Samples& samples, std::string_view text, std::size_t at,
+                            std::vector<Hit>& hits) const {
   const std::uint64_t bytes = load_folded<Word>(text.data() + at);
-  if ((samples.sieve[hash_of(bytes) / 64] >> hash_of(bytes) % 64 & 1U) != 0) verify(samples, bytes, text, at, hits);
+  if ((samples.sieve[hash_of(bytes) / 64] >> hash_of(bytes) % 64 & 1U) != 0)
+    verify(samples, bytes, text, at, hits);
 }
 
 /// In phases without branches or computed stores, either of which would stall the processor.
@@ -153,9 +159,12 @@ std::size_t LiteralFilter::scan_blocks(std::string_view text, std::vector<Hit>& 
 
 void LiteralFilter::find_all(std::string_view text, std::vector<Hit>& hits) const {
   const std::size_t rest = scan_blocks(text, hits);
-  for (std::size_t at = rest; !wide_.all.empty() && at + 8 <= text.size(); at += 8) look_up<std::uint64_t>(wide_, text, at, hits);
-  for (std::size_t at = rest; !narrow_.all.empty() && at + 4 <= text.size(); at += 4) look_up<std::uint32_t>(narrow_, text, at, hits);
-  for (std::size_t at = 0; !pairs_.all.empty() && at + 2 <= text.size(); ++at) look_up<std::uint16_t>(pairs_, text, at, hits);
+  for (std::size_t at = rest; !wide_.all.empty() && at + 8 <= text.size(); at += 8)
+    look_up<std::uint64_t>(wide_, text, at, hits);
+  for (std::size_t at = rest; !narrow_.all.empty() && at + 4 <= text.size(); at += 4)
+    look_up<std::uint32_t>(narrow_, text, at, hits);
+  for (std::size_t at = 0; !pairs_.all.empty() && at + 2 <= text.size(); ++at)
+    look_up<std::uint16_t>(pairs_, text, at, hits);
 }
 
 }  // namespace gpurun

@@ -33,7 +33,8 @@ std::string_view Pattern::capture(std::string_view text, const std::string& name
   const auto group = compiled().NamedCapturingGroups().find(name);
   if (group == compiled().NamedCapturingGroups().end()) return {};
   std::vector<re2::StringPiece> groups(static_cast<std::size_t>(compiled().NumberOfCapturingGroups()) + 1);
-  compiled().Match({text.data(), text.size()}, 0, text.size(), re2::RE2::UNANCHORED, groups.data(), static_cast<int>(groups.size()));
+  compiled().Match({text.data(), text.size()}, 0, text.size(), re2::RE2::UNANCHORED, groups.data(),
+                   static_cast<int>(groups.size()));
   const auto& found = groups[static_cast<std::size_t>(group->second)];
   return {found.data(), found.size()};
 }

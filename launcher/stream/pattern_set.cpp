@@ -26,7 +26,8 @@ std::vector<int> owners_of_hits(const LiteralFilter& filter, std::string_view te
 int PatternSet::add(const Pattern& pattern) {
   const int id = static_cast<int>(patterns_.size());
   patterns_.push_back(pattern);
-  may_be_anchored_.push_back(contains(replace_all(replace_all(pattern.expression(), "\\[", ""), "[^", ""), "^"));
+  may_be_anchored_.push_back(
+      contains(replace_all(replace_all(pattern.expression(), "\\[", ""), "[^", ""), "^"));
   const Strings literals = required_literals(pattern.expression());
   const auto too_short = [](const std::string& text) {
     return text.size() < LiteralFilter::shortest_literal;
@@ -53,7 +54,8 @@ std::vector<int> PatternSet::reading_digits_in(std::string_view shape) const {
 
 void PatternSet::add_trigger(std::string_view literal) { filter_.add(literal, no_pattern); }
 
-std::optional<PatternSet::Match> PatternSet::match_one(int id, std::string_view line, const LinePrefix& prefix) const {
+std::optional<PatternSet::Match> PatternSet::match_one(int id, std::string_view line,
+                                                       const LinePrefix& prefix) const {
   if (const auto text = pattern(id).find(line)) return Match{id, *text, line};
   if (prefix.length == 0 || !may_be_anchored_[static_cast<std::size_t>(id)]) return std::nullopt;
   const std::string_view body = line.substr(prefix.length);

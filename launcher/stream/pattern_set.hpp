@@ -28,7 +28,8 @@ class PatternSet {
   [[nodiscard]] std::vector<Match> match(std::string_view line, const LinePrefix& prefix) const;
   [[nodiscard]] std::optional<Match> match_one(int id, std::string_view line, const LinePrefix& prefix) const;
 
-  /// `shape` is a line with 0 for each digit. Every pattern but these does the same on all lines of that shape.
+  /// `shape` is a line with 0 for each digit. Every pattern but these does the same on all lines of that
+  /// shape.
   [[nodiscard]] std::vector<int> reading_digits_in(std::string_view shape) const;
 
   [[nodiscard]] const Pattern& pattern(int id) const { return patterns_[static_cast<std::size_t>(id)]; }

@@ -48,9 +48,9 @@ std::string_view plain_text(std::string_view line, std::string& scratch) {
     line.remove_prefix(plain);
     if (line.empty()) break;
     if (line[0] == escape_byte) {
- line.remove_prefix(escape_length(line));
- continue;
-}
+      line.remove_prefix(escape_length(line));
+      continue;
+    }
     const auto* const known =
         std::ranges::find_if(typographic, [&](const auto& pair) { return line.starts_with(pair.first); });
     if (known != typographic.end()) {

@@ -113,7 +113,8 @@ Explanation explain_missing_variable(const plugin::Event& cause, const Meetings&
   const bool under_slurm = !host.fact("env.SLURM_JOB_ID").empty() || host.fact("launcher.name") == "srun";
   std::string master = host.fact("launcher.first-host");
   if (mpi && mpi->rank == 0 && !under_slurm) master = mpi->host;
-  if (!is_numbered || (mpi && mpi->integer("mpi_local_world") == mpi->integer("mpi_world"))) master = "127.0.0.1";
+  if (!is_numbered || (mpi && mpi->integer("mpi_local_world") == mpi->integer("mpi_world")))
+    master = "127.0.0.1";
   if (host.fact("env.MASTER_ADDR").empty()) {
     if (master.empty() && !under_slurm) return finding;
     if (!master.empty()) correction.env["MASTER_ADDR"] = master;

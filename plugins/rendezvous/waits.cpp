@@ -163,9 +163,10 @@ std::string describe_local_store(const Meetings& meetings) {
   static const int spare_port = free_port();
   std::string boot;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
-  return "file=" + path + "\nworld=" + std::to_string(call->world()) + "\nranks=" + ranks + "\ntype=" + *type +
-         "\ncopy=" + boot + " " + std::to_string(folder.st_dev) + " " + std::to_string(folder.st_ino) +
-         "\nhost=" + call->record.host + "\nwhere=" + call->record.field("where") + "\nport=" + std::to_string(spare_port);
+  return "file=" + path + "\nworld=" + std::to_string(call->world()) + "\nranks=" + ranks +
+         "\ntype=" + *type + "\ncopy=" + boot + " " + std::to_string(folder.st_dev) + " " +
+         std::to_string(folder.st_ino) + "\nhost=" + call->record.host +
+         "\nwhere=" + call->record.field("where") + "\nport=" + std::to_string(spare_port);
 }
 
 double longest_wait(const Meetings& meetings) {

@@ -5,7 +5,6 @@ import json
 import stat
 
 import pytest
-
 from harness import BUILD, JOBS, OOM_ERROR, PORT_ERROR, ROOT, taken_port, torchrun
 
 RUNS = ".local/state/gpurun/runs"
@@ -31,20 +30,33 @@ def test_only_runs_with_a_finding_are_kept_and_only_for_the_user(box):
     assert history["totals"] == {"memory.gpu-oom": 1, "rendezvous.port-in-use": 1}
     assert json.loads(box.gpurun("report", "--json").out) == last.report
     assert "error[memory.gpu-oom]" in box.gpurun("report", history["runs"][1]["id"][-6:]).out
-    assert "several runs" in box.gpurun("report", "2").err and "no run is called" in box.gpurun("report", "x").err
+    assert (
+        "several runs" in box.gpurun("report", "2").err
+        and "no run is called" in box.gpurun("report", "x").err
+    )
     for path in [box.folder / RUNS, *(box.folder / RUNS).iterdir()]:
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0
 
 
 def test_secrets_are_masked_wherever_the_job_repeats_them(box):
     box.write("gpurun.yaml", "on: [{cause: '*', action: retry, times: 1, env: {DB_PASSWORD: SECRET6x}}]")
-    words = ["--api-key", "SECRET1x", "--hf_token=SECRET 2x", "https://me:SECRET3x@host/data", "WANDB_API_KEY=SECRET4x"]
+    words = [
+        "--api-key",
+        "SECRET1x",
+        "--hf_token=SECRET 2x",
+        "https://me:SECRET3x@host/data",
+        "WANDB_API_KEY=SECRET4x",
+    ]
     plain = ["--max_tokens", "4096", "--tokenizer=gpt2-large"]
     job = f'echo "{PORT_ERROR} $HF_TOKEN $2 $DB_PASSWORD hf_SECRET7abcdefghijklmnop"; AUTH_TOKEN=SECRET8x; exit 1'
     box.run(["sh", "-c", job, "job", *words, *plain], env={"HF_TOKEN": "SECRET5x"})
     (kept,) = (box.folder / RUNS).iterdir()
     assert "SECRET" not in kept.read_text()
-    assert json.loads(kept.read_text())["command"][-5:] == ["https://me:***@host/data", "WANDB_API_KEY=***", *plain]
+    assert json.loads(kept.read_text())["command"][-5:] == [
+        "https://me:***@host/data",
+        "WANDB_API_KEY=***",
+        *plain,
+    ]
     assert "SECRET1" not in box.gpurun("report", "--html", "report.json").out
 
 
@@ -85,7 +97,9 @@ class Page(html.parser.HTMLParser):
         self.text += data
 
     def having(self, tag, word):
-        return [found for name, found in self.elements if name == tag and word in found.get("class", "").split()]
+        return [
+            found for name, found in self.elements if name == tag and word in found.get("class", "").split()
+        ]
 
 
 def test_the_page_sets_the_first_failure_apart_and_keeps_text_as_text(box):
@@ -101,7 +115,16 @@ def test_the_page_sets_the_first_failure_apart_and_keeps_text_as_text(box):
     assert attack in page.text and "rank 1 on" in page.text
     assert (len(page.having("div", "first")), len(page.having("div", "victim"))) == (1, 1)
     assert not {tag for tag, _ in page.elements} & {"script", "img", "link", "a", "iframe"}
-    assert {name for _, found in page.elements for name in found} <= {"class", "style", "title", "lang", "charset", "http-equiv", "content", "name"}
+    assert {name for _, found in page.elements for name in found} <= {
+        "class",
+        "style",
+        "title",
+        "lang",
+        "charset",
+        "http-equiv",
+        "content",
+        "name",
+    }
 
 
 def test_the_page_groups_a_thousand_ranks(box):
@@ -122,7 +145,9 @@ def test_the_page_has_the_jobs_gpus(box):
     assert "GPU-ab01" in page.text and "GPU-ab00" not in page.text and "uncorrectable ECC" in page.text
 
 
-@pytest.mark.parametrize("fault", ["backend in the script", "port in a flag", "interface in a variable", "no launcher"])
+@pytest.mark.parametrize(
+    "fault", ["backend in the script", "port in a flag", "interface in a variable", "no launcher"]
+)
 def test_the_printed_command_succeeds_at_once(box, fault):
     box.env["PATH"] = f"{BUILD}/bin:{box.env['PATH']}"
     if fault == "interface in a variable":
@@ -130,7 +155,12 @@ def test_the_printed_command_succeeds_at_once(box, fault):
     with taken_port() as port:
         command = {
             "backend in the script": torchrun("hardcoded_nccl.py"),
-            "port in a flag": ["torchrun", "--nproc_per_node=2", f"--master_port={port}", JOBS / "healthy.py"],
+            "port in a flag": [
+                "torchrun",
+                "--nproc_per_node=2",
+                f"--master_port={port}",
+                JOBS / "healthy.py",
+            ],
             "interface in a variable": torchrun("healthy.py"),
             "no launcher": ["mpirun", "-np", "2", "python", JOBS / "env_without_launcher.py"],
         }[fault]

@@ -4,7 +4,6 @@ import os
 import re
 
 import pytest
-
 from harness import GPURUN, JOBS, OOM_ERROR, PORT_ERROR, TOOLS, free_port, needs_root, taken_port, torchrun
 
 
@@ -21,24 +20,34 @@ def test_mpich(box):
 @needs_root
 @pytest.mark.parametrize(
     "launcher",
-    ["mpirun.openmpi --mca plm_rsh_agent $PWD/ssh -x PATH -x PYTHONPATH --host", "mpirun.mpich -launcher-exec $PWD/ssh -hosts"],
+    [
+        "mpirun.openmpi --mca plm_rsh_agent $PWD/ssh -x PATH -x PYTHONPATH --host",
+        "mpirun.mpich -launcher-exec $PWD/ssh -hosts",
+    ],
 )
 def test_corrections_reach_ranks_on_another_host(box, launcher):
     # As with ssh, the other host gets neither the variables nor gpurun's private folder.
-    box.write("ssh", f"""
+    box.write(
+        "ssh",
+        f"""
         #!/bin/sh
         while [ "${{1#-}}" != "$1" ]; do shift; done
         shift
         exec nsenter --target "$(cat {box.folder}/node1)" --net --uts --mount --wd={box.folder} env -i \\
             PATH=/usr/bin:/bin TEST_MARKER=$TEST_MARKER sh -c "$*"
-    """, 0o755)
+    """,
+        0o755,
+    )
     job = f"{launcher} node0,node1 python {JOBS}/env_without_launcher.py"
-    box.write("node.sh", f"""
+    box.write(
+        "node.sh",
+        f"""
         if [ $NODE_RANK = 1 ]; then echo $$ >node1; until [ -e over ]; do sleep 0.1; done; exit; fi
         until [ -s node1 ]; do sleep 0.1; done
         trap 'touch over' EXIT
         TMPDIR=/var/tmp {GPURUN} --report report.json -- {job}
-    """)
+    """,
+    )
     box.assert_trained(box.plain(TOOLS / "two-hosts", "sh", "node.sh"))
 
 
@@ -78,7 +87,9 @@ def test_a_restartable_job_resumes_to_the_healthy_losses(box):
 
 
 def test_torchruns_restarts_count_against_the_budget(box):
-    job = box.write("job.py", "print('started', flush=True)\nraise ConnectionResetError(104, 'Connection reset by peer')")
+    job = box.write(
+        "job.py", "print('started', flush=True)\nraise ConnectionResetError(104, 'Connection reset by peer')"
+    )
     command = torchrun(job, ranks=1)
     result = box.run([command[0], "--max-restarts=1", *command[1:]], "--restartable", "--max-attempts", "4")
     assert (result.attempts, result.out.count("started")) == (2, 4)

@@ -7,14 +7,17 @@ import select
 import shutil
 
 import pytest
-
 from harness import BUILD, JOBS, OOM_ERROR, PATIENCE, ROOT, TOOLS, needs_root
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(language):
-    found = ((page, text) for page in PAGES for text in re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text()))
+    found = (
+        (page, text)
+        for page in PAGES
+        for text in re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text())
+    )
     return [pytest.param(text, id=page.name) for page, text in found]
 
 
@@ -49,7 +52,9 @@ def test_links_and_flags_lead_somewhere(box, page):
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page
         headings = re.findall(r"(?m)^#+ (.*)", path.read_text()) if anchor else []
-        assert path.exists() and (not anchor or anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings])
+        assert path.exists() and (
+            not anchor or anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+        )
     known = box.gpurun("--help").out + "--markdown"
     for words in re.findall(r"\bgpurun((?: --?[a-z][^\s`]*(?: [^\s`-][^\s`]*)?)+)", page.read_text()):
         assert all(flag in known for flag in re.findall(r"--[a-z-]+", words))
@@ -61,12 +66,24 @@ def test_help_the_manual_and_the_man_page_list_the_same_options(box):
 
     man = box.plain("man", "--warnings", BUILD / "share/man/man1/gpurun.1")
     assert man.err == ""
-    assert options(box.gpurun("--help").out) == options((ROOT / "docs/commands.md").read_text()) == options(man.out) != set()
+    assert (
+        options(box.gpurun("--help").out)
+        == options((ROOT / "docs/commands.md").read_text())
+        == options(man.out)
+        != set()
+    )
     assert re.fullmatch(r"gpurun \d+\.\d+\.\d+\n", box.gpurun("--version").out)
 
 
-COMPLETIONS = [("hist", "history"), ("--hang", "--hang-timeout"), ("--policy res", "resilient"), ("report --ht", "--html"),
-               ("explain memory.g", "memory.gpu-oom"), ("--quiet slurm task", "task-prolog"), ("-- mpirun.op", "mpirun.openmpi")]
+COMPLETIONS = [
+    ("hist", "history"),
+    ("--hang", "--hang-timeout"),
+    ("--policy res", "resilient"),
+    ("report --ht", "--html"),
+    ("explain memory.g", "memory.gpu-oom"),
+    ("--quiet slurm task", "task-prolog"),
+    ("-- torchru", "torchrun"),
+]
 
 
 @pytest.mark.parametrize(("typed", "word"), COMPLETIONS)
@@ -77,9 +94,14 @@ def test_bash_completes(box, typed, word):
 
 
 def test_zsh_completes(box):
-    box.write(".zshrc", f"fpath+=({BUILD}/share/zsh/site-functions); autoload compinit; compinit -u; gpurun() {{ echo \"<$@[-1]>\"; }}")
+    box.write(
+        ".zshrc",
+        f'fpath+=({BUILD}/share/zsh/site-functions); autoload compinit; compinit -u; gpurun() {{ echo "<$@[-1]>"; }}',
+    )
     ours, theirs = pty.openpty()
-    box.spawn(["setsid", "--ctty", "zsh", "-d", "-i"], {"TERM": "dumb"}, stdin=theirs, stdout=theirs, stderr=theirs)
+    box.spawn(
+        ["setsid", "--ctty", "zsh", "-d", "-i"], {"TERM": "dumb"}, stdin=theirs, stdout=theirs, stderr=theirs
+    )
     for typed, word in COMPLETIONS:
         os.write(ours, f"gpurun {typed}\t\n".encode())
         shown = b""
@@ -92,16 +114,23 @@ def test_zsh_completes(box):
 @needs_root
 def test_the_ssh_example_repairs_a_job_on_two_hosts(reader):
     """This ssh enters the other simulated host without a server."""
-    reader.write("bin/ssh", f"""
+    reader.write(
+        "bin/ssh",
+        f"""
         #!/bin/sh
         exec nsenter --target "$(cat {reader.folder}/$3)" --net --uts --mount bash -c "$4"
-    """, 0o755)
-    reader.write("node.sh", f"""
+    """,
+        0o755,
+    )
+    reader.write(
+        "node.sh",
+        """
         echo $$ >node$NODE_RANK
         if [ $NODE_RANK = 1 ]; then until [ -e over ]; do sleep 0.1; done; exit; fi
         until [ -s node1 ]; do sleep 0.1; done
         trap 'touch over' EXIT
         PATH=$PWD/bin:$PATH examples/clusters/launch-by-ssh node0,node1 train.py
-    """)
+    """,
+    )
     result = reader.plain(TOOLS / "two-hosts", "sh", "node.sh")
     assert (result.status, result.losses) == (0, ["1.7398", "3.2298"])

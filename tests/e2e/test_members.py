@@ -8,8 +8,19 @@ import stat
 import subprocess
 
 import pytest
-
-from harness import BUILD, GPURUN, JOBS, PATIENCE, PORT_ERROR, TOOLS, Result, children, free_port, needs_root, wait_until
+from harness import (
+    BUILD,
+    GPURUN,
+    JOBS,
+    PATIENCE,
+    PORT_ERROR,
+    TOOLS,
+    Result,
+    children,
+    free_port,
+    needs_root,
+    wait_until,
+)
 
 STATIC = "torchrun --nnodes=2 --node-rank=$NODE_RANK --master-addr=10.77.0.1"
 
@@ -46,7 +57,9 @@ def assert_repaired_together(results, cause, correction, host=None):
 class TestTwoHosts:
     def test_a_healthy_job_is_left_alone_and_the_key_is_private(self, box):
         results = on_two_hosts(box, f"{STATIC} {JOBS}/healthy.py")
-        assert [(result.status, result.messages, len(result.losses)) for result in results] == [(0, "", 1)] * 2
+        assert [(result.status, result.messages, len(result.losses)) for result in results] == [
+            (0, "", 1)
+        ] * 2
         assert stat.S_IMODE((box.folder / ".config/gpurun/key").stat().st_mode) == 0o600
         assert not box.survivors()
 
@@ -58,7 +71,9 @@ class TestTwoHosts:
     def test_a_fault_on_one_host_with_nodes_that_torchrun_numbers_in_a_script(self, box):
         launch = "torchrun --nnodes=2 --rdzv-backend=c10d --rdzv-endpoint=node0:29400 --rdzv-id=7"
         box.write("run.sh", f"{launch} {JOBS}/healthy.py")
-        results = on_two_hosts(box, "sh run.sh", before="[ $NODE_RANK = 0 ] || export GLOO_SOCKET_IFNAME=eth9")
+        results = on_two_hosts(
+            box, "sh run.sh", before="[ $NODE_RANK = 0 ] || export GLOO_SOCKET_IFNAME=eth9"
+        )
         assert_repaired_together(results, "rendezvous.bad-address", "interface", "node1")
 
     def test_the_masters_port_is_taken(self, box):
@@ -73,7 +88,11 @@ class TestTwoHosts:
         if allow:
             return assert_repaired_together(results, "rendezvous.unshared-file", "tcp-store")
         for result in results:
-            assert (result.status, result.attempts, result.cause["id"]) == (124, 1, "rendezvous.unshared-file")
+            assert (result.status, result.attempts, result.cause["id"]) == (
+                124,
+                1,
+                "rendezvous.unshared-file",
+            )
             assert "--allow slower" in result.messages
 
     def test_a_bug_on_one_host_ends_the_stranded_ranks_of_the_other(self, box):
@@ -86,7 +105,11 @@ class TestTwoHosts:
         results = on_two_hosts(box, f"{STATIC} {job}", "--restartable")
         assert [result.status for result in results] == [124, 1]
         for result in results:
-            assert (result.cause["id"], result.cause["rank"], result.cause["host"]) == ("user.error", 1, "node1")
+            assert (result.cause["id"], result.cause["rank"], result.cause["host"]) == (
+                "user.error",
+                1,
+                "node1",
+            )
             assert result.attempts == 1
         assert not box.survivors()
 
@@ -101,13 +124,18 @@ class TestTwoHosts:
         assert "no retry: member 1 never joined" in first.messages
 
     def test_members_that_are_cut_off_name_each_other_and_go_on(self, box):
-        box.write("job.sh", """
+        box.write(
+            "job.sh",
+            """
             while ! ss -Htn state established | grep -q :7000; do sleep 0.1; done
             sleep 1
             ip route add blackhole 10.77.0.$((2 - NODE_RANK))/32
             until grep -q 'goes on' err0 && grep -q 'goes on' err1; do sleep 0.2; done
-        """)
-        results = on_two_hosts(box, "sh job.sh", "--coordinator 10.77.0.1:7000 --members 2 --member $NODE_RANK")
+        """,
+        )
+        results = on_two_hosts(
+            box, "sh job.sh", "--coordinator 10.77.0.1:7000 --members 2 --member $NODE_RANK"
+        )
         assert [result.status for result in results] == [0, 0]
         assert "member 1 on node1" in results[0].messages and "member 0 on node0" in results[1].messages
 
@@ -124,7 +152,17 @@ class Members:
         place = ["--coordinator", f"127.0.0.1:{self.port}", "--members", self.size, "--member", member]
         command = job if isinstance(job, list) else ["sh", "-c", script]
         with open(self.box.folder / f"err{member}", "w") as errors:
-            words = [GPURUN, *place, "--key-file", self.key, "--report", f"report{member}", *flags, "--", *command]
+            words = [
+                GPURUN,
+                *place,
+                "--key-file",
+                self.key,
+                "--report",
+                f"report{member}",
+                *flags,
+                "--",
+                *command,
+            ]
             return self.box.spawn(words, env, stderr=errors)
 
     def finish(self, member, process):
@@ -138,17 +176,34 @@ class Members:
 
     def pretend(self, key=None):
         """A bare channel to member 0, which says whatever the test tells it to."""
-        words = [BUILD / "lib/gpurun/job-channel", "spoke", "given-key", key or self.key, self.port, "127.0.0.1"]
+        words = [
+            BUILD / "lib/gpurun/job-channel",
+            "spoke",
+            "given-key",
+            key or self.key,
+            self.port,
+            "127.0.0.1",
+        ]
         return self.box.spawn(["timeout", PATIENCE, *words], stdin=subprocess.PIPE, text=True, bufsize=1)
 
     def wait_until_connected(self):
         listing = ["ss", "-Htni", "state", "established", f"dport = :{self.port}"]
         # The handshake, and then the welcome.
-        wait_until(lambda: any(f"data_segs_in:{n} " in subprocess.check_output(listing, text=True) for n in (2, 3)))
+        wait_until(
+            lambda: any(f"data_segs_in:{n} " in subprocess.check_output(listing, text=True) for n in (2, 3))
+        )
 
 
 def message(kind, **fields):
-    blank = {"protocol": 1, "attempt": 1, "member": 1, "yes": True, "age": 0, "host": "elsewhere", "text": "token"}
+    blank = {
+        "protocol": 1,
+        "attempt": 1,
+        "member": 1,
+        "yes": True,
+        "age": 0,
+        "host": "elsewhere",
+        "text": "token",
+    }
     return json.dumps({**blank, "fields": {}, "kind": kind, **fields})
 
 
@@ -220,7 +275,9 @@ def test_without_a_common_key_each_diagnoses_alone_and_says_why(box):
     assert all("another key" in result.messages for result in results)
 
 
-@pytest.mark.parametrize(("content", "mode", "why"), [("short", 0o600, "16 bytes"), ("x" * 16, 0o644, "chmod 600")])
+@pytest.mark.parametrize(
+    ("content", "mode", "why"), [("short", 0o600, "16 bytes"), ("x" * 16, 0o644, "chmod 600")]
+)
 def test_a_bad_key_file_costs_no_job(box, content, mode, why):
     members = Members(box)
     box.write(members.key, content, mode)
@@ -245,7 +302,13 @@ def test_strangers_and_bad_messages_change_nothing(box):
     assert hears(channel, "joined")
     channel.stdin.write(f"0 {message('failed')}\n0 {message('hello')}\n")
     assert hears(channel, "welcome")
-    garbled = [message("failed", attempt=0), message("failed")[:-9], message("end"), "[" * 100_000, message("x")]
+    garbled = [
+        message("failed", attempt=0),
+        message("failed")[:-9],
+        message("end"),
+        "[" * 100_000,
+        message("x"),
+    ]
     channel.stdin.write("".join(f"0 {line}\n" for line in [*garbled, message("failed", text="x" * 300_000)]))
     heard = channel.stdout.readline()
     assert heard.startswith("lost"), "member 0 said something in answer"

@@ -11,7 +11,6 @@ import tempfile
 from pathlib import Path
 
 import pytest
-
 from harness import BUILD, ROOT, needs_root
 
 pytestmark = needs_root
@@ -46,7 +45,9 @@ def home(box):
 
 
 def install_and_repair(box, install):
-    python = subprocess.check_output([TORCH / "bin/python", "-c", "import sys; print(sys.base_prefix)"], text=True)
+    python = subprocess.check_output(
+        [TORCH / "bin/python", "-c", "import sys; print(sys.base_prefix)"], text=True
+    )
     needed = " ".join(sorted({str(TORCH), python.strip()} - {"/usr"}))
     env = {"HOME": str(box.folder), "CHECKOUT": str(ROOT), "NEEDED": needed, "PYTHONPATH": ""}
     result = box.plain("unshare", "--mount", "bash", "-c", AS_NOBODY, install + REPAIR, env=env)
@@ -65,11 +66,17 @@ def test_the_wheel(box, home):
     assert (home / "env/bin/gpurun").read_bytes().startswith(b"\x7fELF")
 
     target = re.search(r"manylinux_2_(\d+)", wheel)
-    binaries = [home / "env/bin/gpurun", *(path for path in (home / "env/lib/gpurun").rglob("*") if path.is_file())]
+    binaries = [
+        home / "env/bin/gpurun",
+        *(path for path in (home / "env/lib/gpurun").rglob("*") if path.is_file()),
+    ]
     assert {"probe", "job-channel", "hang.so"} <= {path.name for path in binaries}
     for path in binaries:
         headers = subprocess.check_output(["objdump", "-p", path], text=True)
-        assert all(re.match(r"lib(c|m|dl|rt|pthread)\.so|ld-linux", name) for name in re.findall(r"NEEDED +(\S+)", headers))
+        assert all(
+            re.match(r"lib(c|m|dl|rt|pthread)\.so|ld-linux", name)
+            for name in re.findall(r"NEEDED +(\S+)", headers)
+        )
         assert not target or max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= int(target[1])
 
 
@@ -80,7 +87,10 @@ def test_the_tarball(box, home):
 def test_the_deb(box, home):
     """An admin installs it, here into a root of its own."""
     (home / "system/var/lib/dpkg").mkdir(parents=True)
-    assert box.plain("dpkg", "--root=system", "--force-depends", "--install", copy_package(home, "*.deb")).status == 0
+    assert (
+        box.plain("dpkg", "--root=system", "--force-depends", "--install", copy_package(home, "*.deb")).status
+        == 0
+    )
     install_and_repair(box, "prefix=$PWD/system/usr")
 
 

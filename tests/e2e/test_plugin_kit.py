@@ -17,12 +17,16 @@ def test_the_examples_build_against_an_installed_gpurun_and_can_be_replayed(box)
     assert box.plain("cmake", "own", "-B", "own/build", f"-DCMAKE_PREFIX_PATH={prefix}").status == 0
     assert box.plain("cmake", "--build", "own/build").status == 0
 
-    box.write("log", "step 1 loss=2.0\nstep 2 loss=1.9\nstep 3 loss=77.5\nno seats left on the licence server\n")
+    box.write(
+        "log", "step 1 loss=2.0\nstep 2 loss=1.9\nstep 3 loss=77.5\nno seats left on the licence server\n"
+    )
     box.env["GPURUN_PLUGIN_PATH"] = "own/build"
     assert "error[site.licence]" in box.plain(prefix / "bin/gpurun", "diagnose", "--replay", "log").out
     box.write("gpurun.yaml", "on: [{cause: site.loss-spike, action: kill, run: [touch, paged]}]")
     result = box.plain(prefix / "bin/gpurun", "diagnose", "--replay", "log")
-    assert "log:3: site.loss-spike: the loss jumped to 77.5 -> would end the job, by gpurun.yaml:1" in result.out
+    assert (
+        "log:3: site.loss-spike: the loss jumped to 77.5 -> would end the job, by gpurun.yaml:1" in result.out
+    )
     assert "would run: touch paged" in result.out and not (box.folder / "paged").exists()
 
 

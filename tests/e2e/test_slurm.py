@@ -8,7 +8,6 @@ import tempfile
 from pathlib import Path
 
 import pytest
-
 from harness import BUILD, GPURUN, JOBS, ROOT, TOOLS, needs_root, torchrun, wait_until
 
 pytestmark = needs_root
@@ -35,7 +34,9 @@ class Cluster:
 
     def submit(self, script, *flags):
         self.box.write("job.sbatch", f"#!/bin/sh\n{script}\n")
-        return self.run("sbatch", "--parsable", "--output=out", "--open-mode=append", *flags, "job.sbatch").out.strip()
+        return self.run(
+            "sbatch", "--parsable", "--output=out", "--open-mode=append", *flags, "job.sbatch"
+        ).out.strip()
 
     def job(self, job, field):
         found = re.search(rf"\b{field}=(\S*)", self.run("scontrol", "show", "job", job).out)
@@ -88,16 +89,23 @@ def test_independent_tasks_are_not_ended_for_one_that_fails(box, cluster):
 def test_the_example_script_repairs_a_job_on_both_nodes(box, cluster):
     box.env["MASTER_ADDR"] = "127.0.0.1"
     script = ROOT / "examples/clusters/train.sbatch"
-    job = cluster.start().run("sbatch", "--parsable", "--output=out", script, JOBS / "hardcoded_nccl.py").out.strip()
+    job = (
+        cluster.start()
+        .run("sbatch", "--parsable", "--output=out", script, JOBS / "hardcoded_nccl.py")
+        .out.strip()
+    )
     assert cluster.finish(job) == "COMPLETED"
     assert sorted(re.findall(r"loss=(\S+)", box.read("out"))) == LOSSES
     assert box.read("out").count("gpurun: error[backend.unavailable]") == 2
 
 
 def test_a_requeue_excludes_the_faulty_node_and_the_report_goes_on(box, cluster):
-    box.write("job.sh", """
+    box.write(
+        "job.sh",
+        """
         [ $SLURMD_NODENAME = node1 ] || { echo 'RuntimeError: CUDA error: uncorrectable ECC error encountered'; exit 1; }
-    """)
+    """,
+    )
     policy = ROOT / "configs/slurm/gpurun.yaml"
     job = cluster.start().submit(f"gpurun --policy {policy} --restartable --report report.json -- sh job.sh")
     assert cluster.finish(job) == "COMPLETED"
@@ -130,7 +138,11 @@ def test_the_schedulers_stop_is_never_retried(box, cluster, how):
     else:
         cluster.run("scontrol", "update", f"JobId={job}", "EndTime=now+1")
     report = json.loads(wait_until(lambda: box.read("report.json")))
-    assert (report["outcome"], report["cause"]["id"], len(report["attempts"])) == ("interrupted", "scheduler.stopped", 1)
+    assert (report["outcome"], report["cause"]["id"], len(report["attempts"])) == (
+        "interrupted",
+        "scheduler.stopped",
+        1,
+    )
 
 
 @pytest.mark.parametrize(("launcher", "target"), [("srun", []), ("exec", ["--batch"])])
@@ -156,22 +168,30 @@ def test_slurms_warning_signal_reaches_each_rank_once(box, cluster, launcher, ta
 
 
 def test_a_sick_gpu_drains_its_node_and_the_job_runs_on_the_other(box, cluster):
-    box.write("prolog", f"""
+    box.write(
+        "prolog",
+        f"""
         #!/bin/sh
         gpus=sm_80; [ $SLURMD_NODENAME = node0 ] && gpus=sm_80,sm_80:ecc
         PATH=/usr/bin:/bin exec {WITH_GPUS} $gpus -- env -u PATH {GPURUN} slurm prolog --policy {box.folder}/site.yaml
-    """, 0o755)
+    """,
+        0o755,
+    )
     box.write("site.yaml", (ROOT / "configs/slurm/gpurun.yaml").read_text())
     scheduling = "SchedulerParameters=sched_interval=1,batch_sched_delay=0,nohold_on_prolog_fail"
     job = cluster.start(f"Prolog={box.folder}/prolog", scheduling).submit("echo on $SLURMD_NODENAME")
     assert cluster.finish(job) == "COMPLETED"
     assert re.findall("on node.", box.read("out")) == ["on node1"]
-    assert re.match(r"node0 gpurun: hardware.gpu: GPU 1 .*ECC", cluster.run("sinfo", "-hR", "-o", "%N %E").out)
+    assert re.match(
+        r"node0 gpurun: hardware.gpu: GPU 1 .*ECC", cluster.run("sinfo", "-hR", "-o", "%N %E").out
+    )
     assert "Comment=gpurun drained node0: hardware.gpu" in cluster.run("scontrol", "show", "job", job).out
 
 
 def test_the_shipped_hooks_pass_a_cpu_node_and_correct_a_task(box, cluster):
-    subprocess.run(["cmake", "--install", BUILD, "--prefix", box.folder / "usr"], check=True, capture_output=True)
+    subprocess.run(
+        ["cmake", "--install", BUILD, "--prefix", box.folder / "usr"], check=True, capture_output=True
+    )
     shipped = (ROOT / "configs/slurm/slurm.conf").read_text().replace("=/usr/", f"={box.folder}/usr/")
     box.env["GLOO_SOCKET_IFNAME"] = "eth9"
     result = cluster.start(*shipped.splitlines()).run("srun", "sh", "-c", "echo $GLOO_SOCKET_IFNAME")
@@ -220,7 +240,9 @@ class TestHooksAlone:
 
     def test_the_task_prolog_repairs_only_a_list_that_shows_no_gpu(self, box):
         def exports(devices, *flags):
-            lines = self.hook(box, "sm_80,sm_80", "task-prolog", *flags, env={"CUDA_VISIBLE_DEVICES": devices}).out
+            lines = self.hook(
+                box, "sm_80,sm_80", "task-prolog", *flags, env={"CUDA_VISIBLE_DEVICES": devices}
+            ).out
             return re.findall("^export (.*)", lines, re.MULTILINE)
 
         assert exports("0,0,1") == ["CUDA_VISIBLE_DEVICES=0,1"]

@@ -5,7 +5,6 @@ import json
 import pytest
 import seeded_runs
 import what_a_job_sees
-
 from harness import GPURUN, OOM_ERROR, PATIENCE, ROOT
 
 
@@ -17,6 +16,12 @@ def test_what_a_job_sees(promise):
 
 def test_seeded_runs():
     assert seeded_runs.run_all(range(40)) == []
+
+
+def test_every_limit_on_descriptors_leaves_the_job_whole(box):
+    job = ["sh", "-c", "echo out; sleep 0.1; exit 3"]
+    started = [box.spawn(["prlimit", f"--nofile={limit}", GPURUN, *job]) for limit in range(5, 40)]
+    assert {(result.status, result.out) for result in map(box.finish, started)} == {(3, "out\n")}
 
 
 def test_fifty_at_once_on_one_state_folder(box):
@@ -63,7 +68,7 @@ def test_an_error_in_an_endless_line_is_found_and_its_cut_is_marked(box):
 
 def test_too_many_different_findings_are_cut_with_a_mark(box):
     words = ("".join(chr(97 + int(digit)) for digit in str(number)) for number in range(5000))
-    box.write("log", "".join(f"ValueError: no such word as {word}\n" for word in words))
+    box.write("log", "".join(f"ValueError: no such word as {word}\nstill\nhere\n" for word in words))
     report = json.loads(box.gpurun("diagnose", "--json", "log").out)
     assert len(report["findings"]) < 20
     assert "4984 more" in json.dumps(report)

@@ -43,8 +43,10 @@ void fuzz_command_lines(const std::string& text) {
 
 void fuzz_device_lists(const std::string& text) {
   const auto gpus = plugin::Inventory::parse("gpu=GPU-aa\ngpu=GPU-ab\ngpu=GPU-c\n" + text).gpus;
-  const auto granted = plugin::granted_devices(text, gpus, plugin::confinement(gpus, [&](const char*) { return text; }));
-  for (const int device : plugin::read_as_cuda(text, gpus).visible) require(device >= 0 && device < std::ssize(gpus));
+  const auto granted =
+      plugin::granted_devices(text, gpus, plugin::confinement(gpus, [&](const char*) { return text; }));
+  for (const int device : plugin::read_as_cuda(text, gpus).visible)
+    require(device >= 0 && device < std::ssize(gpus));
   plugin::spell_list(granted, text, gpus);
 }
 
@@ -69,7 +71,8 @@ void fuzz_agent_messages(const std::string& text) {
     const auto record = read_agent_line(line, senders.at(static_cast<std::size_t>(sender)));
     if (!record) continue;
     const int rank = record->rank.value_or(-1);
-    meetings.on_record({GPURUN_EVENT_PROCESS, 0, record->text, -1, rank, decltype(hangs)::first_pid + sender, record->host, record->fields});
+    meetings.on_record({GPURUN_EVENT_PROCESS, 0, record->text, -1, rank, decltype(hangs)::first_pid + sender,
+                        record->host, record->fields});
     hangs.record(record->text, sender, rank, record->fields);
     hangs.run_for(1);
   }
@@ -82,10 +85,12 @@ void fuzz_member_messages(const std::string& text) {
   const auto hear = [&](const Message& message) {
     if (!message.cause) return;
     for (const Correction& correction : localise_corrections(*message.cause, {job})) {
-      for (const auto& [name, value] : correction.env) require(name.starts_with("MASTER_") || name == "GLOO_SOCKET_IFNAME");
+      for (const auto& [name, value] : correction.env)
+        require(name.starts_with("MASTER_") || name == "GLOO_SOCKET_IFNAME");
     }
   };
-  Coordinator hub({.size = 2}, "hub", 10, 0, {[](int /*peer*/, const Message& /*message*/) {}, hear, [](const auto& /*note*/) {}});
+  Coordinator hub({.size = 2}, "hub", 10, 0,
+                  {[](int /*peer*/, const Message& /*message*/) {}, hear, [](const auto& /*note*/) {}});
   for (const int member : {0, 1}) hub.on_message(member, {.attempt = 1, .member = member}, 0);
   int count = 0;
   for (const auto& line : split(text, '\n')) {
@@ -108,8 +113,12 @@ void fuzz_reports(const std::string& text) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace gpurun;
   static const auto target = std::map<std::string, void (*)(const std::string&)>{
-      {"lines", fuzz_lines}, {"command-lines", fuzz_command_lines}, {"device-lists", fuzz_device_lists},
-      {"fatbins", fuzz_fatbins}, {"agent-messages", fuzz_agent_messages}, {"member-messages", fuzz_member_messages},
+      {"lines", fuzz_lines},
+      {"command-lines", fuzz_command_lines},
+      {"device-lists", fuzz_device_lists},
+      {"fatbins", fuzz_fatbins},
+      {"agent-messages", fuzz_agent_messages},
+      {"member-messages", fuzz_member_messages},
       {"reports", fuzz_reports}}.at(environment_value("FUZZ_TARGET"));
   try {
     target({reinterpret_cast<const char*>(data), size});

@@ -42,9 +42,14 @@ class Crowd {
   void join(int member) {
     Tcp::socket socket(io_);
     for (boost::system::error_code error; socket.connect(hub_, error); socket.close()) usleep(10'000);
-    Connection& connection = *members_.emplace_back(std::make_shared<Connection>(std::move(socket), security_));
+    Connection& connection =
+        *members_.emplace_back(std::make_shared<Connection>(std::move(socket), security_));
     connection.on_open = [&connection, member] {
-      send(connection, {.kind = Kind::hello, .attempt = 1, .member = member, .host = cat("node", member), .text = "crowd"});
+      send(connection, {.kind = Kind::hello,
+                        .attempt = 1,
+                        .member = member,
+                        .host = cat("node", member),
+                        .text = "crowd"});
     };
     connection.on_line = [this, &connection, member](const std::string& line) {
       answer(connection, member, decode_message(line).value_or(Message()).kind);
@@ -61,7 +66,8 @@ class Crowd {
       const Finding victim{.cause = "network.connection-lost", .role = Role::consequence, .rank = member};
       send(connection, {.kind = Kind::report, .attempt = 1, .yes = true, .cause = victim});
     }
-    if (heard == Kind::verdict) send(connection, {.kind = Kind::vote, .attempt = 1, .yes = true, .text = plan_});
+    if (heard == Kind::verdict)
+      send(connection, {.kind = Kind::vote, .attempt = 1, .yes = true, .text = plan_});
     if (heard == Kind::go) {
       if (++gone_ahead_ == size_) std::printf("%.3f\n", monotonic_now() - first_end_);
       send(connection, {.kind = Kind::done, .attempt = 2});

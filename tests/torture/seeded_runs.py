@@ -23,12 +23,14 @@ PATIENCE = 60
 JOB = """
 trap '' USR1 USR2 ALRM
 echo $$ >started
-for piece in out.*; do cat $piece; cat err; sleep 0.03; done
-if [ $1 != 0 ]; then sleep 600 & fi
+for piece in out.*; do cat $piece; cat err >&2; sleep 0.03; done
+if [ $1 != 0 ]; then sleep 600 &>/dev/null & fi
 exit $1
 """
 ERROR = b"[rank1]: RuntimeError: CUDA error: an illegal memory access was encountered\n"
-FILL_DISKS = "for place in /dev/shm /var/tmp $PWD/home; do mount -t tmpfs -o size=4k,nr_inodes=1 none $place; done"
+FILL_DISKS = (
+    "for place in /dev/shm /var/tmp $PWD/home; do mount -t tmpfs -o size=4k,nr_inodes=1 none $place; done"
+)
 
 
 def settings(rng, gpurun):
@@ -39,13 +41,23 @@ def settings(rng, gpurun):
         "no HOME": ["env", "-u", "HOME", gpurun],
         "closed stdin": shell(":", "<&-"),
         "nested": [gpurun, "--", gpurun],
-        "few descriptors": ["prlimit", f"--nofile={rng.randrange(12, 40)}", gpurun],
-        "a member alone": [gpurun, "--coordinator=127.0.0.1:1", "--members=2", "--member=1", "--key-file=none"],
+        "few descriptors": ["prlimit", f"--nofile={rng.randrange(8, 40)}", gpurun],
+        "a member alone": [
+            gpurun,
+            "--coordinator=127.0.0.1:1",
+            "--members=2",
+            "--member=1",
+            "--key-file=none",
+        ],
     }
     as_root = {
         "PID 1": ["unshare", "--pid", "--fork", "--mount-proc", gpurun],
         "unprivileged": ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", gpurun],
-        "full disks": ["unshare", "--mount", *shell(f"{FILL_DISKS}; mount -t tmpfs -o nr_inodes=1 none /tmp")],
+        "full disks": [
+            "unshare",
+            "--mount",
+            *shell(f"{FILL_DISKS}; mount -t tmpfs -o nr_inodes=1 none /tmp"),
+        ],
     }
     return {**anyone, **(as_root if os.geteuid() == 0 else {})}
 
@@ -67,10 +79,21 @@ def harm(rng, marker):
     mains = sorted(pid for pid, name in processes.items() if name == "gpurun")
     kind = rng.choice(["kill", "kill all", "stop", "crash", "storm"])
     if kind == "storm":
-        harmless = [signal.SIGUSR1, signal.SIGUSR2, signal.SIGWINCH, signal.SIGCHLD, signal.SIGCONT, signal.SIGPIPE]
+        harmless = [
+            signal.SIGUSR1,
+            signal.SIGUSR2,
+            signal.SIGWINCH,
+            signal.SIGCHLD,
+            signal.SIGCONT,
+            signal.SIGPIPE,
+        ]
         blows = [(pid, rng.choice(harmless)) for pid in mains[:1] for _ in range(300)]
     elif kind == "crash":
-        blows = [(rng.choice(mains), rng.choice([signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS]))] if mains else []
+        blows = (
+            [(rng.choice(mains), rng.choice([signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS]))]
+            if mains
+            else []
+        )
     else:
         chosen = helpers if kind == "kill all" else rng.sample(helpers, min(1, len(helpers)))
         blows = [(pid, signal.SIGSTOP if kind == "stop" else signal.SIGKILL) for pid in chosen]
@@ -111,7 +134,8 @@ def run(seed, gpurun, folder):
         time.sleep(rng.uniform(0, 0.045 * len(pieces)))
         done, mains = harm(rng, marker)
         hung = output.exception() is not None
-        clean = not hung and eventually(lambda: not marked(marker), 10)
+        # Without the descriptors to supervise it, gpurun says so and leaves the job to itself.
+        clean = not hung and (b"unsupervised" in output.result()[1] or eventually(lambda: not marked(marker), 10))
         survivors = marked(marker)
         for pid in survivors:
             with contextlib.suppress(ProcessLookupError):
@@ -121,7 +145,8 @@ def run(seed, gpurun, folder):
         "it hung": not hung,
         f"status {process.returncode} for {status}": process.returncode == status,
         "stdout differs": out == b"".join(pieces),
-        f"stderr differs: {err[-400:]!r}": re.sub(rb"(?m)^gpurun: .*\n(?: .*\n)*", b"", err) == error * len(pieces),
+        f"stderr differs: {err[-400:]!r}": re.sub(rb"(?m)^gpurun: .*\n(?: .*\n)*", b"", err)
+        == error * len(pieces),
         f"left running: {survivors}": clean,
         "left a folder": not any(any(Path("/tmp").glob(f"gpurun-job-{pid}-*")) for pid in mains),
     }

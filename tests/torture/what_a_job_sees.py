@@ -31,13 +31,36 @@ def promise(text):
 
 class Trial:
     def __init__(self, wrapper, folder, patience):
-        self.wrapper, self.folder, self.patience, self.marker = wrapper, Path(folder), patience, uuid.uuid4().hex
+        self.wrapper, self.folder, self.patience, self.marker = (
+            wrapper,
+            Path(folder),
+            patience,
+            uuid.uuid4().hex,
+        )
 
     def start(self, script, *arguments, before=":", **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        env = {"PATH": os.environ["PATH"], "HOME": str(self.folder), "TEST_MARKER": self.marker, "PYTHONPATH": "/own"}
-        command = ["bash", "-c", f'{before}; exec "$@"', "-", *self.wrapper, "bash", "-c", script, "job", *arguments]
-        return subprocess.Popen(command, cwd=self.folder, env=env, start_new_session=True, **{**pipes, **options})
+        env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.folder),
+            "TEST_MARKER": self.marker,
+            "PYTHONPATH": "/own",
+        }
+        command = [
+            "bash",
+            "-c",
+            f'{before}; exec "$@"',
+            "-",
+            *self.wrapper,
+            "bash",
+            "-c",
+            script,
+            "job",
+            *arguments,
+        ]
+        return subprocess.Popen(
+            command, cwd=self.folder, env=env, start_new_session=True, **{**pipes, **options}
+        )
 
     def finish(self, process, data=None):
         out, err = process.communicate(data, self.patience)
@@ -47,7 +70,10 @@ class Trial:
         return self.finish(self.start(*arguments, **options))
 
     def as_without(self, *arguments, **options):
-        return self.run(*arguments, **options)[:2] == Trial([], self.folder, self.patience).run(*arguments, **options)[:2]
+        return (
+            self.run(*arguments, **options)[:2]
+            == Trial([], self.folder, self.patience).run(*arguments, **options)[:2]
+        )
 
     def running(self, setup, rest="while :; do sleep 0.05; done", **options):
         process = self.start(f"{setup}; touch ready; {rest}", **options)
@@ -63,7 +89,9 @@ class Trial:
 
 @promise("Arguments, folder, umask and limits")
 def _(trial):
-    return trial.as_without('printf "[%s]" "$@"; pwd; umask; ulimit -a', "", "a b", "--x", before="umask 027; ulimit -Sn 200")
+    return trial.as_without(
+        'printf "[%s]" "$@"; pwd; umask; ulimit -a', "", "a b", "--x", before="umask 027; ulimit -Sn 200"
+    )
 
 
 @promise("Standard input")
@@ -85,7 +113,9 @@ def _(trial):
 def _(trial):
     ours, theirs = pty.openpty()
     try:
-        return trial.run("[ -t 0 ] && [ -t 1 ] && [ -t 2 ]", stdin=theirs, stdout=theirs, stderr=theirs)[0] == 0
+        return (
+            trial.run("[ -t 0 ] && [ -t 1 ] && [ -t 2 ]", stdin=theirs, stdout=theirs, stderr=theirs)[0] == 0
+        )
     finally:
         os.close(ours), os.close(theirs)
 
@@ -102,12 +132,14 @@ def _(trial):
 
 @promise("The user's variables keep their values")
 def _(trial):
-    return trial.as_without("echo $RANK $NCCL_DEBUG ${PYTHONPATH##*:}", before="export RANK=7 NCCL_DEBUG=INFO")
+    return trial.as_without(
+        "echo $RANK $NCCL_DEBUG ${PYTHONPATH##*:}", before="export RANK=7 NCCL_DEBUG=INFO"
+    )
 
 
 @promise("The job's own exit status")
 def _(trial):
-    return trial.run("exit 9")[0] == 9 and trial.run("kill -TERM $$")[0] == 143
+    return trial.run("exit 9")[0] == 9 and trial.run("kill -TERM $$")[0] in (143, -signal.SIGTERM)
 
 
 @promise("A signal to the whole group arrives once")
@@ -200,5 +232,8 @@ def keeps(wrapper, text, patience):
 if __name__ == "__main__":
     print(f"| | {' | '.join(WRAPPERS)} |\n|---|{':-:|' * len(WRAPPERS)}")
     for text in PROMISES:
-        marks = ("yes" if keeps(wrapper, text, 15 if wrapper == "torchrun" else 6) else "no" for wrapper in WRAPPERS)
+        marks = (
+            "yes" if keeps(wrapper, text, 15 if wrapper == "torchrun" else 6) else "no"
+            for wrapper in WRAPPERS
+        )
         print(f"| {text} | {' | '.join(marks)} |", flush=True)

@@ -44,7 +44,9 @@ struct Hub {
   Coordinator coordinator;
 };
 
-Finding victim(int rank) { return {.cause = "network.connection-lost", .role = Role::consequence, .rank = rank}; }
+Finding victim(int rank) {
+  return {.cause = "network.connection-lost", .role = Role::consequence, .rank = rank};
+}
 
 TEST(Coordinator, NamesTheCulpritEvenIfAVictimReportsFirst) {
   Hub hub(3);
@@ -108,7 +110,8 @@ TEST(Coordinator, NoOrderOfEventsGivesAGoWithoutEveryReportAndVote) {
       const auto event = random() % 32;
       if (event < 8) hub.join(member, step / 10.0);
       if (event >= 8 && event < 16 && (reported.insert(member), true)) hub.report(member, victim(member));
-      if (event >= 16 && event < 29 && (agreed.insert(member), true)) hub.hears(member, {.kind = Kind::vote, .yes = true});
+      if (event >= 16 && event < 29 && (agreed.insert(member), true))
+        hub.hears(member, {.kind = Kind::vote, .yes = true});
       if (event == 29) hub.hears(member, {.kind = Kind::vote});
       if (event == 30) hub.hears(member, {.kind = Kind::staying});
       if (event == 31) hub.coordinator.on_lost(member, step / 10.0);
@@ -125,7 +128,8 @@ TEST(Coordinator, MembersMustAgreeOnTheChange) {
   Hub hub(2);
   for (const int member : {0, 1}) hub.join(member);
   for (const int member : {0, 1}) hub.report(member, victim(member));
-  for (const int member : {0, 1}) hub.hears(member, {.kind = Kind::vote, .yes = true, .text = cat("fix", member)});
+  for (const int member : {0, 1})
+    hub.hears(member, {.kind = Kind::vote, .yes = true, .text = cat("fix", member)});
   EXPECT_EQ(hub.count(Kind::go), 0);
   EXPECT_TRUE(contains(hub.first(Kind::abort).text, "different changes"));
 }
@@ -157,11 +161,13 @@ TEST(SharedCorrections, TakeNoVariableAndNoUncheckedValueFromAnotherMember) {
   EXPECT_TRUE(localised({"device-list", {}, "4", "0", preload}).at(0).env.empty());
   EXPECT_EQ(localised({"device-list", {}, "4", "0"}).at(0).host, "node1");
   EXPECT_EQ(localised({"interface", {}, "", "eth7"}).at(0).to, "lan0");
-  EXPECT_EQ(localised({"tcp-store", CorrectionClass::neutral, "/f", "a:1"}).at(0).risk, CorrectionClass::slower);
+  EXPECT_EQ(localised({"tcp-store", CorrectionClass::neutral, "/f", "a:1"}).at(0).risk,
+            CorrectionClass::slower);
 }
 
 TEST(Membership, ComesFromSlurmOrTheLaunchersFlags) {
-  const Fields step{{"SLURM_STEP_NUM_TASKS", "4"}, {"SLURM_PROCID", "3"}, {"SLURM_STEP_NODELIST", "gpu[07-10]"}};
+  const Fields step{
+      {"SLURM_STEP_NUM_TASKS", "4"}, {"SLURM_PROCID", "3"}, {"SLURM_STEP_NODELIST", "gpu[07-10]"}};
   const struct {
     const char* command;
     Fields env;
@@ -179,7 +185,9 @@ TEST(Membership, ComesFromSlurmOrTheLaunchersFlags) {
   for (const auto& c : cases) {
     const JobSpec job{split(c.command, ' '), c.env};
     const auto found = find_membership({}, job, describe_launch(job));
-    EXPECT_EQ(found ? cat(found->index.value_or(-1), " of ", found->size, " at ", found->hosts[0]) : "", c.place) << c.command;
+    EXPECT_EQ(found ? cat(found->index.value_or(-1), " of ", found->size, " at ", found->hosts[0]) : "",
+              c.place)
+        << c.command;
   }
   EXPECT_EQ(first_host_in("r[1-2]n[03,5],cpu1"), "r1n03");
 }

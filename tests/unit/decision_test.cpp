@@ -66,7 +66,11 @@ TEST(Decide, FollowsWhenGpurunMayAct) {
       {"a signal from outside", policy_with({}), neutral, {.stopped_from_outside = true}, false},
       {"processes left", policy_with({}), neutral, {.wholly_gone = false}, false},
       {"input consumed", policy_with({}), neutral, {.stdin_rewound = false}, false},
-      {"other nodes would not follow", policy_with({}), neutral, {.why_others_stay = "they are elsewhere"}, false},
+      {"other nodes would not follow",
+       policy_with({}),
+       neutral,
+       {.why_others_stay = "they are elsewhere"},
+       false},
       {"a requeue outside Slurm", policy_with({}, "{cause: '*', action: requeue}"), passing, {}, false},
   };
   for (const auto& c : cases)
@@ -126,8 +130,9 @@ TEST(Budget, CountsEveryStartAndRefillsAfterHealthyRunning) {
 }
 
 TEST(Decide, LocalGpusNeverDecideARemoteList) {
-  const Finding cause{.cause = "devices.bad-list",
-                      .corrections = {{.id = "device-list", .to = "0", .env = {{"CUDA_VISIBLE_DEVICES", "0"}}}}};
+  const Finding cause{
+      .cause = "devices.bad-list",
+      .corrections = {{.id = "device-list", .to = "0", .env = {{"CUDA_VISIBLE_DEVICES", "0"}}}}};
   EXPECT_TRUE(decide(policy_with({}), {{"job"}}, cause, {}, {}).retry);
   EXPECT_FALSE(decide(policy_with({}), {{"job"}}, cause, {.may_be_remote = true}, {}).retry);
 }

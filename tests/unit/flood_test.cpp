@@ -17,7 +17,7 @@ std::string random_flood(std::mt19937& random) {
                 "ValueError: bad batch 7",
                 "step 10 | loss: 2.50",
                 "Killed",
- "RuntimeError: CUDA error: misaligned address at 0x7f12",
+                "RuntimeError: CUDA error: misaligned address at 0x7f12",
                 "E0101 10:00:00 1 api.py:1] failed (exitcode: -9) local_rank: 1 (pid: 22) of binary: python",
                 std::string("CUDA out of \x1b[1mmem\0ory", 24)};
   for (int i = 0; i < 6; ++i) {
@@ -39,9 +39,11 @@ TEST(Floods, GiveOneDiagnosisHoweverTheyAreCutAndWithOrWithoutTheMemo) {
   std::mt19937 random(7);
   for (int run = 0; run < 150; ++run) {
     const std::string text = random_flood(random);
-    const std::string every_line_read = json_report(diagnose_text(text, [] { return SIZE_MAX; }, false));
+    const std::string every_line_read = json_report(diagnose_text(
+        text, [] { return SIZE_MAX; }, false));
     const std::size_t largest = std::size_t{1} << run % 13;
-    ASSERT_EQ(json_report(diagnose_text(text, [&] { return random() % largest + 1; })), every_line_read) << text;
+    ASSERT_EQ(json_report(diagnose_text(text, [&] { return random() % largest + 1; })), every_line_read)
+        << text;
   }
 }
 
@@ -54,7 +56,8 @@ TEST(Floods, ALineThatDiffersInOneDigitIsNotTakenForItsLikes) {
 
 TEST(Floods, APatternSaysWhereDigitsMatter) {
   EXPECT_EQ(literals_where_digits_matter(R"(rank \d{1,3} of [0-9a-f]+ (?P<x1>ranks))"), std::nullopt);
-  EXPECT_EQ(literals_where_digits_matter(R"(any number \d|exit code [1-9]|c10d store)"), (Strings{"exit code ", "c10d store"}));
+  EXPECT_EQ(literals_where_digits_matter(R"(any number \d|exit code [1-9]|c10d store)"),
+            (Strings{"exit code ", "c10d store"}));
   EXPECT_EQ(literals_where_digits_matter(R"(\x31)"), Strings());
 }
 

@@ -61,7 +61,7 @@ TEST(HangDetector, TenThousandRanksFitOneScreenWithTheOddRankFirst) {
   const plugin::Finding& finding = job.simulation.findings[0];
   EXPECT_EQ(std::tuple(finding.kind, finding.rank, finding.frame),
             std::tuple(GPURUN_FINDING_OVERDUE, 4321, "data.py:4 in load"));
-  EXPECT_EQ(finding.summary, "ranks 0-4320, 4322-9999 have waited 1s in all_reduce for rank 4321");
+  EXPECT_EQ(finding.summary, "ranks 0-4320 and 4322-9999 have waited 1s in all_reduce for rank 4321");
   EXPECT_EQ(finding.details.at(0), "rank 4321: not in a collective");
   EXPECT_LE(finding.details.size(), 25U);
 }

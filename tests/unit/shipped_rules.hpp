@@ -23,7 +23,8 @@ inline const std::vector<Rule>& shipped_rules() {
 
 /// The text's diagnosis by the shipped rules, fed in chunks whose sizes `next_size` gives.
 inline Diagnosis diagnose_text(
-    std::string_view text, const std::function<std::size_t()>& next_size = [] { return SIZE_MAX; }, bool uses_memo = true) {
+    std::string_view text, const std::function<std::size_t()>& next_size = [] { return SIZE_MAX; },
+    bool uses_memo = true) {
   TextAnalysis analysis(shipped_rules(), 0, {});
   analysis.memo.is_off = !uses_memo;
   LogReader reader(analysis, {.name = "log"});

@@ -30,7 +30,9 @@ TEST(LiteralFilter, FindsALiteralOfAnyLengthAtAnyOffset) {
     for (std::size_t place = 0; place < 120; ++place) {
       const std::size_t offset = place < 20 ? place : 960 + place;
       std::vector<LiteralFilter::Hit> hits;
-      filter.find_all(std::string(offset, '.') + to_upper(alphabet.substr(0, length)) + std::string(place % 3 * 600, '.'), hits);
+      filter.find_all(
+          std::string(offset, '.') + to_upper(alphabet.substr(0, length)) + std::string(place % 3 * 600, '.'),
+          hits);
       ASSERT_EQ(hits.size(), 1U) << length << " at " << offset;
       EXPECT_EQ(hits[0].offset, offset);
     }

@@ -1,5 +1,6 @@
 // Carries the lines of one gpurun to the other members of its job. It is a process of its own so that a
-// gpurun without members loads no TLS, and a fault here costs no job. cluster/channel_link.hpp is its other end.
+// gpurun without members loads no TLS, and a fault here costs no job. cluster/channel_link.hpp is its other
+// end.
 //
 //   job-channel hub|spoke|either make-key|given-key KEY_FILE PORT,... HOST,...
 
@@ -49,7 +50,8 @@ class Channel {
 
   void run(const std::string& role) {
     // Of several that may be member 0, it is the one on the first host that gets the first port.
-    const bool is_hub = role == "hub" ? listen(ports_.size()) : role == "either" && is_first_host() && listen(1);
+    const bool is_hub =
+        role == "hub" ? listen(ports_.size()) : role == "either" && is_first_host() && listen(1);
     if (role == "hub" && !is_hub) return tell(cat("problem port ", ports_[0], " is taken"));
     tell(is_hub ? "hub" : "spoke");
     if (is_hub) accept_next();
@@ -117,7 +119,8 @@ class Channel {
       asio::async_connect(*socket, addresses, [this, socket](Error failure, const Tcp::endpoint& /*chosen*/) {
         timer_.cancel();
         if (failure)
-          return try_next_host(failure == asio::error::connection_refused ? "nothing listens there" : "no answer");
+          return try_next_host(failure == asio::error::connection_refused ? "nothing listens there"
+                                                                          : "no answer");
         adopt(0, std::move(*socket), [this](bool was_open) {
           if (was_open && !std::exchange(was_dropped_, false)) return start_over();
           try_next_port(was_open ? "" : "what listens there has another key");
@@ -156,13 +159,15 @@ class Channel {
 
   /// `PEER LINE`, `* LINE` for all that `admit PEER` has named, or `drop PEER`.
   void read_order() {
-    asio::async_read_until(orders_, asio::dynamic_buffer(unread_), '\n', [this](Error error, std::size_t length) {
-      if (error) return leave();
-      const std::size_t space = std::min(unread_.find(' '), length - 1);
-      obey(unread_.substr(0, space), std::make_shared<std::string>(unread_, space + 1, length - space - 1));
-      unread_.erase(0, length);
-      read_order();
-    });
+    asio::async_read_until(orders_, asio::dynamic_buffer(unread_), '\n',
+                           [this](Error error, std::size_t length) {
+                             if (error) return leave();
+                             const std::size_t space = std::min(unread_.find(' '), length - 1);
+                             obey(unread_.substr(0, space),
+                                  std::make_shared<std::string>(unread_, space + 1, length - space - 1));
+                             unread_.erase(0, length);
+                             read_order();
+                           });
   }
   // NOLINTEND(misc-no-recursion)
 

@@ -70,7 +70,6 @@ Security::Security(const std::string& secret) {
   SSL_CTX_set_psk_use_session_callback(native, offer_key);
   SSL_CTX_set_psk_find_session_callback(native, find_key);
   SSL_CTX_set_num_tickets(native, 0);
-
 }
 
 Connection::Connection(Tcp::socket socket, Security& security)
@@ -85,16 +84,16 @@ void Connection::start(bool as_server) {
   deadline_.async_wait([self = shared_from_this()](Error error) {
     if (!error && !self->open_) self->close();
   });
-  stream_.async_handshake(as_server ? asio::ssl::stream_base::server : asio::ssl::stream_base::client,
-                          [self = shared_from_this()](Error error) {
-                            if (error || self->closed_ ||
-                                SSL_session_reused(self->stream_.native_handle()) != 1)
-                              return self->close();
-                            self->deadline_.cancel();
-                            self->open_ = true;
-                            self->on_open();
-                            self->read_next();
-                          });
+  stream_.async_handshake(
+      as_server ? asio::ssl::stream_base::server : asio::ssl::stream_base::client,
+      [self = shared_from_this()](Error error) {
+        if (error || self->closed_ || SSL_session_reused(self->stream_.native_handle()) != 1)
+          return self->close();
+        self->deadline_.cancel();
+        self->open_ = true;
+        self->on_open();
+        self->read_next();
+      });
 }
 
 // NOLINTBEGIN(misc-no-recursion): each call only queues the next.

@@ -111,7 +111,7 @@ inline void read_elf(std::string_view file, GpuCode& code) {
   const auto header = value_at<Elf64_Ehdr>(file, 0);
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
     throw std::runtime_error("is not a 64-bit little-endian binary");
-  constexpr int cuda_machine = 190;  // EM_CUDA, which an old elf.h lacks.
+  constexpr int cuda_machine = 190;        // EM_CUDA, which an old elf.h lacks.
   if (header.e_machine == cuda_machine) {  // A cubin. ABI 8 moved the architecture up one byte.
     code.sass.insert(
         {static_cast<int>(header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8U : 0U) & 0xFFU)});

@@ -10,7 +10,7 @@ rules:
     summary: the mirror {name} is down
     note: a note
     advice: [wait]
-    explains: [user.error?]
+    explains: ['user.error?']
     correction:
       - {id: other-mirror, class: slower, env: {MIRROR: "not-{name}", CACHE: null}, description: another mirror}
       - {id: patience, class: neutral, append: {OPTIONS: "retries:9"}}
