@@ -14,8 +14,8 @@ namespace {
 
 /// Read from the bare words, since a bad option keeps them from being parsed.
 std::string slurm_hook_in(const Strings& words) {
-  const auto end = std::ranges::find(words, "--");
-  const auto hook = std::find_if(std::find(words.begin(), end, "slurm"), end, [](const std::string& word) {
+  const auto end = !words.empty() && words[0] == "slurm" ? words.end() : words.begin();
+  const auto hook = std::find_if(words.begin(), end, [](const std::string& word) {
     return word == "prolog" || word == "task-prolog" || word == "epilog";
   });
   return hook == end ? "" : *hook;

@@ -4,7 +4,7 @@
 #include "base/files.hpp"
 #include "cli/commands.hpp"
 #include "process/spawn.hpp"
-#include "report/json_report.hpp"
+#include "run/journal.hpp"
 #include "run/run_loop.hpp"
 
 namespace gpurun {
@@ -30,15 +30,18 @@ bool passes_check(const Policy& policy, const Strings& command) {
   const std::string action =
       policy.observe ? "would not start the job, but the policy only observes" : "the job was not started";
   write_all(STDERR_FILENO, cat(spell_findings(list, STDERR_FILENO), "  action: ", action, "\n"));
-  if (!policy.observe && !policy.report.empty()) {
-    const AttemptRecord refused{
-        .exit_code = exit_status::ended_by_gpurun,
-        .diagnosis = {list.findings[0], {list.findings.begin() + 1, list.findings.end()}},
-        .action = action};
-    write_atomically(policy.report,
-                     json_report(RunRecord{command, refused.exit_code, Outcome::killed, {refused}}));
-  }
-  return policy.observe;
+  if (policy.observe) return true;
+  const JobSpec job{command, current_environment()};
+  RunRecord run = open_record(policy, job, std::nullopt);
+  run.exit_code = exit_status::ended_by_gpurun;
+  run.outcome = Outcome::killed;
+  run.attempts.push_back({.number = static_cast<int>(run.attempts.size()) + 1,
+                          .exit_code = run.exit_code,
+                          .diagnosis = {list.findings[0], {list.findings.begin() + 1, list.findings.end()}},
+                          .action = action,
+                          .started = wall_clock_now()});
+  for (const auto& warning : save_record(policy, job, run)) warn(warning);
+  return false;
 }
 
 }  // namespace

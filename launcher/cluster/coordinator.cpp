@@ -129,8 +129,7 @@ void Coordinator::set_route(std::string address, std::string interface) {
 bool Coordinator::awaits_reports(Seconds now) const {
   if (now >= failed_at_.value_or(now) + gathering_time_) return false;
   // After the user's own deadline, a member that is still missing has had its time.
-  if (std::ssize(seats_) < membership_.size && now < started_ + joining_time && !missed_a_deadline_)
-    return true;
+  if (lacks_members() && now < started_ + joining_time && !missed_a_deadline_) return true;
   const auto unsettled =
       std::ranges::count_if(given_up_, [&](int member) { return seats_.at(member).state <= State::failed; });
   return settled_ + unsettled < std::ssize(seats_);
@@ -147,7 +146,7 @@ void Coordinator::on_time(Seconds now) {
   if (!names.empty() && !failed_at_)
     outlets_.note(cat("lost contact with ", some_of(names), "; the job goes on"));
   if (now >= started_ + joining_time && !std::exchange(noted_absence_, true) && !failed_at_ &&
-      membership_.is_declared && std::ssize(seats_) < membership_.size)
+      membership_.is_declared && lacks_members())
     outlets_.note(who_never_joined() + "; the job goes on");
   if (failed_at_ && !verdict_at_ && !awaits_reports(now)) give_verdict(now);
   if (!verdict_at_ || has_announced(Kind::abort)) return;
@@ -157,7 +156,7 @@ void Coordinator::on_time(Seconds now) {
     announce({.kind = Kind::abort,
               .text = name_of_member(silent == seats_.end() ? lost_.begin()->first : silent->first) +
                       " did not answer"});
-  } else if (agreed_ == membership_.size && lost_.empty()) {
+  } else if (agreed_ == std::ssize(seats_) && lost_.empty()) {
     announce({.kind = Kind::go});
     ++attempt_;
     for (auto& [member, seat] : seats_) seat = {seat.token, seat.host, seat.peer};
@@ -171,7 +170,7 @@ void Coordinator::on_time(Seconds now) {
 
 std::optional<Seconds> Coordinator::deadline(Seconds now) const {
   std::vector<Seconds> times;
-  if (!noted_absence_ && std::ssize(seats_) < membership_.size) times.push_back(started_ + joining_time);
+  if (!noted_absence_ && lacks_members()) times.push_back(started_ + joining_time);
   if (!lost_.empty()) times.push_back(now + returning_time / 10);
   if (failed_at_ && !verdict_at_) times.push_back(*failed_at_ + gathering_time_);
   if (verdict_at_ && !has_announced(Kind::abort)) times.push_back(*verdict_at_ + voting_time);
@@ -183,7 +182,7 @@ std::string Coordinator::who_never_joined() const {
   for (int member = 0; member < membership_.size; ++member) {
     if (!seats_.contains(member)) names.push_back(name_of_member(member));
   }
-  if (names.empty()) return {};
+  if (!lacks_members()) return {};
   return cat(some_of(names), " never joined",
              saw_stranger_
                  ? " (someone came with another key; give all members one, in a shared home or by --key-file)"
@@ -212,7 +211,7 @@ void Coordinator::give_verdict(Seconds now) {
   for (const auto& [member, seat] : seats_) {
     if (seat.report) reports.push_back(*seat.report);
   }
-  Message verdict = merge_reports(reports, membership_.size, interface_);
+  Message verdict = merge_reports(reports, static_cast<int>(seats_.size()), interface_);
   if (const std::string missing = who_is_missing(); !missing.empty()) verdict.text = missing;
   announce(verdict);
   if (!verdict.text.empty()) announce({.kind = Kind::abort, .text = verdict.text});
@@ -220,7 +219,7 @@ void Coordinator::give_verdict(Seconds now) {
 
 void Coordinator::on_vote(int member, const Message& vote) {
   Seat& seat = seats_.at(member);
-  if (!verdict_at_ || seat.plan || has_announced(Kind::abort)) return;
+  if (!verdict_at_ || !seat.report || seat.plan || has_announced(Kind::abort)) return;
   if (!vote.yes) {
     return announce(
         {.kind = Kind::abort,

@@ -65,6 +65,9 @@ class Coordinator {
   void on_failure(int member, Seconds now);
   void on_vote(int member, const Message& vote);
   void set_state(Seat& seat, State state);
+  [[nodiscard]] bool lacks_members() const {
+    return std::ssize(seats_) < membership_.size - membership_.spare;
+  }
   [[nodiscard]] bool awaits_reports(Seconds now) const;
   void give_verdict(Seconds now);
   [[nodiscard]] std::string who_is_missing() const;

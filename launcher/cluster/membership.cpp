@@ -61,6 +61,7 @@ void apply_options(const Policy& policy, const JobSpec& job, Membership& found) 
   found.size = policy.members.value_or(found.size);
   if (policy.member) found.index = policy.member;
   found.is_declared = policy.members.has_value();
+  if (found.is_declared) found.spare = 0;
   if (found.size > max_members && policy.members) reject("members", "a job has at most 100,000 members", "");
   const std::string given = policy.members ? "members" : policy.member ? "member" : "coordinator";
   if (!policy.members && !policy.member && policy.coordinator.empty()) return;
@@ -93,6 +94,7 @@ std::optional<Membership> find_membership(const Policy& policy, const JobSpec& j
     found.ports = ports_for(cat(job.variable("SLURM_JOB_ID"), ".", job.variable("SLURM_STEP_ID")), own_ports);
   } else if (launch.max_nodes > 1) {
     found.size = launch.max_nodes;
+    found.spare = std::max(0, launch.max_nodes - std::max(launch.nodes, 1));
     found.index = launch.node_rank;
     found.hosts = {master.host};
     found.ports =

@@ -13,6 +13,8 @@ constexpr int max_members = 100'000;
 /// One gpurun's place among the several of a job.
 struct Membership {
   int size = 1;
+  /// How many of them an elastic job can do without.
+  int spare = 0;
   /// Unknown where torchrun numbers the nodes only as they arrive.
   std::optional<int> index;
   /// Where member 0 may listen, the likeliest first.

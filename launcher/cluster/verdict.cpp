@@ -47,7 +47,7 @@ Message merge_reports(std::vector<Message> reports, int members, const std::stri
     cause.order = causes.size();
     if (cause.host.empty() && !cause.captures.contains("bystander")) cause.host = report.host;
   }
-  const bool failed_alike = std::ssize(causes) == members &&
+  const bool failed_alike = !causes.empty() && std::ssize(causes) == members &&
                             std::ranges::count(causes, causes[0].cause, &Finding::cause) == members;
   if (causes.empty() || (!are_bound && !failed_alike)) {
     verdict.text = "the other tasks of this step did not fail in the same way";

@@ -19,8 +19,11 @@ constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIG
 std::atomic<const CrashGuard*> active_guard{nullptr};
 std::atomic<int> last_status{exit_status::own_error};
 std::atomic<bool> falling_back{false};
+std::atomic<pid_t> guarded_pid{0};
 
 void on_crash(int signal, siginfo_t* info, void* /*context*/) {
+  // A helper between fork and exec has our handlers, and must not take the job over.
+  if (getpid() != guarded_pid) _exit(exit_status::signal_base + signal);
   const bool sent_from_outside = info->si_code <= 0 && info->si_pid != getpid();
   if (sent_from_outside && falling_back) return;
   if (sent_from_outside && syscall(SYS_gettid) != getpid()) {
@@ -48,6 +51,7 @@ CrashGuard::CrashGuard(Strings arguments, std::vector<int> descriptors)
   for (const auto& argument : arguments_) argv_.push_back(argument.c_str());
   argv_.push_back(nullptr);
   active_guard = this;
+  guarded_pid = getpid();
   install_crash_handlers();
 }
 

@@ -84,7 +84,8 @@ Spawned launch(const std::string& file, const Strings& command, const SpawnReque
   bp::error_code error;
   try {
     // The handle would kill the child when destroyed, and can't tell `exit 9` from SIGKILL.
-    launcher(context.get_executor(), error, bp::filesystem::path(file), argv.data(), ChildSetup{request, env.data()})
+    launcher(context.get_executor(), error, bp::filesystem::path(file), argv.data(),
+             ChildSetup{request, env.data()})
         .detach();
   } catch (const boost::system::system_error& failure) {
     // Making that handle takes descriptors, and by then the child runs.

@@ -3,7 +3,11 @@
 #include <poll.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+
+#include <array>
+#include <cstring>
 
 namespace gpurun {
 namespace {
@@ -12,6 +16,25 @@ int bytes_waiting() {
   int count = 0;
   ioctl(STDIN_FILENO, FIONREAD, &count);
   return count;
+}
+
+/// Closing an inotify descriptor takes the kernel longer than all else that gpurun does for a short job. Sent
+/// into a socket along with that socket itself, it is closed in the background, as garbage.
+void close_in_background(Descriptor slow) {
+  std::array<int, 2> ends{};
+  if (!slow || socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
+  const Descriptor sender(ends[0]);
+  const Descriptor receiver(ends[1]);
+  const std::array sent{slow.get(), receiver.get()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof sent)> control{};
+  const msghdr message{.msg_control = control.data(), .msg_controllen = control.size()};
+  cmsghdr* const header = CMSG_FIRSTHDR(&message);
+  header->cmsg_len = CMSG_LEN(sizeof sent);
+  header->cmsg_level = SOL_SOCKET;
+  header->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(header), sent.data(), sizeof sent);
+  sendmsg(sender.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+  slow.reset();
 }
 
 bool writer_has_left() {
@@ -37,6 +60,8 @@ StdinGuard::StdinGuard() {
     if (inotify_add_watch(reads_.get(), "/proc/self/fd/0", IN_ACCESS | IN_ONESHOT) < 0) reads_.reset();
   }
 }
+
+StdinGuard::~StdinGuard() { close_in_background(std::move(reads_)); }
 
 bool StdinGuard::rewind() {
   if (kind_ == Kind::file) return lseek(STDIN_FILENO, offset_, SEEK_SET) == offset_;

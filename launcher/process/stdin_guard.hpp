@@ -10,6 +10,10 @@ namespace gpurun {
 class StdinGuard {
  public:
   StdinGuard();
+  ~StdinGuard();
+  StdinGuard(const StdinGuard&) = delete;
+  StdinGuard& operator=(const StdinGuard&) = delete;
+
   /// Puts a file back to where it was. False if the job took input that can't be put back.
   bool rewind();
 

@@ -155,10 +155,15 @@ bool RankRegistry::ranks_have_left() const {
 }
 
 bool RankRegistry::spans(int members) const {
-  const auto here = std::ssize(live_ranks());
-  return std::ranges::any_of(processes_, [&](const auto& known) {
-    return known.second.called && known.second.world >= members * std::max(here, 1L);
-  });
+  // While any rank lives, those of a script's earlier stages don't count.
+  const bool any_lives = !live_ranks().empty();
+  std::vector<const Process*> here;
+  for (const auto& [pid, process] : processes_) {
+    if (process.called && !(any_lives && process.ended)) here.push_back(&process);
+  }
+  if (here.empty() || here[0]->world != members * std::ssize(here)) return false;
+  // Before they have met, more may yet come from this host, unless nothing here starts any.
+  return here[0]->met || processes_.size() == 1;
 }
 
 std::vector<RankRecord> RankRegistry::timeline() const {

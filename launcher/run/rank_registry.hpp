@@ -29,7 +29,7 @@ class RankRegistry {
   [[nodiscard]] std::vector<pid_t> live_ranks() const;
   /// Every rank that joined a process group has left it again.
   [[nodiscard]] bool ranks_have_left() const;
-  /// Whether the ranks' world has room for as many ranks on each of `members` as there are here.
+  /// Whether the ranks' world is shown to be `members` times those that are here.
   [[nodiscard]] bool spans(int members) const;
   /// What the latest torchrun said of itself, wherever a script started it from.
   [[nodiscard]] const std::optional<Launch>& reported_launch() const { return reported_launch_; }

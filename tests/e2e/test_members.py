@@ -340,3 +340,9 @@ def test_options_that_do_not_fit_together(box, flags, error):
     result = box.run("touch started", *flags.split())
     assert result.status == 125 and error in result.err
     assert not (box.folder / "started").exists()
+
+
+def test_an_elastic_job_retries_with_the_nodes_that_it_has(box):
+    box.write("torchrun", f"#!/bin/sh\n{FAILS_ONCE}", 0o755)
+    result = box.run(["./torchrun", "--nnodes=1:4", "--rdzv-backend=c10d", "--rdzv-endpoint=localhost:29500"])
+    assert (result.status, result.attempts) == (0, 2)

@@ -135,7 +135,9 @@ def run(seed, gpurun, folder):
         done, mains = harm(rng, marker)
         hung = output.exception() is not None
         # Without the descriptors to supervise it, gpurun says so and leaves the job to itself.
-        clean = not hung and (b"unsupervised" in output.result()[1] or eventually(lambda: not marked(marker), 10))
+        clean = not hung and (
+            b"unsupervised" in output.result()[1] or eventually(lambda: not marked(marker), 10)
+        )
         survivors = marked(marker)
         for pid in survivors:
             with contextlib.suppress(ProcessLookupError):
