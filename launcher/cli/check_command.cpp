@@ -25,7 +25,7 @@ int check_command(const Arguments& arguments) {
   } else {
     constexpr std::size_t column = 18;
     for (const auto& [subject, text] : list.rows)
-      print(printable(padded(subject + " ", column) + text) + "\n");
+      print(cat(printable(cat(padded(subject + " ", column), text)), "\n"));
     print(cat("\n", spell_findings(list, STDOUT_FILENO), list.is_fit() ? "fit\n" : "unfit\n"));
   }
   return list.is_fit() ? 0 : 1;

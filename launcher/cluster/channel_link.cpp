@@ -78,7 +78,7 @@ void ChannelLink::read_news() {
     while (const auto line = received_.next()) {
       std::string_view rest = *line;
       const auto take_word = [&] {
-        const std::string word(rest.substr(0, rest.find(' ')));
+        std::string word(rest.substr(0, rest.find(' ')));
         rest.remove_prefix(std::min(word.size() + 1, rest.size()));
         return word;
       };

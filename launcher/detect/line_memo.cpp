@@ -4,7 +4,6 @@
 
 #include "detect/torchrun_report.hpp"
 #include "stream/byte_block.hpp"
-#include "stream/required_literals.hpp"
 
 namespace gpurun {
 namespace {
@@ -22,12 +21,11 @@ bool blank_addresses(std::string_view line, char* copy) {
   return found;
 }
 
-bool may_read_digits(const Pattern& pattern, std::string_view shape) {
-  const auto literals = literals_where_digits_matter(pattern.expression());
+bool may_read_digits(const Pattern& pattern, std::string_view shape, Digits digits) {
+  const auto literals = literals_where_digits_matter(pattern.expression(), digits);
   if (!literals) return false;
   const std::string lowered = to_lower(shape);
-  return literals->empty() || std::ranges::any_of(*literals, [&](std::string literal) {
-           std::ranges::replace_if(literal, is_digit, '0');
+  return literals->empty() || std::ranges::any_of(*literals, [&](const std::string& literal) {
            return contains(lowered, to_lower(literal));
          });
 }
@@ -51,11 +49,11 @@ LineFacts LineMemo::read(std::string_view line, const LinePrefix& prefix) const 
 }
 
 std::vector<int> LineMemo::patterns_reading_digits(const Slot& slot) const {
-  std::vector<int> ids = patterns_.reading_digits_in(slot.key);
+  std::vector<int> ids = patterns_.reading_digits_in(slot.key, slot.digits);
   for (const auto& match : slot.facts.matches) {
     const Rule* const rule = rule_of(match.id);
     if (rule != nullptr && rule->unless && std::ranges::count(ids, match.id) == 0 &&
-        may_read_digits(*rule->unless, slot.key))
+        may_read_digits(*rule->unless, slot.key, slot.digits))
       ids.push_back(match.id);
   }
   return ids;
@@ -69,8 +67,6 @@ bool LineMemo::still_holds(Slot& slot, std::string_view line, const LinePrefix& 
            before.subject == Span::of(found.subject, line) &&
            before.ruled_out == (rule_of(found.id) != nullptr && rule_of(found.id)->rules_out(line));
   };
-  // Any pattern may tell a letter from a digit.
-  if (slot.has_address) return std::ranges::equal(patterns_.match(line, prefix), known, is_alike);
   if (!slot.reading_digits) slot.reading_digits = patterns_reading_digits(slot);
   return std::ranges::all_of(*slot.reading_digits, [&](int id) {
     const auto before = std::ranges::find(known, id, &LineFacts::Match::id);
@@ -82,8 +78,8 @@ bool LineMemo::still_holds(Slot& slot, std::string_view line, const LinePrefix& 
 std::pair<LineMemo::Slot&, bool> LineMemo::find_slot(std::string_view line, std::size_t prefix_length) {
   std::memcpy(buffer_.data(), line.data(), line.size());
   std::memset(&buffer_[line.size()], 0, sizeof(ByteBlock));
-  const bool has_address = blank_addresses(line, buffer_.data());
-  std::uint64_t hash = has_address ? 1 : 0;
+  const Digits digits = blank_addresses(line, buffer_.data()) ? Digits::with_addresses : Digits::decimal;
+  auto hash = static_cast<std::uint64_t>(digits);
   for (std::size_t at = 0; at < line.size(); at += sizeof(ByteBlock)) {
     ByteBlock block = load_block(&buffer_[at]);
     block &= ~((block >= '0') & (block <= '9') & 0x0F);
@@ -104,7 +100,7 @@ std::pair<LineMemo::Slot&, bool> LineMemo::find_slot(std::string_view line, std:
       break;
     }
     Slot& slot = *slots_[index];
-    if (slot.hash == hash && slot.has_address == has_address && slot.prefix_length == prefix_length &&
+    if (slot.hash == hash && slot.digits == digits && slot.prefix_length == prefix_length &&
         slot.key == shape)
       return {slot, true};
   }
@@ -112,7 +108,7 @@ std::pair<LineMemo::Slot&, bool> LineMemo::find_slot(std::string_view line, std:
   Slot& slot = *slots_[chosen];
   slot.hash = hash;
   slot.key = shape;
-  slot.has_address = has_address;
+  slot.digits = digits;
   slot.prefix_length = prefix_length;
   slot.reading_digits.reset();
   return {slot, false};

@@ -72,7 +72,7 @@ class LineMemo {
     std::uint64_t hash = 0;
     std::string key;
     std::size_t prefix_length = 0;
-    bool has_address = false;
+    Digits digits = Digits::decimal;
     /// The patterns that must run again.
     std::optional<std::vector<int>> reading_digits;
     LineFacts facts;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "stream/required_literals.hpp"
-
 namespace gpurun {
 namespace {
 
@@ -21,6 +19,14 @@ std::vector<int> owners_of_hits(const LiteralFilter& filter, std::string_view te
   return ids;
 }
 
+void file_under(const Strings& literals, int id, LiteralFilter& filter, std::vector<int>& unfiltered) {
+  const auto too_short = [](const std::string& text) {
+    return text.size() < LiteralFilter::shortest_literal;
+  };
+  if (literals.empty() || std::ranges::any_of(literals, too_short)) return unfiltered.push_back(id);
+  for (const auto& literal : literals) filter.add(literal, id);
+}
+
 }  // namespace
 
 int PatternSet::add(const Pattern& pattern) {
@@ -28,28 +34,17 @@ int PatternSet::add(const Pattern& pattern) {
   patterns_.push_back(pattern);
   may_be_anchored_.push_back(
       contains(replace_all(replace_all(pattern.expression(), "\\[", ""), "[^", ""), "^"));
-  const Strings literals = required_literals(pattern.expression());
-  const auto too_short = [](const std::string& text) {
-    return text.size() < LiteralFilter::shortest_literal;
-  };
-  if (literals.empty() || std::ranges::any_of(literals, too_short)) {
-    unfiltered_.push_back(id);
-  } else {
-    for (const auto& literal : literals) filter_.add(literal, id);
-  }
-  if (const auto telling = literals_where_digits_matter(pattern.expression())) {
-    const bool is_unfiltered = telling->empty() || std::ranges::any_of(*telling, too_short);
-    if (is_unfiltered) unfiltered_for_digits_.push_back(id);
-    for (std::string literal : is_unfiltered ? Strings() : *telling) {
-      std::ranges::replace_if(literal, is_digit, '0');
-      digit_filter_.add(literal, id);
-    }
-  }
+  file_under(required_literals(pattern.expression()), id, filter_, unfiltered_);
   return id;
 }
 
-std::vector<int> PatternSet::reading_digits_in(std::string_view shape) const {
-  return owners_of_hits(digit_filter_, shape, unfiltered_for_digits_);
+std::vector<int> PatternSet::reading_digits_in(std::string_view shape, Digits digits) const {
+  auto& [filter, unfiltered, id] = digit_readers_.at(static_cast<std::size_t>(digits));
+  for (; id < std::ssize(patterns_); ++id) {
+    if (const auto literals = literals_where_digits_matter(pattern(id).expression(), digits))
+      file_under(*literals, id, filter, unfiltered);
+  }
+  return owners_of_hits(filter, shape, unfiltered);
 }
 
 void PatternSet::add_trigger(std::string_view literal) { filter_.add(literal, no_pattern); }

@@ -7,6 +7,7 @@
 #include "stream/line_prefix.hpp"
 #include "stream/literal_filter.hpp"
 #include "stream/pattern.hpp"
+#include "stream/required_literals.hpp"
 
 namespace gpurun {
 
@@ -30,7 +31,7 @@ class PatternSet {
 
   /// `shape` is a line with 0 for each digit. Every pattern but these does the same on all lines of that
   /// shape.
-  [[nodiscard]] std::vector<int> reading_digits_in(std::string_view shape) const;
+  [[nodiscard]] std::vector<int> reading_digits_in(std::string_view shape, Digits digits) const;
 
   [[nodiscard]] const Pattern& pattern(int id) const { return patterns_[static_cast<std::size_t>(id)]; }
   [[nodiscard]] const LiteralFilter& filter() const { return filter_; }
@@ -38,11 +39,17 @@ class PatternSet {
   [[nodiscard]] bool needs_every_line() const { return !unfiltered_.empty(); }
 
  private:
+  /// Made on first need, which a healthy job never has.
+  struct DigitReaders {
+    LiteralFilter filter;
+    std::vector<int> unfiltered;
+    int next_id = 0;
+  };
+
   std::vector<Pattern> patterns_;
   std::vector<int> unfiltered_;
   LiteralFilter filter_;
-  LiteralFilter digit_filter_;
-  std::vector<int> unfiltered_for_digits_;
+  mutable std::array<DigitReaders, 2> digit_readers_;
   std::vector<bool> may_be_anchored_;
 };
 

@@ -22,18 +22,32 @@ void keep_better(Strings& best, Strings candidate) {
   if (shortest(candidate) > 0 && merit(candidate) > merit(best)) best = std::move(candidate);
 }
 
+/// What is left of a literal without the parts that may lie among the digits of an address.
+std::string outside_addresses(std::string_view literal) {
+  const std::string lowered = to_lower(literal);
+  const std::size_t digits_end = std::min(
+      lowered.find_first_not_of("0123456789abcdef", lowered.starts_with('x') ? 1 : 0), lowered.size());
+  const std::size_t start = digits_end < lowered.size() && is_alnum(lowered[digits_end]) ? 0 : digits_end;
+  return cat(literal.substr(0, lowered.find("0x", start)).substr(start));
+}
+
 class PatternWalker {
  public:
-  explicit PatternWalker(std::string_view pattern) : rest_(pattern) {}
+  explicit PatternWalker(std::string_view pattern, Digits digits = Digits::decimal)
+      : rest_(pattern), minds_addresses_(digits == Digits::with_addresses) {}
 
   /// The literals of those top-level alternatives that tell one digit from another.
   std::optional<Strings> digit_literals() {
     std::optional<Strings> all;
     do {
       names_digit_ = false;
-      const Strings branch = sequence();
+      Strings branch = sequence();
       if (!names_digit_) continue;
-      if (branch.empty()) return branch;
+      for (std::string& literal : branch) {
+        if (minds_addresses_) literal = outside_addresses(literal);
+        std::ranges::replace_if(literal, is_digit, '0');
+      }
+      if (shortest(branch) == 0) return Strings();
       if (!all) all.emplace();
       all->insert(all->end(), branch.begin(), branch.end());
     } while (take('|'));
@@ -57,6 +71,10 @@ class PatternWalker {
   Strings sequence() {
     Strings best;
     std::string run;
+    const auto end_run = [&] {
+      note_literal(run);
+      keep_better(best, {std::exchange(run, {})});
+    };
     while (!rest_.empty() && rest_[0] != '|' && rest_[0] != ')') {
       Strings inner;
       std::optional<char> literal;
@@ -69,11 +87,23 @@ class PatternWalker {
       if (repeat != Repeat::maybe_never) {
         if (literal) run += *literal;
         keep_better(best, std::move(inner));
+      } else if (literal) {
+        note_literal({&*literal, 1});
       }
-      if (!literal || repeat != Repeat::once) keep_better(best, {std::exchange(run, {})});
+      if (!literal || repeat != Repeat::once) end_run();
     }
-    keep_better(best, {run});
+    end_run();
     return best;
+  }
+
+  void note_literal(std::string_view literal) {
+    names_digit_ = names_digit_ || (minds_addresses_ && outside_addresses(literal) != literal);
+  }
+
+  /// Of the classes that have a letter for a name, only these take `a` as they take `0`.
+  void note_escape(char c) {
+    names_digit_ = names_digit_ || is_digit(c) || c == 'x' ||
+                   (minds_addresses_ && is_alnum(c) && !contains("sSwWbBntr", {&c, 1}));
   }
 
   Strings group() {
@@ -94,7 +124,7 @@ class PatternWalker {
   std::optional<char> escape() {
     const char c = next();
     if (!is_alnum(c)) return plain(c);
-    names_digit_ = names_digit_ || is_digit(c) || c == 'x';
+    note_escape(c);
     if ((c == 'x' || c == 'p' || c == 'P') && take('{')) {
       skip_past_any("}");
     } else if (c == 'x' || c == 'p' || c == 'P') {
@@ -113,13 +143,14 @@ class PatternWalker {
     take('^');
     take(']');
     while (!rest_.empty() && !take(']')) {
-      if (rest_.starts_with("0-9")) {
+      if (!minds_addresses_ && rest_.starts_with("0-9")) {
         rest_.remove_prefix(3);
         continue;
       }
       const char c = next();
-      const char escaped = c == '\\' ? next() : '\0';
-      names_digit_ = names_digit_ || is_digit(c) || is_digit(escaped) || escaped == 'x';
+      if (c == '\\') note_escape(next());
+      names_digit_ =
+          names_digit_ || is_digit(c) || (minds_addresses_ && (is_alnum(c) || c == '-' || c == '['));
       if (c == '[' && rest_.starts_with(':') && contains(rest_, ":]")) skip_past_any("]");
     }
   }
@@ -154,13 +185,14 @@ class PatternWalker {
   }
 
   std::string_view rest_;
+  bool minds_addresses_;
   bool names_digit_ = false;
 };
 
 }  // namespace
 
-std::optional<Strings> literals_where_digits_matter(std::string_view pattern) {
-  return contains(pattern, "\\Q") ? Strings() : PatternWalker(pattern).digit_literals();
+std::optional<Strings> literals_where_digits_matter(std::string_view pattern, Digits digits) {
+  return contains(pattern, "\\Q") ? Strings() : PatternWalker(pattern, digits).digit_literals();
 }
 
 Strings required_literals(std::string_view pattern) {

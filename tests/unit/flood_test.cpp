@@ -19,7 +19,7 @@ std::string random_flood(std::mt19937& random) {
                 "Killed",
                 "RuntimeError: CUDA error: misaligned address at 0x7f12",
                 "E0101 10:00:00 1 api.py:1] failed (exitcode: -9) local_rank: 1 (pid: 22) of binary: python",
-                std::string("CUDA out of \x1b[1mmem\0ory", 24)};
+                cat("CUDA out of \x1b[1mmem", '\0', "ory")};
   for (int i = 0; i < 6; ++i) {
     const Rule& rule = shipped_rules()[random() % shipped_rules().size()];
     const Strings& samples = i % 3 == 0 ? rule.ignores : rule.matches;
@@ -30,6 +30,7 @@ std::string random_flood(std::mt19937& random) {
   for (int i = 0; i < 200; ++i) {
     std::string line = prefixes[random() % prefixes.size()] + lines[random() % lines.size()];
     for (char& c : line) c = is_digit(c) && random() % 4 == 0 ? static_cast<char>('0' + random() % 10) : c;
+    if (const auto at = line.find("0x7f"); at != std::string::npos) line[at + 3] = "0adf"[random() % 4];
     text += line + (random() % 16 == 0 ? "\r" : "\n");
   }
   return text;
@@ -55,10 +56,36 @@ TEST(Floods, ALineThatDiffersInOneDigitIsNotTakenForItsLikes) {
 }
 
 TEST(Floods, APatternSaysWhereDigitsMatter) {
-  EXPECT_EQ(literals_where_digits_matter(R"(rank \d{1,3} of [0-9a-f]+ (?P<x1>ranks))"), std::nullopt);
-  EXPECT_EQ(literals_where_digits_matter(R"(any number \d|exit code [1-9]|c10d store)"),
-            (Strings{"exit code ", "c10d store"}));
-  EXPECT_EQ(literals_where_digits_matter(R"(\x31)"), Strings());
+  const auto literals = [](const char* pattern) {
+    return literals_where_digits_matter(pattern, Digits::decimal);
+  };
+  EXPECT_EQ(literals(R"(rank \d{1,3} of [0-9a-f]+ (?P<x1>ranks))"), std::nullopt);
+  EXPECT_EQ(literals(R"(any number \d|exit code [1-9]|c10d store)"), (Strings{"exit code ", "c00d store"}));
+  EXPECT_EQ(literals(R"(\x31)"), Strings());
+}
+
+TEST(Floods, APatternThatIsCalledBlindToAddressesMatchesThemAllAlike) {
+  const Strings atoms{"a",     "ab",          "Ab ", "x",   "xa",       "0x",     " ",   "z",     "at ",
+                      ".",     ".*",          "\\d", "\\D", "\\w+",     "\\S",    "\\b", "[a-c]", "[^ ]",
+                      "[ -@]", "[[:alpha:]]", "a?",  "b+",  "(?:a|zz)", "(?i:A)", "|",   " z",    "$"};
+  std::mt19937 random(3);
+  int blind = 0;
+  for (int run = 0; run < 3000; ++run) {
+    std::string expression;
+    for (auto count = random() % 4 + 1; count > 0; --count) expression += atoms[random() % atoms.size()];
+    PatternSet patterns;
+    patterns.add(Pattern(expression));
+    const std::string shape = "at 0x00 z";
+    if (!patterns.reading_digits_in(shape, Digits::with_addresses).empty()) continue;
+    ++blind;
+    const auto place_in = [&](const std::string& line) {
+      const auto found = patterns.pattern(0).find(line);
+      return found ? std::optional(Span::of(*found, line)) : std::nullopt;
+    };
+    for (const char* line : {"at 0xab z", "at 0x1a z", "at 0xa1 z", "at 0xbb z"})
+      ASSERT_EQ(place_in(line), place_in(shape)) << expression << " on " << line;
+  }
+  EXPECT_GT(blind, 300);
 }
 
 }  // namespace

@@ -141,7 +141,7 @@ void Connection::close() {
 
 asio::ip::address Connection::own_address() const {
   Error ignored;
-  const asio::ip::address address = stream_.next_layer().local_endpoint(ignored).address();
+  asio::ip::address address = stream_.next_layer().local_endpoint(ignored).address();
   if (!address.is_v6() || !address.to_v6().is_v4_mapped()) return address;
   return asio::ip::make_address_v4(asio::ip::v4_mapped, address.to_v6());
 }
