@@ -142,10 +142,11 @@ std::string zsh_completion() {
   for (const Command& command : all_commands()) {
     commands += cat("    ", shell_quoted(cat(command.name, ":", command.help)), "\n");
     const std::string words = words_after(command);
-    cases += cat("    ", command.name, ") _arguments $options", flags_of(command),
+    cases += cat("    ", command.name, ") _arguments $flags", flags_of(command),
                  words.empty() ? "" : cat(" '1: :(", words, ")'"), " '*:file:_files' ;;\n");
   }
-  return cat("#compdef gpurun\nlocal -a options=(\n", options, ") commands=(\n", commands, R"sh()
+  // `options` and `commands` are zsh's own tables, which completing the job's command needs.
+  return cat("#compdef gpurun\nlocal -a flags=(\n", options, ") verbs=(\n", commands, R"sh()
 local context state state_descr line separator=${words[(i)--]}
 typeset -A opt_args
 if (( separator < CURRENT )); then
@@ -154,7 +155,7 @@ if (( separator < CURRENT )); then
     _normal
     return
 fi
-_arguments $options --help --version '1: :{_describe command commands}' '*:: :->rest' && return
+_arguments $flags --help --version '1: :{_describe command verbs}' '*:: :->rest' && return
 [[ $state == rest ]] && case $words[1] in
 )sh",
              cases, "    *) _normal ;;\nesac\n");

@@ -21,5 +21,7 @@ def box(tmp_path):
 
 @pytest.fixture(params=["TEST_TORCH_BIN", "TEST_OLD_TORCH_BIN"], ids=["newest", "1.13"])
 def any_torch(request, tmp_path):
+    """For what depends on PyTorch's insides: each version in turn, and all training through DDP."""
     with Sandbox(tmp_path, os.environ[request.param]) as sandbox:
+        sandbox.env["TEST_WITH_DDP"] = "1"
         yield sandbox

@@ -115,11 +115,14 @@ def second_node(address, port):
     ]
 
 
-def test_a_master_that_refuses_is_retried_where_the_policy_says_so(box):
+def test_a_master_that_refuses_is_retried_by_a_node_that_acts_alone(box):
     box.write("gpurun.yaml", "on: [{cause: rendezvous.timeout, action: retry, times: 1, backoff: 100ms}]")
-    result = box.run(second_node("127.0.0.1", free_port()), "--rendezvous-timeout", "2s", "--no-agent")
-    assert_ended(result, "rendezvous.timeout", "refused", "in 100ms")
-    assert result.attempts == 2
+    job, flags = second_node("127.0.0.1", free_port()), ["--rendezvous-timeout", "2s", "--no-agent"]
+    member = box.run(job, *flags)
+    assert_ended(member, "rendezvous.timeout", "no retry: member 0 was never reached")
+    alone = box.run(job, *flags, "--members", "1")
+    assert_ended(alone, "rendezvous.timeout", "refused", "in 100ms")
+    assert (member.attempts, alone.attempts) == (1, 2)
 
 
 def test_a_master_that_is_not_a_store(box):

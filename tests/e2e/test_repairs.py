@@ -164,7 +164,7 @@ def test_one_node_of_several_never_changes_the_port_alone(box):
         result = box.run(
             ["torchrun", "--nnodes=2", "--node_rank=0", f"--master_port={port}", JOBS / "healthy.py"]
         )
-    assert result.attempts == 1 and "outside this gpurun" in result.messages
+    assert result.attempts == 1 and "no retry: member 1 never joined" in result.messages
 
 
 def test_a_taken_port_is_repaired_without_the_agent(box):
