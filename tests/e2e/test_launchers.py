@@ -83,7 +83,8 @@ def test_deepspeed(frameworks):
 def test_a_restartable_job_resumes_to_the_healthy_losses(box):
     result = box.run(torchrun("resume.py", "checkpoints"), "--restartable")
     box.assert_trained(result)
-    assert result.cause["id"] == "network.connection-lost" and result.out.count("RESUMED") == 2
+    assert (result.cause["id"], result.cause["rank"]) == ("network.connection-lost", 1)
+    assert result.out.count("RESUMED") == 2
 
 
 def test_torchruns_restarts_count_against_the_budget(box):

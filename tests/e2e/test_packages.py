@@ -15,7 +15,7 @@ from harness import BUILD, ROOT, needs_root
 
 pytestmark = needs_root
 PACKAGES = Path(os.environ.get("TEST_PACKAGES", BUILD / "dist")).resolve()
-TORCH = Path(os.environ["TEST_TORCH_BIN"]).parent
+TORCH = Path(os.environ["TEST_OLD_TORCH_BIN"]).parent
 # Hides the checkout, and puts PyTorch where it was, past any folder that only root may enter.
 AS_NOBODY = """
     set -e
@@ -41,6 +41,7 @@ def home(box):
         os.chmod(name, 0o755)
         shutil.chown(name, 65534)
         box.folder = Path(name)
+        box.env["PATH"] = f"{TORCH}/bin:{os.environ['PATH']}"
         yield box.folder
 
 

@@ -145,15 +145,6 @@ def test_a_script_whose_first_stage_trained_is_not_started_again(any_torch, trai
     assert "training had begun" in result.messages and "--restartable" in result.messages
 
 
-def test_a_restartable_job_resumes(box):
-    result = box.run(torchrun("resume.py", "state"), "--restartable")
-    box.assert_trained(result)
-    assert (result.cause["id"], result.cause["rank"]) == (
-        "network.connection-lost",
-        1,
-    ) and "RESUMED" in result.out
-
-
 def test_observe_only_says_what_it_would_do(box):
     result = box.run(torchrun("hardcoded_nccl.py", ranks=1), "--policy", "observe")
     assert (result.status, result.attempts) == (1, 1) and "would retry" in result.messages
