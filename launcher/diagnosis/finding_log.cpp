@@ -55,7 +55,10 @@ FindingLog::Added FindingLog::add(Finding finding, std::string_view gist) {
     if (merge(first, repeat) && !has_line(first) && has_line(finding)) first.evidence = finding.evidence;
     return {known->second, false};
   }
-  if (by_kind_.size() >= max_kinds && !by_kind_.contains({finding.cause, finding.role})) return {0, false};
+  if (by_kind_.size() >= max_kinds && !by_kind_.contains({finding.cause, finding.role})) {
+    has_cut_kinds_ = true;
+    if (!drop_kind_weaker_than(finding.role)) return {0, false};
+  }
   auto& kind = by_kind_[{finding.cause, finding.role}];
   if (kind.size() >= kept_per_kind) make_room(kind);
   const std::uint64_t order = ++last_order_;
@@ -82,6 +85,19 @@ void FindingLog::make_room(std::vector<std::uint64_t>& kind) {
   forget_key(entries_.at(*dropped));
   entries_.erase(*dropped);
   kind.erase(dropped);
+}
+
+bool FindingLog::drop_kind_weaker_than(Role role) {
+  const auto weakest =
+      std::ranges::min_element(by_kind_, {}, [](const auto& kind) { return kind.first.second; });
+  if (weakest->first.second >= role) return false;
+  for (const std::uint64_t order : weakest->second) {
+    forget_key(entries_.at(order));
+    entries_.erase(order);
+  }
+  left_out_.erase(weakest->first);
+  by_kind_.erase(weakest);
+  return true;
 }
 
 void FindingLog::forget_key(Entry& entry) {
@@ -111,6 +127,10 @@ std::vector<Finding> FindingLog::all() const {
     if (cut != left_out_.end() && finding.role != Role::clue && by_kind_.at(cut->first).back() == order)
       finding.notes.push_back(
           cat(cut->second, " more findings of this kind came before it, and are not kept"));
+  }
+  if (has_cut_kinds_) {
+    std::ranges::max_element(findings, {}, &Finding::role)
+        ->notes.push_back(cat("findings of more than ", max_kinds, " kinds came, and not all are kept"));
   }
   return findings;
 }

@@ -11,7 +11,8 @@
 namespace gpurun {
 
 /// The findings of one attempt, in bounded memory. A repeat, from any rank or source, is merged into
-/// the first. Of many different findings of one kind, the first and the last few are kept.
+/// the first. Of many different findings of one kind, the first and the last few are kept. Of too many
+/// kinds, those with the strongest roles are.
 class FindingLog {
  public:
   static constexpr std::size_t kept_per_kind = 16;
@@ -53,12 +54,14 @@ class FindingLog {
     bool takes_repeats = true;
   };
   void make_room(std::vector<std::uint64_t>& kind);
+  bool drop_kind_weaker_than(Role role);
   void forget_key(Entry& entry);
 
   std::map<std::uint64_t, Entry> entries_;
   std::unordered_map<std::string, std::uint64_t> by_key_;
   std::map<std::pair<std::string, Role>, std::vector<std::uint64_t>> by_kind_;
   std::map<std::pair<std::string, Role>, std::uint64_t> left_out_;
+  bool has_cut_kinds_ = false;
   std::uint64_t last_order_ = 0;
   std::uint64_t last_chain_ = 0;
 };

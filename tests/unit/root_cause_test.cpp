@@ -184,4 +184,14 @@ TEST(FindingLog, KeepsTheFirstAndTheLastOfAFlood) {
   EXPECT_EQ(kept.back().summary, "999");
 }
 
+TEST(FindingLog, KeepsAnErrorThatFollowsTooManyKindsOfHint) {
+  FindingLog log;
+  for (int i = 0; i < 1000; ++i) log.add({.cause = cat("site.hint-", i), .role = Role::hint}, "");
+  log.add({.cause = "site.fatal", .role = Role::error}, "");
+  const auto kept = log.all();
+  ASSERT_EQ(kept.size(), FindingLog::max_kinds);
+  EXPECT_EQ(kept.back().cause, "site.fatal");
+  EXPECT_EQ(kept.back().notes, Strings{"findings of more than 256 kinds came, and not all are kept"});
+}
+
 }  // namespace gpurun
