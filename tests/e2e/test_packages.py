@@ -101,3 +101,20 @@ def test_pip_builds_it_from_git(box, home):
     subprocess.run([home / "env/bin/pip", "install", "-q", f"git+file://{ROOT}"], check=True)
     install_and_repair(box, "prefix=$PWD/env")
     assert (home / "env/lib/gpurun/probe").exists()
+
+
+@pytest.mark.skipif("TEST_PACKAGES" not in os.environ, reason="a native build needs this system's glibc")
+def test_it_runs_on_the_oldest_glibc(box, home):
+    """Each program is pointed at the loader and libraries of the sysroot that scripts/package fetched."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    (libraries,) = cache.glob("gpurun/toolchain-2.17/*/sysroot/lib64")
+    shutil.copytree(libraries, home / "glibc", symlinks=True)
+    install = f"""
+        tar xf {copy_package(home, "*.tar.gz")}; prefix=$(echo $PWD/gpurun-*/)
+        for program in $prefix/bin/gpurun $prefix/lib/gpurun/{{probe,job-channel}}; do
+            patchelf --set-interpreter $PWD/glibc/ld-2.17.so $program
+            patchelf --force-rpath --set-rpath $PWD/glibc $program
+        done
+        $prefix/bin/gpurun -- sh -c 'grep -q libc-2.17 /proc/$PPID/maps'
+    """
+    install_and_repair(box, install)
