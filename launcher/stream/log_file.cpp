@@ -84,8 +84,11 @@ LogReading read_log(const std::string& path, const std::function<void(std::strin
   LogReading reading;
   std::optional<Utf16Decoder> decoder;
   std::string buffer(read_bytes, '\0');
+  int error = Z_OK;
   for (bool first = true;; first = false) {
     const int count = gzread(input.get(), buffer.data(), read_bytes);
+    // From zlib 1.3.2 on, the next read forgets that the data was cut short.
+    if (error == Z_OK) gzerror(input.get(), &error);
     if (count <= 0) break;
     std::string_view bytes(buffer.data(), static_cast<std::size_t>(count));
     if (const Encoding encoding = first ? sniff_encoding(bytes.substr(0, sniffed_bytes)) : Encoding::utf8;
@@ -99,8 +102,6 @@ LogReading read_log(const std::string& path, const std::function<void(std::strin
       reading.content = LogContent::text;
     on_bytes(bytes);
   }
-  int error = Z_OK;
-  gzerror(input.get(), &error);
   if (error == Z_ERRNO) throw UserError(cat("cannot read ", path, ": ", errno_text()));
   if (error != Z_OK) reading.damage = "its compressed data is cut short or damaged";
   if (error != Z_OK && reading.content == LogContent::empty) {
