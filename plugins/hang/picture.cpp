@@ -78,7 +78,7 @@ void Rank::take_sample(const plugin::Event& sample) {
   operation = sample.field("operation");
   members.clear();
   for (const auto& member : plugin::split_at(sample.field("members"), ','))
-    members.insert(static_cast<int>(plugin::number_in(member, -1)));
+    members.insert(plugin::integer_in(member, -1));
   waits_if_ahead = !sample.field("waits_if_ahead").empty();
   in_debugger = !sample.field("debugger").empty();
   unanswered = 0;

@@ -36,7 +36,7 @@ int connect_to(const std::string& host, const std::string& port) {
 std::string query_ras(const std::string& address, const std::vector<int>& pids) {
   const auto colon = address.rfind(':');
   const std::string port = colon == std::string::npos ? "28028" : address.substr(colon + 1);
-  if (pids.empty() || !is_ours(static_cast<int>(plugin::number_in(port, 0)), pids)) return {};
+  if (pids.empty() || !is_ours(plugin::integer_in(port, 0), pids)) return {};
   pollfd link{connect_to(colon == std::string::npos ? "localhost" : address.substr(0, colon), port), POLLIN,
               0};
   if (link.fd < 0) return {};

@@ -36,8 +36,7 @@ void RendezvousDetector::on_event(const plugin::Event& event) {
   if (event.text == "init_failed") count_waiting_time(event.time);
   meetings_.on_record(event);
   // Without the agent, the command line tells, though not when PyTorch has finished loading.
-  const int nodes =
-      static_cast<int>(plugin::number_in(event.text == "job" ? host_.fact("launcher.nodes") : "", 1));
+  const int nodes = plugin::integer_in(event.text == "job" ? host_.fact("launcher.nodes") : "", 1);
   if (nodes > 1 && !meetings_.has_agent && host_.fact("launcher.name") == "torchrun") {
     meetings_.launches.try_emplace(event.pid, Launch{event.pid, host_.fact("launcher.endpoint"), "", nodes});
   }

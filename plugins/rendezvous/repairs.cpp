@@ -149,7 +149,7 @@ bool says_timeout(const std::string& error) {
 }  // namespace
 
 Explanation stranger_on_port(const Launch& launch) {
-  const int port = static_cast<int>(plugin::number_in(port_of(launch.endpoint), 0));
+  const int port = plugin::integer_in(port_of(launch.endpoint), 0);
   if (launch.backend != "c10d" || launch.nodes != 1 || launch.started_ranks || port <= 0) return std::nullopt;
   const auto holder = find_holder(getpid(), port);
   if (!holder || holder->pid == launch.pid || !is_this_host(host_of(launch.endpoint))) return std::nullopt;

@@ -22,7 +22,7 @@ struct Sighting {
 };
 
 Sighting look_at(const std::string& endpoint, const std::vector<int>& own_pids) {
-  const int port = static_cast<int>(plugin::number_in(port_of(endpoint), 0));
+  const int port = plugin::integer_in(port_of(endpoint), 0);
   const auto sockets = plugin::tcp_sockets(own_pids.at(0));
   const auto holder = is_this_host(host_of(endpoint)) ? find_holder(own_pids[0], port) : std::nullopt;
   if (holder && std::ranges::count(own_pids, holder->pid) > 0) {

@@ -84,6 +84,16 @@ TEST(Fatbin, WhatRunsWhere) {
     EXPECT_EQ(fit_of(c.code, c.sm, c.driver), c.fit) << spell_targets(c.code) << " on " << c.sm;
 }
 
+TEST(DeviceList, AGrantOfWhatIsNoDeviceNumberProvesNoConfinement) {
+  const auto gpus = plugin::Inventory::parse("gpu=GPU-a\n").gpus;
+  const auto confined_by = [&](const char* grant) {
+    return plugin::confinement(gpus, [&](const char*) { return std::string(grant); });
+  };
+  EXPECT_EQ(confined_by("5"), plugin::Devices{5});
+  for (const char* grant : {"111111111111111111111111", "inf", "nan"})
+    EXPECT_TRUE(confined_by(grant).empty());
+}
+
 TEST(DevicesDetector, NoRemapEverLeavesTheGrant) {
   std::mt19937 random(11);
   const plugin::Strings noise{"", "", "", " ", "\"", "[", "]", "cuda:"};

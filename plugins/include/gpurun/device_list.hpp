@@ -131,8 +131,7 @@ template <typename Lookup>
 Devices confinement(const std::vector<Gpu>& gpus, const Lookup& variable) {
   for (const char* name : {"SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "NVIDIA_VISIBLE_DEVICES"}) {
     Devices numbers;
-    for (const auto& entry : split_at(variable(name), ','))
-      numbers.push_back(static_cast<int>(number_in(entry, -1)));
+    for (const auto& entry : split_at(variable(name), ',')) numbers.push_back(integer_in(entry, -1));
     std::sort(numbers.begin(), numbers.end());
     if (!numbers.empty() && numbers[0] >= 0 && numbers.size() == gpus.size()) return numbers;
   }

@@ -63,7 +63,7 @@ struct Inventory {
  private:
   bool read_machine_field(const std::string& key, const std::string& value) {
     if (key == "driver") driver_version = value;
-    if (key == "driver_cuda") driver_cuda = static_cast<int>(number_in(value, 0));
+    if (key == "driver_cuda") driver_cuda = integer_in(value, 0);
     if (key == "nccl") nccl_version = value;
     if (key == "problem" && (problem.empty() || problem_cause == "devices.none-visible")) {
       problem_cause = value.substr(0, value.find(' '));
@@ -73,7 +73,7 @@ struct Inventory {
   }
 
   static void read_gpu_field(Gpu& gpu, const std::string& key, const std::string& value) {
-    const int number = static_cast<int>(number_in(value, 0));
+    const int number = integer_in(value, 0);
     if (key == "name") gpu.name = value;
     if (key == "sm") gpu.sm = number;
     if (key == "minor") gpu.minor_number = number;

@@ -90,7 +90,7 @@ struct GpuWitnesses {
   }
 
   [[nodiscard]] int ranks(Host& host) const {
-    return std::max(ranks_here, static_cast<int>(number_in(host.fact("launcher.ranks"), 1)));
+    return std::max(ranks_here, integer_in(host.fact("launcher.ranks"), 1));
   }
 
   int ranks_here = 0;

@@ -22,6 +22,12 @@ inline double number_in(const std::string& text, double otherwise) {
   return text.empty() || *end != '\0' ? otherwise : value;
 }
 
+inline int integer_in(const std::string& text, int otherwise) {
+  constexpr double largest = 2e9;
+  const double value = number_in(text, otherwise);
+  return value >= -largest && value <= largest ? static_cast<int>(value) : otherwise;
+}
+
 struct Event {
   unsigned kind = GPURUN_EVENT_TICK;
   double time = 0;
@@ -40,11 +46,7 @@ struct Event {
   [[nodiscard]] double number(const std::string& key, double otherwise = -1) const {
     return number_in(field(key), otherwise);
   }
-  [[nodiscard]] int integer(const std::string& key) const {
-    constexpr double largest = 2e9;
-    const double value = number(key);
-    return value >= -largest && value <= largest ? static_cast<int>(value) : -1;
-  }
+  [[nodiscard]] int integer(const std::string& key) const { return integer_in(field(key), -1); }
   [[nodiscard]] bool is_record(const char* name) const {
     return kind == GPURUN_EVENT_PROCESS && text == name;
   }
