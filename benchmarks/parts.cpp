@@ -27,7 +27,7 @@ void count_bytes(benchmark::State& state, std::string_view each) {
 }
 
 void filter_literals(benchmark::State& state) {
-  const TextAnalysis analysis(shipped_rules(), 0, {});
+  const TextAnalysis analysis = shipped_analysis();
   const std::string chunk = chunk_of(progress_line);
   std::vector<LiteralFilter::Hit> hits;
   while (state.KeepRunning()) analysis.patterns.filter().find_all(chunk, hits);
@@ -35,7 +35,7 @@ void filter_literals(benchmark::State& state) {
 }
 
 void read_lines(benchmark::State& state, std::string_view line, bool uses_memo) {
-  TextAnalysis analysis(shipped_rules(), 0, {});
+  TextAnalysis analysis = shipped_analysis();
   analysis.memo.is_off = !uses_memo;
   LogReader reader(analysis, {.name = "log"});
   const std::string chunk = chunk_of(line);
@@ -58,7 +58,7 @@ void load_default_policy(benchmark::State& state) {
 }
 
 void index_shipped_rules(benchmark::State& state) {
-  while (state.KeepRunning()) benchmark::DoNotOptimize(TextAnalysis(shipped_rules(), 0, {}).now);
+  while (state.KeepRunning()) benchmark::DoNotOptimize(index_rules(shipped_rules()));
 }
 
 void pass_a_report(benchmark::State& state) {

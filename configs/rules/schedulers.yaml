@@ -93,7 +93,7 @@ rules:
       find the specified plugin name for mpi/|Invalid MPI (?:type|plugin name)|At least one pair of MPI processes are unable to
       reach each other|srun: error: .*[Tt]ask launch for .* failed|srun: error: (?:timeout waiting for task launch|task \d+ launch
       failed|Application launch failed)|aborted before step completely launched|Cannot create context for mpi/|can not load PMIx
-      library|error: +mpi/pmi\w+: .*(?:failed|[Cc]annot|Unable|timeout|invalid|unexpected)|PMIx_Init
+      library|error: * mpi/pmi\w+: .*(?:failed|[Cc]annot|Unable|timeout|invalid|unexpected)|PMIx_Init
       returned|(?:ompi_mpi_init|ompi_rte_init|orte_ess_init|orte_init|opal_init|prte_init).* failed|MPIR_Init_thread\(\d+\)|No
       components were able to be opened in the \w+ framework|PML add procs failed|MPI_Init(?:_thread)?\(\) failed|was called before
       MPI_INIT was invoked|Attempting to use an MPI routine .*before initializing|help-\w+-\w+\.txt /

@@ -64,7 +64,8 @@ void Detection::start_plugins() {
 void Detection::load() {
   start_plugins();
   const Strings warnings = catalog_.load_shipped_packs();
-  auto analysis = std::make_unique<TextAnalysis>(catalog_.rules(), catalog_.site_rule_count(), setup_.env);
+  auto analysis = std::make_unique<TextAnalysis>(catalog_.rules(), index_rules(catalog_.rules()),
+                                                 catalog_.site_rule_count(), setup_.env);
   malloc_trim(0);  // The parsed YAML is several times the size of the rules.
   flush_plugins();
 

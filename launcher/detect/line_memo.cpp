@@ -59,15 +59,27 @@ std::vector<int> LineMemo::patterns_reading_digits(const Slot& slot) const {
   return ids;
 }
 
-bool LineMemo::still_holds(Slot& slot, std::string_view line, const LinePrefix& prefix) const {
-  auto& known = slot.facts.matches;
-  const auto is_alike = [&](const PatternSet::Match& found, LineFacts::Match& before) {
-    before.whereabouts.reset();
+bool LineMemo::still_holds(Slot& slot, std::string_view line, const LinePrefix& prefix) {
+  if (!slot.reading_digits) slot.reading_digits = patterns_reading_digits(slot);
+  if (slot.reading_digits->empty()) return true;
+  for (auto& match : slot.facts.matches) {
+    if (std::ranges::count(*slot.reading_digits, match.id) > 0) match.whereabouts.reset();
+  }
+  confirmed_.resize(confirmed_count);
+  const std::size_t mark = std::hash<std::string_view>()(line) + slot.reading;
+  std::size_t& confirmed = confirmed_[mark % confirmed_count];
+  if (confirmed != mark && !matches_alike(slot, line, prefix)) return false;
+  confirmed = mark;
+  return true;
+}
+
+bool LineMemo::matches_alike(const Slot& slot, std::string_view line, const LinePrefix& prefix) const {
+  const auto& known = slot.facts.matches;
+  const auto is_alike = [&](const PatternSet::Match& found, const LineFacts::Match& before) {
     return before.id == found.id && before.text == Span::of(found.text, line) &&
            before.subject == Span::of(found.subject, line) &&
            before.ruled_out == (rule_of(found.id) != nullptr && rule_of(found.id)->rules_out(line));
   };
-  if (!slot.reading_digits) slot.reading_digits = patterns_reading_digits(slot);
   return std::ranges::all_of(*slot.reading_digits, [&](int id) {
     const auto before = std::ranges::find(known, id, &LineFacts::Match::id);
     const auto found = patterns_.match_one(id, line, prefix);
@@ -117,8 +129,9 @@ std::pair<LineMemo::Slot&, bool> LineMemo::find_slot(std::string_view line, std:
 LineFacts& LineMemo::facts_of(std::string_view line, const LinePrefix& prefix) {
   if (is_off || line.size() > longest_line - sizeof(ByteBlock)) return uncached_ = read(line, prefix);
   const auto [slot, is_known] = find_slot(line, prefix.length);
-  if (!is_known || !still_holds(slot, line, prefix)) slot.facts = read(line, prefix);
-  return slot.facts;
+  if (is_known && still_holds(slot, line, prefix)) return slot.facts;
+  slot.reading = ++readings_;
+  return slot.facts = read(line, prefix);
 }
 
 }  // namespace gpurun

@@ -52,7 +52,7 @@ struct LineFacts {
 
 /// A flood repeats a few lines with other numbers in them. This keeps the facts of recent lines by their
 /// shape, the line with 0 for each digit, also of an address, so that the patterns run once for each. Those
-/// that could tell the digits apart run every time, so the result is always that of reading every line.
+/// that could tell the digits apart run again for other digits, so the result is that of reading every line.
 class LineMemo {
  public:
   /// The first `rules.size()` patterns are the rules'.
@@ -67,6 +67,7 @@ class LineMemo {
  private:
   static constexpr std::size_t longest_line = 512;
   static constexpr std::size_t slot_count = 2048;
+  static constexpr std::size_t confirmed_count = 65'536;
 
   struct Slot {
     std::uint64_t hash = 0;
@@ -76,12 +77,15 @@ class LineMemo {
     /// The patterns that must run again.
     std::optional<std::vector<int>> reading_digits;
     LineFacts facts;
+    /// Changes whenever the facts do.
+    std::size_t reading = 0;
   };
 
   [[nodiscard]] LineFacts read(std::string_view line, const LinePrefix& prefix) const;
   [[nodiscard]] const Rule* rule_of(int id) const;
   [[nodiscard]] std::vector<int> patterns_reading_digits(const Slot& slot) const;
-  bool still_holds(Slot& slot, std::string_view line, const LinePrefix& prefix) const;
+  bool still_holds(Slot& slot, std::string_view line, const LinePrefix& prefix);
+  [[nodiscard]] bool matches_alike(const Slot& slot, std::string_view line, const LinePrefix& prefix) const;
   /// With whether it is that of this line's shape already.
   std::pair<Slot&, bool> find_slot(std::string_view line, std::size_t prefix_length);
 
@@ -89,7 +93,10 @@ class LineMemo {
   const std::vector<Rule>& rules_;
   std::vector<std::unique_ptr<Slot>> slots_{slot_count};
   std::array<char, longest_line> buffer_{};
+  /// For whole lines that were found to agree with their slot: the line's hash plus the slot's `reading`.
+  std::vector<std::size_t> confirmed_;
   LineFacts uncached_;
+  std::size_t readings_ = 0;
   std::size_t evictions_ = 0;
 };
 

@@ -23,12 +23,14 @@ const RankExit* find_exit(const std::vector<RankExit>& exits,
 
 }  // namespace
 
-TextAnalysis::TextAnalysis(const std::vector<Rule>& all_rules, std::size_t site_count, Fields job_env)
-    : rules(all_rules), site_rule_count(site_count), env(std::move(job_env)) {
+PatternSet index_rules(const std::vector<Rule>& rules) {
+  PatternSet patterns;
   for (const Rule& rule : rules) patterns.add(rule.match);
   for (const auto& trigger : TracebackReader::triggers()) patterns.add_trigger(trigger);
-  for (const char line_end : {'\n', '\r'}) patterns.add_trigger(cat(shells_word_for_sigkill, line_end));
+  for (const char line_end : {'\n', '\r'})
+    patterns.add_trigger(cat(TextAnalysis::shells_word_for_sigkill, line_end));
   for (const auto& trigger : TorchrunReport::triggers()) patterns.add_trigger(trigger);
+  return patterns;
 }
 
 std::uint64_t TextAnalysis::report(Finding finding, std::string_view gist) {

@@ -12,12 +12,16 @@
 
 namespace gpurun {
 
+/// The rules' patterns, with the rules' indices as ids, and the words that the readers themselves wait for.
+PatternSet index_rules(const std::vector<Rule>& rules);
+
 /// What the readers of one job's streams share: the patterns, the findings, and the launcher's account.
 struct TextAnalysis {
   /// A whole line, and too short for a rule to stay on the fast path.
   static constexpr std::string_view shells_word_for_sigkill = "Killed";
   /// `all_rules` must outlive it. Of several rules that match a line, the first `site_count` win.
-  TextAnalysis(const std::vector<Rule>& all_rules, std::size_t site_count, Fields job_env);
+  TextAnalysis(const std::vector<Rule>& all_rules, PatternSet index, std::size_t site_count, Fields job_env)
+      : rules(all_rules), site_rule_count(site_count), env(std::move(job_env)), patterns(std::move(index)) {}
 
   /// Adds a pattern whose lines go to `on_watched_line`. Returns the id that they come with.
   int watch(const std::string& expression) { return patterns.add(Pattern(expression)); }
@@ -29,7 +33,7 @@ struct TextAnalysis {
   const std::vector<Rule>& rules;
   std::size_t site_rule_count;
   Fields env;
-  PatternSet patterns;  ///< The rules' patterns have the rules' indices as ids.
+  PatternSet patterns;
   LineMemo memo{patterns, rules};
   FindingLog log;
   SurvivalWatch survival{log};

@@ -25,10 +25,17 @@ std::string key_of(const Finding& finding, std::string_view gist) {
   return key;
 }
 
-/// Returns whether it may be the same process.
-bool merge(Finding& first, const FindingLog::Sighting& repeat) {
+bool has_line(const Finding& finding) { return !finding.evidence.empty() && finding.evidence[0].line > 0; }
+
+}  // namespace
+
+bool FindingLog::Entry::merge(const Sighting& repeat) {
+  Finding& first = finding;
   if (first.survival == Survival::likely) first.survival = Survival::no;
   if (first.rank && repeat.rank && first.rank != repeat.rank) {
+    const auto rank = static_cast<std::size_t>(*repeat.rank);
+    if (rank < listed.size() && listed[rank]) return false;
+    if (rank < listed.size()) listed.set(rank);
     if (first.also_ranks.size() < max_listed_ranks) first.also_ranks.insert(*repeat.rank);
     return false;
   }
@@ -42,17 +49,14 @@ bool merge(Finding& first, const FindingLog::Sighting& repeat) {
   return true;
 }
 
-bool has_line(const Finding& finding) { return !finding.evidence.empty() && finding.evidence[0].line > 0; }
-
-}  // namespace
-
 FindingLog::Added FindingLog::add(Finding finding, std::string_view gist) {
   std::string key = key_of(finding, gist);
   if (const auto known = by_key_.find(key); known != by_key_.end()) {
-    Finding& first = entries_.at(known->second).finding;
+    Entry& first = entries_.at(known->second);
     const Sighting repeat{finding.rank,  finding.pid,   finding.host,
                           finding.frame, finding.chain, finding.fatal};
-    if (merge(first, repeat) && !has_line(first) && has_line(finding)) first.evidence = finding.evidence;
+    if (first.merge(repeat) && !has_line(first.finding) && has_line(finding))
+      first.finding.evidence = finding.evidence;
     return {known->second, false};
   }
   if (by_kind_.size() >= max_kinds && !by_kind_.contains({finding.cause, finding.role})) {
@@ -73,7 +77,7 @@ bool FindingLog::add_repeat(std::uint64_t order, const Sighting& repeat) {
   const auto known = entries_.find(order);
   if (known == entries_.end() || !known->second.takes_repeats || !has_line(known->second.finding))
     return false;
-  merge(known->second.finding, repeat);
+  known->second.merge(repeat);
   return true;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -52,6 +53,11 @@ class FindingLog {
     Finding finding;
     std::string key;
     bool takes_repeats = true;
+    /// The low ranks that are in `also_ranks`, which is too slow to search for each line of a flood.
+    std::bitset<1024> listed;
+
+    /// Returns whether it may be the same process.
+    bool merge(const Sighting& repeat);
   };
   void make_room(std::vector<std::uint64_t>& kind);
   bool drop_kind_weaker_than(Role role);

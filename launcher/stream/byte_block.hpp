@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -35,13 +36,17 @@ std::size_t find_any(std::string_view text, std::size_t at = 0) {
         halves_of(marks(at) | marks(at + size) | marks(at + 2 * size) | marks(at + 3 * size));
     if ((low | high) != 0) break;
   }
-  for (; at + size <= text.size(); at += size) {
+  if (at + size > text.size()) {
+    while (at < text.size() && ((text[at] != Wanted) && ...)) ++at;
+    return at;
+  }
+  for (; at < text.size(); at += size) {
+    at = std::min(at, text.size() - size);  // The last block overlaps the one before, which had none.
     const auto [low, high] = halves_of(marks(at));
     if (low != 0) return at + static_cast<std::size_t>(std::countr_zero(low)) / 8;
     if (high != 0) return at + 8 + static_cast<std::size_t>(std::countr_zero(high)) / 8;
   }
-  while (at < text.size() && ((text[at] != Wanted) && ...)) ++at;
-  return at;
+  return text.size();
 }
 
 }  // namespace gpurun

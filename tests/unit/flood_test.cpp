@@ -55,6 +55,15 @@ TEST(Floods, ALineThatDiffersInOneDigitIsNotTakenForItsLikes) {
   EXPECT_TRUE(diagnose_text(text + "srun: error: gpu07: task 3: Exited with exit code 1\n" + text).cause);
 }
 
+TEST(Floods, LinesOfOneShapeKeepTheirOwnMeaningsWhenTheyAlternate) {
+  std::string text;
+  for (const int code : {0, 0, 0, 1, 1, 0, 0, 0, 1, 0})
+    text += cat("process ", 4 + code, " terminated with exit code ", code, "\n");
+  const Finding cause = diagnose_text(text).cause.value_or(Finding{});
+  EXPECT_EQ(cause.rank, 5);
+  EXPECT_TRUE(cause.also_ranks.empty());
+}
+
 TEST(Floods, APatternSaysWhereDigitsMatter) {
   const auto literals = [](const char* pattern) {
     return literals_where_digits_matter(pattern, Digits::decimal);

@@ -8,7 +8,7 @@
 namespace gpurun {
 
 TEST(ShippedRules, EachMatchesItsLinesThroughTheFilterAndIgnoresItsNearMisses) {
-  const TextAnalysis analysis(shipped_rules(), 0, {});
+  const TextAnalysis analysis = shipped_analysis();
   for (const Rule& rule : shipped_rules()) {
     SCOPED_TRACE(rule.origin.to_string());
     EXPECT_NO_THROW(check_rule(rule));

@@ -21,11 +21,22 @@ inline const std::vector<Rule>& shipped_rules() {
   return all;
 }
 
+inline TextAnalysis shipped_analysis() {
+  // Made once, whole, since that takes far longer than reading a short text.
+  static const PatternSet index = [] {
+    PatternSet patterns = index_rules(shipped_rules());
+    for (const Digits digits : {Digits::decimal, Digits::with_addresses})
+      static_cast<void>(patterns.reading_digits_in("", digits));
+    return patterns;
+  }();
+  return {shipped_rules(), index, 0, {}};
+}
+
 /// The text's diagnosis by the shipped rules, fed in chunks whose sizes `next_size` gives.
 inline Diagnosis diagnose_text(
     std::string_view text, const std::function<std::size_t()>& next_size = [] { return SIZE_MAX; },
     bool uses_memo = true) {
-  TextAnalysis analysis(shipped_rules(), 0, {});
+  TextAnalysis analysis = shipped_analysis();
   analysis.memo.is_off = !uses_memo;
   LogReader reader(analysis, {.name = "log"});
   while (!text.empty()) {
