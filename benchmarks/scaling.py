@@ -16,7 +16,7 @@ from _gpurun_agent import channel, lifecycle
 lifecycle.on_torch_import()
 channel.send("training")
 print("step 1 | loss: 2.5", flush=True)
-time.sleep({seconds})
+time.sleep(600)
 """
 
 
@@ -31,7 +31,7 @@ def with_ranks(folder: Path, count: int) -> tuple[float, float]:
     script = folder / "ranks.py"
     script.write_text(
         f"import os\nfor rank in range({count}):\n    if os.fork() == 0:\n        os.environ['RANK'] = str(rank)\n"
-        f"        exec({RANK.format(seconds=6)!r})\n        os._exit(0)\n"
+        f"        exec({RANK!r})\n        os._exit(0)\n"
     )
     return cost_of(f"{sys.executable} {script}; sleep 2", "--end-leftovers")
 
