@@ -59,7 +59,7 @@ def silence() -> None:
 def step_time() -> None:
     job = [*TORCHRUN, "--nproc-per-node=2", str(ROOT / "benchmarks/step_time.py")]
     runs: list[list[float]] = [[], []]
-    for _ in range(5):
+    for _ in range(15):
         for times, wrapper in zip(runs, ([GPURUN, "--"], [])):
             times.append(float(subprocess.run([*wrapper, *job], capture_output=True, check=True).stdout))
     ours, plain = map(statistics.median, runs)

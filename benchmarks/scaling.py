@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import statistics
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import logs
@@ -20,7 +22,9 @@ time.sleep(600)
 """
 
 
-def compare(work: str, small: tuple[float, float], large: tuple[float, float]) -> None:
+def compare(work: str, size: int, cost_at: Callable[[int], tuple[float, float]]) -> None:
+    rounds = [(cost_at(size), cost_at(10 * size)) for _ in range(3)]
+    small, large = ([statistics.median(each) for each in zip(*costs)] for costs in zip(*rounds))
     row(
         work, f"{large[0] / small[0]:.1f}× the CPU, {large[1] / small[1]:.1f}× the memory ({large[1]:.1f} MB)"
     )
@@ -47,11 +51,8 @@ def with_rules(folder: Path, count: int, log: Path) -> tuple[float, float]:
 def measure(folder: Path) -> None:
     log = folder / "healthy.log"
     log.write_bytes(logs.healthy(1))
-    compare("A log of 1 GB beside 100 MB", *(cost_of(f"cat {f'{log} ' * count}") for count in (2, 20)))
-    compare("1,000 ranks beside 100", *(with_ranks(folder, count) for count in (100, 1000)))
-    compare("2,000 more rules beside 200", *(with_rules(folder, count, log) for count in (200, 2000)))
+    compare("A log of 1 GB beside 100 MB", 2, lambda count: cost_of(f"cat {f'{log} ' * count}"))
+    compare("1,000 ranks beside 100", 100, lambda count: with_ranks(folder, count))
+    compare("2,000 more rules beside 200", 200, lambda count: with_rules(folder, count, log))
     steps = "for i in $(seq {}); do echo step $i; echo 'ValueError: bad sample' $i; sleep 0.01; done"
-    compare(
-        "A run of 3,000 steps beside 300, with an error in each",
-        *(cost_of(steps.format(count)) for count in (300, 3000)),
-    )
+    compare("3,000 steps beside 300, each with an error", 300, lambda count: cost_of(steps.format(count)))

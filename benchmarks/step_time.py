@@ -6,7 +6,7 @@ import time
 import torch
 import torch.distributed as dist
 
-STEPS = 2000
+STEPS = 1000
 
 
 def main() -> None:

@@ -29,7 +29,7 @@ def peers(log: Path) -> None:
         "torchrun --tee": "torchrun --standalone --tee 3 --no-python",
     }
     plain, *times = in_turns(
-        [f"{source} | cat | cat", *(f"{start} {source} | cat" for start in launchers.values())], 1
+        [f"{source} | cat | cat", *(f"{start} {source} | cat" for start in launchers.values())], 3
     )
     for name, taken in zip(launchers, times):
         row(f"`{name}` in gpurun's place, 200 MB", f"{taken / plain:.0f}×")
