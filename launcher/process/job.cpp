@@ -38,7 +38,7 @@ Job::~Job() {
   inbox_.on_signal = nullptr;
   inbox_.on_child = nullptr;
   reports_.reset();
-  keeper_.release();
+  release();
   witness_.dismiss();
   if (waitpid(keeper_.pid(), nullptr, WNOHANG) == 0) {
     kill(keeper_.pid(), SIGKILL);

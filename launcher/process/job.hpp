@@ -24,6 +24,9 @@ class Job {
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
+  /// From now on, what still runs outlives gpurun.
+  void release() { keeper_.release(); }
+
   /// errno if the command could not be run, else 0.
   [[nodiscard]] int start_error() const { return start_error_; }
   [[nodiscard]] pid_t pid() const { return pid_; }

@@ -113,7 +113,10 @@ AttemptResult Attempt::run() {
   } catch (const std::exception&) {
     CrashGuard::fall_back();  // Unwinding would release the keeper, and with it the job's status.
   }
+  // A crash after the guard has gone must find no folder to leave, and no keeper that ends what runs on.
+  remove_scratch_folder(scratch_.path());
   guard_.reset();
+  job_.release();
   detection_->close();
   if (const int status = job_.status().value_or(0); WIFSIGNALED(status)) result.signal = WTERMSIG(status);
   result.write_error = output_.write_error();

@@ -128,6 +128,7 @@ def run(seed, gpurun, folder):
     env = {"PATH": "/usr/bin:/bin:/usr/sbin", "HOME": str(folder / "home"), "TEST_MARKER": marker}
     command = [*words, "--", "bash", "-c", JOB, "job", str(status)]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    older = set(Path("/tmp").glob("gpurun-job-*"))  # Process ids come round again.
     with subprocess.Popen(command, cwd=folder, env=env, **pipes) as process, ThreadPoolExecutor(1) as reader:
         output = reader.submit(process.communicate, timeout=PATIENCE)
         eventually(lambda: (folder / "started").exists() or output.done())
@@ -150,7 +151,7 @@ def run(seed, gpurun, folder):
         f"stderr differs: {err[-400:]!r}": re.sub(rb"(?m)^gpurun: .*\n(?: .*\n)*", b"", err)
         == error * len(pieces),
         f"left running: {survivors}": clean,
-        "left a folder": not any(any(Path("/tmp").glob(f"gpurun-job-{pid}-*")) for pid in mains),
+        "left a folder": not any(set(Path("/tmp").glob(f"gpurun-job-{pid}-*")) - older for pid in mains),
     }
     shutil.rmtree(folder)
     wrong = [what for what, holds in checks.items() if not holds]
