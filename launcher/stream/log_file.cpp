@@ -87,7 +87,7 @@ LogReading read_log(const std::string& path, const std::function<void(std::strin
   int error = Z_OK;
   for (bool first = true;; first = false) {
     const int count = gzread(input.get(), buffer.data(), read_bytes);
-    // From zlib 1.3.2 on, the next read forgets that the data was cut short.
+    // In zlib 1.3.2, the next read forgets that the data was cut short.
     if (error == Z_OK) gzerror(input.get(), &error);
     if (count <= 0) break;
     std::string_view bytes(buffer.data(), static_cast<std::size_t>(count));
