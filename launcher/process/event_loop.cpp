@@ -1,5 +1,6 @@
 #include "process/event_loop.hpp"
 
+#include <atomic>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
@@ -40,6 +41,8 @@ void arm(const std::weak_ptr<Watch>& weak) {
 struct EventLoop::Context {
   asio::io_context io;
   asio::executor_work_guard<asio::io_context::executor_type> keep_running{io.get_executor()};
+  /// One is enough, and in a flood they come faster than the loop takes them.
+  std::atomic<bool> wake_is_queued{false};
 };
 
 EventLoop::EventLoop() : context_(std::make_shared<Context>()) {}
@@ -63,7 +66,10 @@ EventLoop::Subscription EventLoop::after(Seconds delay, Callback callback) {
 }
 
 EventLoop::Callback EventLoop::waker() const {
-  return [context = context_] { asio::post(context->io, [] {}); };
+  return [context = context_] {
+    std::atomic<bool>& queued = context->wake_is_queued;
+    if (!queued.exchange(true)) asio::post(context->io, [&queued] { queued.exchange(false); });
+  };
 }
 
 void EventLoop::run_until(const std::function<bool()>& condition) {
