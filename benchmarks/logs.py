@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 import re
+import string
 import subprocess
 import sys
 from collections.abc import Callable
@@ -54,6 +55,11 @@ def error_with_address(rng: random.Random) -> str:
     return f"[rank{rng.randrange(64)}]: RuntimeError: CUDA error: misaligned address at {rng.getrandbits(48):#x}\n"
 
 
+def error_with_word(rng: random.Random) -> str:
+    word = "".join(rng.choices(string.ascii_lowercase, k=8))
+    return f"[rank{rng.randrange(64)}]: ValueError: sample {word} has no label\n"
+
+
 def traceback(rng: random.Random) -> str:
     lines = (
         "Traceback (most recent call last):",
@@ -77,6 +83,7 @@ def hard_logs(healthy_log: bytes) -> dict[str, bytes]:
     return {
         "an error on every line": generated(error),
         "the same, each with another hex address": generated(error_with_address),
+        "the same, each with another word": generated(error_with_word),
         "nothing but tracebacks": generated(traceback),
         "a near miss on every line": generated(near_misses()),
         "no newlines": healthy_log.translate(bytes.maketrans(b"\r\n", b"  ")),
