@@ -2,8 +2,8 @@
 
 #include <netinet/tcp.h>
 
-#include <boost/asio/read_until.hpp>
-#include <boost/asio/write.hpp>
+#include <boost/asio/post.hpp>
+#include <csignal>
 
 namespace gpurun::channel {
 namespace {
@@ -62,6 +62,7 @@ void watch_liveness(int socket) {
 }  // namespace
 
 Security::Security(const std::string& secret) {
+  std::signal(SIGPIPE, SIG_IGN);  // OpenSSL writes to peers that may have gone.
   SSL_CTX* const native = context.native_handle();
   if (EVP_Digest(secret.data(), secret.size(), key.data(), nullptr, EVP_sha256(), nullptr) != 1 ||
       SSL_CTX_set_ciphersuites(native, "TLS_AES_128_GCM_SHA256") != 1)
@@ -70,59 +71,101 @@ Security::Security(const std::string& secret) {
   SSL_CTX_set_psk_use_session_callback(native, offer_key);
   SSL_CTX_set_psk_find_session_callback(native, find_key);
   SSL_CTX_set_num_tickets(native, 0);
+  SSL_CTX_set_session_cache_mode(native, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_mode(native, SSL_MODE_RELEASE_BUFFERS);
 }
 
 Connection::Connection(Tcp::socket socket, Security& security)
-    : stream_(std::move(socket), security.context), deadline_(stream_.get_executor()) {
-  watch_liveness(stream_.next_layer().native_handle());
+    : socket_(std::move(socket)),
+      tls_(SSL_new(security.context.native_handle()), SSL_free),
+      deadline_(socket_.get_executor()) {
+  watch_liveness(socket_.native_handle());
 }
 
 void Connection::start(bool as_server) {
-  // No certificate is trusted, so a server that shows one in place of the key is refused.
-  if (!as_server) stream_.set_verify_mode(asio::ssl::verify_peer);
+  Error failure;
+  if (!tls_ || socket_.non_blocking(true, failure) || SSL_set_fd(tls_.get(), socket_.native_handle()) != 1)
+    return close();
+  if (as_server) {
+    SSL_set_accept_state(tls_.get());
+  } else {
+    SSL_set_connect_state(tls_.get());
+    // No certificate is trusted, so a server that shows one in place of the key is refused.
+    SSL_set_verify(tls_.get(), SSL_VERIFY_PEER, nullptr);
+  }
   deadline_.expires_after(handshake_limit);
   deadline_.async_wait([self = shared_from_this()](Error error) {
     if (!error && !self->open_) self->close();
   });
-  stream_.async_handshake(
-      as_server ? asio::ssl::stream_base::server : asio::ssl::stream_base::client,
-      [self = shared_from_this()](Error error) {
-        if (error || self->closed_ || SSL_session_reused(self->stream_.native_handle()) != 1)
-          return self->close();
-        self->deadline_.cancel();
-        self->open_ = true;
-        self->on_open();
-        self->read_next();
-      });
+  advance();
 }
 
 // NOLINTBEGIN(misc-no-recursion): each call only queues the next.
-void Connection::read_next() {
-  asio::async_read_until(stream_, asio::dynamic_buffer(received_, max_line_bytes), '\n',
-                         [self = shared_from_this()](Error error, std::size_t length) {
-                           if (error || self->closed_) return self->close();
-                           const std::string line = self->received_.substr(0, length - 1);
-                           self->received_.erase(0, length);
-                           self->on_line(line);
-                           self->read_next();
-                         });
+void Connection::advance() {
+  if (closed_ || (!open_ && !shake_hands())) return;
+  write_unsent();
+  if (!closed_) read_some();
 }
 
-void Connection::write_next() {
-  asio::async_write(stream_, asio::buffer(*unsent_.front()),
-                    [self = shared_from_this()](Error error, std::size_t /*length*/) {
-                      self->unsent_.pop_front();
-                      if (error || (self->closing_ && self->unsent_.empty())) return self->close();
-                      if (!self->unsent_.empty()) self->write_next();
-                    });
+bool Connection::is_done(int result) {
+  if (result > 0) return true;
+  const int need = SSL_get_error(tls_.get(), result);
+  ERR_clear_error();  // The queue is the thread's, and would spoil another connection's next call.
+  if (need != SSL_ERROR_WANT_READ && need != SSL_ERROR_WANT_WRITE) {
+    close();
+  } else if (bool& waits = need == SSL_ERROR_WANT_READ ? waits_to_read_ : waits_to_write_; !waits) {
+    waits = true;
+    socket_.async_wait(need == SSL_ERROR_WANT_READ ? Tcp::socket::wait_read : Tcp::socket::wait_write,
+                       [self = shared_from_this(), &waits](Error error) {
+                         waits = false;
+                         error ? self->close() : self->advance();
+                       });
+  }
+  return false;
+}
+
+bool Connection::shake_hands() {
+  if (!is_done(SSL_do_handshake(tls_.get()))) return false;
+  if (SSL_session_reused(tls_.get()) != 1) {
+    close();
+    return false;
+  }
+  deadline_.cancel();
+  open_ = true;
+  on_open();
+  return true;
+}
+
+void Connection::read_some() {
+  std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> record;
+  const int count = SSL_read(tls_.get(), record.data(), record.size());
+  if (!is_done(count)) return;
+  for (std::string_view rest(record.data(), static_cast<std::size_t>(count)); !rest.empty();) {
+    const std::size_t end = rest.find('\n');
+    received_ += rest.substr(0, end);
+    if (received_.size() >= max_line_bytes) return close();
+    if (end == std::string_view::npos) break;
+    on_line(std::exchange(received_, {}));
+    rest.remove_prefix(end + 1);
+  }
+  // The other peers have their turn first.
+  asio::post(socket_.get_executor(), [self = shared_from_this()] { self->advance(); });
+}
+
+void Connection::write_unsent() {
+  for (; !unsent_.empty(); unsent_.pop_front()) {
+    const std::string& line = *unsent_.front();
+    if (!is_done(SSL_write(tls_.get(), line.data(), static_cast<int>(line.size())))) return;
+  }
+  if (closing_) close();
 }
 // NOLINTEND(misc-no-recursion)
 
 void Connection::send(const Line& line) {
-  if (!open_ || closed_) return;
+  if (!open_ || closed_ || line->empty()) return;
   if (unsent_.size() >= max_unsent_lines) return close();
   unsent_.push_back(line);
-  if (unsent_.size() == 1) write_next();
+  if (unsent_.size() == 1) write_unsent();
 }
 
 void Connection::close_when_sent() {
@@ -133,15 +176,15 @@ void Connection::close_when_sent() {
 void Connection::close() {
   if (std::exchange(closed_, true)) return;
   Error ignored;
-  stream_.next_layer().close(ignored);
+  socket_.close(ignored);
   deadline_.cancel();
   // Not from inside the caller, who may be walking its list of connections.
-  asio::post(stream_.get_executor(), [self = shared_from_this()] { self->on_close(); });
+  asio::post(socket_.get_executor(), [self = shared_from_this()] { self->on_close(); });
 }
 
 asio::ip::address Connection::own_address() const {
   Error ignored;
-  asio::ip::address address = stream_.next_layer().local_endpoint(ignored).address();
+  asio::ip::address address = socket_.local_endpoint(ignored).address();
   if (!address.is_v6() || !address.to_v6().is_v4_mapped()) return address;
   return asio::ip::make_address_v4(asio::ip::v4_mapped, address.to_v6());
 }

@@ -3,7 +3,7 @@
 #include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ssl.hpp>
+#include <boost/asio/ssl/context.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <deque>
 #include <functional>
@@ -30,6 +30,7 @@ class Security {
 };
 
 /// Lines to and from one peer. A line over the limit, or a peer that stops reading, ends it.
+/// OpenSSL works on the socket itself, since Asio's TLS stream holds 70 kB of buffers for each idle peer.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   using Line = std::shared_ptr<const std::string>;
@@ -50,13 +51,21 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::function<void()> on_close;
 
  private:
-  void read_next();
-  void write_next();
+  /// Does all that can be done without waiting.
+  void advance();
+  /// Whether the OpenSSL call that gave `result` is done. If not, it waits for the socket, or closes.
+  bool is_done(int result);
+  bool shake_hands();
+  void read_some();
+  void write_unsent();
 
-  asio::ssl::stream<Tcp::socket> stream_;
+  Tcp::socket socket_;
+  std::unique_ptr<SSL, decltype(&SSL_free)> tls_;
   asio::steady_timer deadline_;
   std::string received_;
   std::deque<Line> unsent_;
+  bool waits_to_read_ = false;
+  bool waits_to_write_ = false;
   bool open_ = false;
   bool closing_ = false;
   bool closed_ = false;
