@@ -7,10 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-
-namespace YAML {
-class Node;
-}
+#include "base/yaml_tree.hpp"
 
 namespace gpurun {
 
@@ -45,10 +42,11 @@ class YamlValue {
   [[noreturn]] void reject(const std::string& fact, const std::string& help = {}) const;
 
  private:
-  YamlValue(const YAML::Node& node, Origin origin);
-  [[nodiscard]] YamlValue child(const YAML::Node& node, const Origin& fallback) const;
+  YamlValue(std::shared_ptr<const YamlNode> node, Origin origin)
+      : node_(std::move(node)), origin_(std::move(origin)) {}
+  [[nodiscard]] YamlValue child(std::size_t index, const Origin& fallback) const;
 
-  std::shared_ptr<const YAML::Node> node_;
+  std::shared_ptr<const YamlNode> node_;
   Origin origin_;
 };
 
