@@ -34,9 +34,9 @@ void filter_literals(benchmark::State& state) {
   count_bytes(state, chunk);
 }
 
-void read_lines(benchmark::State& state, std::string_view line, bool uses_memo) {
+void read_lines(benchmark::State& state, std::string_view line, bool takes_shortcuts) {
   TextAnalysis analysis = shipped_analysis();
-  analysis.memo.is_off = !uses_memo;
+  analysis.takes_shortcuts = takes_shortcuts;
   LogReader reader(analysis, {.name = "log"});
   const std::string chunk = chunk_of(line);
   while (state.KeepRunning()) reader.feed(chunk);
@@ -70,7 +70,7 @@ void pass_a_report(benchmark::State& state) {
 BENCHMARK(filter_literals);
 BENCHMARK_CAPTURE(read_lines, healthy, progress_line, true);
 BENCHMARK_CAPTURE(read_lines, errors, error_line, true);
-BENCHMARK_CAPTURE(read_lines, errors_without_memo, error_line, false);
+BENCHMARK_CAPTURE(read_lines, errors_without_shortcuts, error_line, false);
 BENCHMARK(read_prefix);
 BENCHMARK(strip_colour);
 BENCHMARK(load_default_policy);

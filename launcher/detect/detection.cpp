@@ -77,8 +77,12 @@ void Detection::load() {
   }
   analysis->on_new_finding = [this](const Finding& finding) {
     const bool matters_now = finding.role > Role::hint || finding.urgency != Urgency::none;
-    if (!matters_now || !setup_.on_news ||
-        (news_.findings.size() >= max_waiting_news && finding.urgency == Urgency::none))
+    if (!matters_now || !setup_.on_news) return;
+    const auto is_alike = [&](const Finding& waiting) {
+      return waiting.cause == finding.cause && waiting.role == finding.role;
+    };
+    if (news_.findings.size() >= max_waiting_news && finding.urgency == Urgency::none &&
+        std::ranges::any_of(news_.findings, is_alike))
       return;
     announce([&](DetectionNews& news) { news.findings.push_back(finding); });
   };

@@ -8,8 +8,9 @@
 namespace gpurun {
 namespace {
 
-/// Writes 0 into `copy` for the digits of each word like 0x7f3a. Returns whether there was one.
+/// Copies the line with 0 for the digits of each word like 0x7f3a. Returns whether there was one.
 bool blank_addresses(std::string_view line, char* copy) {
+  std::memcpy(copy, line.data(), line.size());
   bool found = false;
   for (std::size_t at = line.find('x', 1); at != std::string_view::npos; at = line.find('x', at + 1)) {
     if (line[at - 1] != '0') continue;
@@ -19,6 +20,27 @@ bool blank_addresses(std::string_view line, char* copy) {
     found = true;
   }
   return found;
+}
+
+/// Copies the text with 0 for each digit, and returns the hash of that. `copy` has room for a whole block.
+std::uint64_t blank_digits(const char* text, std::size_t size, char* copy) {
+  std::uint64_t hash = size;
+  const auto take = [&](ByteBlock block, std::size_t at) {
+    block &= ~((block >= '0') & (block <= '9') & 0x0F);
+    std::memcpy(copy + at, &block, sizeof block);
+    const auto [low, high] = halves_of(block);
+    hash = (hash ^ hash >> 29U) * 0x9E3779B97F4A7C15 + (low * 0xD6E8FEB86659FD93 ^ high);
+  };
+  if (size < sizeof(ByteBlock)) {
+    ByteBlock block{};
+    std::memcpy(&block, text, size);
+    take(block, 0);
+  } else {
+    for (std::size_t at = 0; at + sizeof(ByteBlock) < size; at += sizeof(ByteBlock))
+      take(load_block(text + at), at);
+    take(load_block(text + size - sizeof(ByteBlock)), size - sizeof(ByteBlock));
+  }
+  return (hash ^ hash >> 32U) * 0x9E3779B97F4A7C15;
 }
 
 bool may_read_digits(const Pattern& pattern, std::string_view shape, Digits digits) {
@@ -36,14 +58,16 @@ const Rule* LineMemo::rule_of(int id) const {
   return id < std::ssize(rules_) ? &rules_[static_cast<std::size_t>(id)] : nullptr;
 }
 
-LineFacts LineMemo::read(std::string_view line, const LinePrefix& prefix) const {
+LineFacts& LineMemo::read(TextSketch& sketch, const LinePrefix& prefix, LineFacts& facts) const {
+  const std::string_view line = sketch.text();
   const std::string_view body = line.substr(prefix.length);
-  LineFacts facts{.form = form_of(body), .may_be_launchers = TorchrunReport::may_read(line, trim(body))};
-  for (const auto& [id, text, subject] : patterns_.match(line, prefix)) {
+  facts.matches.clear();
+  facts = {std::move(facts.matches), form_of(body, sketch), TorchrunReport::may_read(sketch, trim(body))};
+  for (const auto& [id, text, subject] : patterns_.match(sketch, prefix)) {
     const std::string_view before = line.substr(0, Span::of(text, line).offset);
     facts.matches.push_back({id, Span::of(text, line), Span::of(subject, line),
-                             rule_of(id) != nullptr && rule_of(id)->rules_out(line),
-                             contains(before, "Warning: ") || contains(before, " INFO ")});
+                             rule_of(id) != nullptr && rule_of(id)->rules_out(sketch),
+                             sketch.holds(before, "Warning: ") || sketch.holds(before, " INFO ")});
   }
   return facts;
 }
@@ -59,25 +83,25 @@ std::vector<int> LineMemo::patterns_reading_digits(const Slot& slot) const {
   return ids;
 }
 
-bool LineMemo::still_holds(Slot& slot, std::string_view line, const LinePrefix& prefix) {
+bool LineMemo::still_holds(Slot& slot, TextSketch& line, const LinePrefix& prefix) {
   if (!slot.reading_digits) slot.reading_digits = patterns_reading_digits(slot);
   if (slot.reading_digits->empty()) return true;
   for (auto& match : slot.facts.matches) {
     if (std::ranges::count(*slot.reading_digits, match.id) > 0) match.whereabouts.reset();
   }
   confirmed_.resize(confirmed_count);
-  const std::size_t mark = std::hash<std::string_view>()(line) + slot.reading;
+  const std::size_t mark = std::hash<std::string_view>()(line.text()) + slot.reading;
   std::size_t& confirmed = confirmed_[mark % confirmed_count];
   if (confirmed != mark && !matches_alike(slot, line, prefix)) return false;
   confirmed = mark;
   return true;
 }
 
-bool LineMemo::matches_alike(const Slot& slot, std::string_view line, const LinePrefix& prefix) const {
+bool LineMemo::matches_alike(const Slot& slot, TextSketch& line, const LinePrefix& prefix) const {
   const auto& known = slot.facts.matches;
   const auto is_alike = [&](const PatternSet::Match& found, const LineFacts::Match& before) {
-    return before.id == found.id && before.text == Span::of(found.text, line) &&
-           before.subject == Span::of(found.subject, line) &&
+    return before.id == found.id && before.text == Span::of(found.text, line.text()) &&
+           before.subject == Span::of(found.subject, line.text()) &&
            before.ruled_out == (rule_of(found.id) != nullptr && rule_of(found.id)->rules_out(line));
   };
   return std::ranges::all_of(*slot.reading_digits, [&](int id) {
@@ -87,51 +111,48 @@ bool LineMemo::matches_alike(const Slot& slot, std::string_view line, const Line
   });
 }
 
-std::pair<LineMemo::Slot&, bool> LineMemo::find_slot(std::string_view line, std::size_t prefix_length) {
-  std::memcpy(buffer_.data(), line.data(), line.size());
-  std::memset(&buffer_[line.size()], 0, sizeof(ByteBlock));
-  const Digits digits = blank_addresses(line, buffer_.data()) ? Digits::with_addresses : Digits::decimal;
-  auto hash = static_cast<std::uint64_t>(digits);
-  for (std::size_t at = 0; at < line.size(); at += sizeof(ByteBlock)) {
-    ByteBlock block = load_block(&buffer_[at]);
-    block &= ~((block >= '0') & (block <= '9') & 0x0F);
-    std::memcpy(&buffer_[at], &block, sizeof block);
-    const auto [low, high] = halves_of(block);
-    hash = (hash ^ hash >> 29U) * 0x9E3779B97F4A7C15 + (low * 0xD6E8FEB86659FD93 ^ high);
-  }
-  hash = (hash ^ hash >> 32U) * 0x9E3779B97F4A7C15;
+std::pair<LineMemo::Slot*, bool> LineMemo::find_slot(std::string_view line, std::size_t prefix_length) {
+  const bool has_addresses = holds(line, "0x") && blank_addresses(line, buffer_.data());
+  const Digits digits = has_addresses ? Digits::with_addresses : Digits::decimal;
+  const std::uint64_t hash =
+      blank_digits(has_addresses ? buffer_.data() : line.data(), line.size(), buffer_.data());
   const std::string_view shape(buffer_.data(), line.size());
 
   constexpr std::size_t ways = 4;
   const std::size_t first = (hash >> 40U) % (slot_count / ways) * ways;
+  const auto tag = static_cast<std::uint16_t>(hash >> 24U | 1U);
   std::size_t chosen = first + evictions_ % ways;
   for (std::size_t index = first; index < first + ways; ++index) {
-    if (!slots_[index]) {
-      chosen = index;
-      slots_[index] = std::make_unique<Slot>();
-      break;
-    }
+    if (tags_[index] == 0) chosen = index;
+    if (tags_[index] != tag) continue;
     Slot& slot = *slots_[index];
-    if (slot.hash == hash && slot.digits == digits && slot.prefix_length == prefix_length &&
-        slot.key == shape)
-      return {slot, true};
+    if (slot.digits == digits && slot.prefix_length == prefix_length && slot.key == shape)
+      return {&slot, true};
+  }
+  // Either of two places, so that two shapes that take turns don't keep each other out.
+  const std::size_t seen = (hash >> 52U) % (seen_once_.size() / 2) * 2;
+  if (seen_once_[seen] != tag && seen_once_[seen + 1] != tag) {
+    seen_once_[seen + 1] = std::exchange(seen_once_[seen], tag);
+    return {nullptr, false};
   }
   ++evictions_;
+  tags_[chosen] = tag;
+  if (!slots_[chosen]) slots_[chosen] = std::make_unique<Slot>();
   Slot& slot = *slots_[chosen];
-  slot.hash = hash;
   slot.key = shape;
   slot.digits = digits;
   slot.prefix_length = prefix_length;
   slot.reading_digits.reset();
-  return {slot, false};
+  return {&slot, false};
 }
 
-LineFacts& LineMemo::facts_of(std::string_view line, const LinePrefix& prefix) {
-  if (is_off || line.size() > longest_line - sizeof(ByteBlock)) return uncached_ = read(line, prefix);
-  const auto [slot, is_known] = find_slot(line, prefix.length);
-  if (is_known && still_holds(slot, line, prefix)) return slot.facts;
-  slot.reading = ++readings_;
-  return slot.facts = read(line, prefix);
+LineFacts& LineMemo::facts_of(TextSketch& line, const LinePrefix& prefix) {
+  if (line.text().size() > longest_line) return read_afresh(line, prefix);
+  const auto [slot, is_known] = find_slot(line.text(), prefix.length);
+  if (slot == nullptr) return read_afresh(line, prefix);
+  if (is_known && still_holds(*slot, line, prefix)) return slot->facts;
+  slot->reading = ++readings_;
+  return read(line, prefix, slot->facts);
 }
 
 }  // namespace gpurun

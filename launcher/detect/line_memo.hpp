@@ -6,21 +6,9 @@
 #include "detect/rule_pack.hpp"
 #include "detect/traceback_reader.hpp"
 #include "stream/pattern_set.hpp"
+#include "stream/span.hpp"
 
 namespace gpurun {
-
-/// A part of a line, which is the same part of every line of that shape.
-struct Span {
-  std::uint32_t offset = 0;
-  std::uint32_t length = 0;
-
-  static Span of(std::string_view part, std::string_view line) {
-    if (part.data() == nullptr) return {};
-    return {static_cast<std::uint32_t>(part.data() - line.data()), static_cast<std::uint32_t>(part.size())};
-  }
-  bool operator==(const Span&) const = default;
-  [[nodiscard]] std::string_view in(std::string_view line) const { return line.substr(offset, length); }
-};
 
 /// What a line says by itself, whatever came before it. What is optional is worked out on first need.
 struct LineFacts {
@@ -59,10 +47,9 @@ class LineMemo {
   LineMemo(const PatternSet& patterns, const std::vector<Rule>& rules) : patterns_(patterns), rules_(rules) {}
 
   /// They last until the next call.
-  LineFacts& facts_of(std::string_view line, const LinePrefix& prefix);
-
-  /// Reads every line afresh, for tests to compare with.
-  bool is_off = false;
+  LineFacts& facts_of(TextSketch& line, const LinePrefix& prefix);
+  /// The same, without the memo.
+  LineFacts& read_afresh(TextSketch& line, const LinePrefix& prefix) { return read(line, prefix, uncached_); }
 
  private:
   static constexpr std::size_t longest_line = 512;
@@ -70,7 +57,6 @@ class LineMemo {
   static constexpr std::size_t confirmed_count = 65'536;
 
   struct Slot {
-    std::uint64_t hash = 0;
     std::string key;
     std::size_t prefix_length = 0;
     Digits digits = Digits::decimal;
@@ -81,17 +67,21 @@ class LineMemo {
     std::size_t reading = 0;
   };
 
-  [[nodiscard]] LineFacts read(std::string_view line, const LinePrefix& prefix) const;
+  LineFacts& read(TextSketch& line, const LinePrefix& prefix, LineFacts& facts) const;
   [[nodiscard]] const Rule* rule_of(int id) const;
   [[nodiscard]] std::vector<int> patterns_reading_digits(const Slot& slot) const;
-  bool still_holds(Slot& slot, std::string_view line, const LinePrefix& prefix);
-  [[nodiscard]] bool matches_alike(const Slot& slot, std::string_view line, const LinePrefix& prefix) const;
-  /// With whether it is that of this line's shape already.
-  std::pair<Slot&, bool> find_slot(std::string_view line, std::size_t prefix_length);
+  bool still_holds(Slot& slot, TextSketch& line, const LinePrefix& prefix);
+  [[nodiscard]] bool matches_alike(const Slot& slot, TextSketch& line, const LinePrefix& prefix) const;
+  /// With whether it is that of this line's shape already. A shape gets one when it comes a second time,
+  /// since lines that all differ would only push out the rest.
+  std::pair<Slot*, bool> find_slot(std::string_view line, std::size_t prefix_length);
 
   const PatternSet& patterns_;
   const std::vector<Rule>& rules_;
   std::vector<std::unique_ptr<Slot>> slots_{slot_count};
+  /// Of each slot's shape, and of shapes that have come once.
+  std::vector<std::uint16_t> tags_ = std::vector<std::uint16_t>(slot_count);
+  std::vector<std::uint16_t> seen_once_ = std::vector<std::uint16_t>(2 * slot_count);
   std::array<char, longest_line> buffer_{};
   /// For whole lines that were found to agree with their slot: the line's hash plus the slot's `reading`.
   std::vector<std::size_t> confirmed_;

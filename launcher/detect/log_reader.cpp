@@ -13,22 +13,15 @@ using Kind = TracebackLine::Kind;
 constexpr int followed_lines = 256;
 constexpr std::size_t max_exits = 4096;
 constexpr std::size_t excerpt_lines = 3;
-constexpr std::size_t evidence_bytes = 1000;
-constexpr std::size_t summary_bytes = 200;
+constexpr std::size_t evidence_bytes = FindingDraft::evidence_bytes;
+// Longer lines would take much memory, and leave time enough to word each finding.
+constexpr std::size_t longest_draft = 1024;
 
-/// The part of a long line around what matched.
-std::string_view around(std::string_view line, std::string_view match) {
-  constexpr std::size_t lead = 200;
-  const auto offset = static_cast<std::size_t>(match.data() - line.data());
-  return match.empty() || match.data() < line.data() || offset <= lead ? line
-                                                                       : line.substr(offset - lead / 2);
-}
-
-bool says_it_goes_on(std::string_view text) {
+bool says_it_goes_on(std::string_view text, TextSketch& sketch) {
   static const Pattern goes_on(
       R"((?i)\b(?:retrying|will (?:be )?retr(?:y|ied)|retry(?: attempt)? \d|(?:falling|fell|falls) back|fallback to|skipp(?:ing|ed)\b|)"
       R"(ignoring|continuing|recover(?:ed|ing)|(?:reducing|halving|decreasing|trying) (?:the |a smaller )?batch))");
-  return goes_on.find(text.substr(0, 400)).has_value();
+  return goes_on.find(text.substr(0, 400), sketch).has_value();
 }
 
 /// How well a role explains a line that several rules match.
@@ -51,11 +44,12 @@ struct LogReader::Line {
   std::string_view body;
   std::uint64_t number;
   LinePrefix prefix;
+  TextSketch& sketch;
   LineFacts& facts;
   TracebackLine part;
 
   [[nodiscard]] bool goes_on() const {
-    if (!facts.goes_on) facts.goes_on = says_it_goes_on(body);
+    if (!facts.goes_on) facts.goes_on = says_it_goes_on(body, sketch);
     return *facts.goes_on;
   }
 
@@ -82,8 +76,11 @@ void LogReader::finish() {
 void LogReader::on_line(std::string_view text, std::uint64_t number) {
   const LinePrefix prefix = parse_prefix(text);
   const std::string_view indented = text.substr(prefix.length);
-  Line line{text, trim(indented), source_.numbered ? number : 0, prefix,
-            analysis_.memo.facts_of(text, prefix)};
+  TextSketch& sketch = analysis_.sketch;
+  sketch.take(text);
+  LineFacts& facts = analysis_.takes_shortcuts ? analysis_.memo.facts_of(sketch, prefix)
+                                               : analysis_.memo.read_afresh(sketch, prefix);
+  Line line{text, trim(indented), source_.numbered ? number : 0, prefix, sketch, facts};
   lines_to_follow_ = std::max(0, lines_to_follow_ - 1);
   // gpurun's own messages, in a saved log or from a nested gpurun, quote errors that are already there.
   in_own_message_ = line.body.starts_with("gpurun: ") || (in_own_message_ && indented.starts_with("  "));
@@ -99,11 +96,12 @@ void LogReader::on_line(std::string_view text, std::uint64_t number) {
   if (line.part.kind == Kind::exception) {
     report_plain_exception(line);
   } else if (line.part.kind == Kind::other || line.part.kind == Kind::continuation) {
-    Finding* const exception = analysis_.log.find(last_plain_exception_);
-    if (exception != nullptr && exception->chain == line.part.chain && exception->summary.ends_with(':')) {
-      exception->summary += " " + printable(line.body, summary_bytes);
+    const Finding* const exception = analysis_.log.find(last_plain_exception_);
+    if (exception != nullptr && exception->chain == line.part.chain) {
+      std::string& summary = analysis_.find_worded(last_plain_exception_)->summary;
+      if (summary.ends_with(':')) summary += " " + printable(line.body, FindingDraft::summary_bytes);
     }
-    analysis_.survival.on_line(line.body, line.facts, line.prefix.rank, analysis_.now);
+    analysis_.survival.on_line(line.body, line.sketch, line.facts, line.prefix.rank, analysis_.now);
   }
 }
 
@@ -127,7 +125,8 @@ bool LogReader::read_launcher_line(const Line& line) {
   if (line.body == TextAnalysis::shells_word_for_sigkill) {
     Finding death = finding_for_exit(-SIGKILL, "a process");
     const Role role = death.role;
-    follow(report(std::move(death), line, sighting_on(line, role, false)), role, false, line);
+    follow(report_in_words(std::move(death), line, sighting_on(line, role, false), nullptr), role, false,
+           line);
     return true;
   }
   const auto exit = line.facts.may_be_launchers ? torchrun_.read(line.body) : std::nullopt;
@@ -208,14 +207,8 @@ void LogReader::report_match(const Line& line, LineFacts::Match& match, Role rol
   }
   const auto sighting = sighting_on(line, role, rule.from_bystander, match.whereabouts->first.in(line.text),
                                     match.whereabouts->second.in(line.text));
-  if (match.reported.role != role || !analysis_.log.add_repeat(match.reported.order, sighting)) {
-    Finding finding = rule.to_finding(subject, analysis_.env);
-    finding.role = role;
-    if (rule.from_bystander) finding.captures["bystander"] = "1";
-    if (finding.summary.empty() && role == Role::exception)
-      finding.summary = printable(line.body, summary_bytes);
-    match.reported = {report(std::move(finding), line, sighting, match.text.in(line.text)), role};
-  }
+  if (match.reported.role != role || !analysis_.log.add_repeat(match.reported.order, sighting))
+    match.reported = {report(rule.cause, role, line, sighting, &match), role};
   follow(match.reported.order, role, !rule.explains.empty(), line);
 }
 
@@ -224,11 +217,8 @@ void LogReader::report_plain_exception(const Line& line) {
   const Role role = harmless ? Role::hint : Role::exception;
   const auto sighting = sighting_on(line, role, false);
   LineFacts::Reported& reported = line.facts.plain_exception;
-  if (reported.role != role || !analysis_.log.add_repeat(reported.order, sighting)) {
-    reported = {report({.cause = "user.error", .role = role, .summary = printable(line.body, summary_bytes)},
-                       line, sighting),
-                role};
-  }
+  if (reported.role != role || !analysis_.log.add_repeat(reported.order, sighting))
+    reported = {report("user.error", role, line, sighting, nullptr), role};
   follow(reported.order, role, false, line);
 }
 
@@ -249,29 +239,54 @@ FindingLog::Sighting LogReader::sighting_on(const Line& line, Role role, bool fr
   return sighting;
 }
 
-std::uint64_t LogReader::report(Finding finding, const Line& line, const FindingLog::Sighting& sighting,
-                                std::string_view matched) {
+void LogReader::fill_draft(FindingDraft& draft, const Line& line, const LineFacts::Match* match) const {
+  draft.rule = match == nullptr ? nullptr : &analysis_.rules[static_cast<std::size_t>(match->id)];
+  draft.line = line.text;
+  draft.prefix_length = line.prefix.length;
+  draft.subject = match == nullptr ? Span() : match->subject;
+  draft.matched = match == nullptr ? Span() : match->text;
+  if (draft.source != source_.name) draft.source = source_.name;
+  draft.line_number = line.number;
+  draft.label = line.prefix.label;
+  draft.local_rank = source_.local_rank;
+  draft.stamp = line.prefix.stamp;
+  draft.time = analysis_.now;
+}
+
+std::uint64_t LogReader::report(std::string_view cause, Role role, const Line& line,
+                                const FindingLog::Sighting& sighting, const LineFacts::Match* match) {
+  // A clue is told from others by its text, and an outcome quotes the lines before it.
+  const bool can_wait = role != Role::clue && (role != Role::outcome || sighting.chain != 0) &&
+                        line.number > 0 && line.text.size() <= longest_draft && analysis_.takes_shortcuts;
+  if (can_wait) {
+    const auto gist = quote_from(line.text, line.prefix.length, match == nullptr ? Span() : match->text);
+    if (const auto added = analysis_.log.add_unworded(cause, role, gist, sighting)) {
+      if (added->is_new) fill_draft(analysis_.new_draft(added->order), line, match);
+      return added->order;
+    }
+  }
+  return report_in_words({.cause = std::string(cause), .role = role}, line, sighting, match);
+}
+
+std::uint64_t LogReader::report_in_words(Finding finding, const Line& line,
+                                         const FindingLog::Sighting& sighting,
+                                         const LineFacts::Match* match) {
   finding.rank = sighting.rank;
   finding.pid = sighting.pid;
-  finding.host = printable(sighting.host);
+  finding.host = sighting.host;
   finding.frame = sighting.frame;
   finding.chain = sighting.chain;
   finding.fatal = sighting.fatal;
-  finding.stamp = line.prefix.stamp;
-  if (!finding.captures.contains("bystander")) {
-    const bool is_local = contains(line.text.substr(0, line.prefix.length), "[default");
-    if (line.prefix.label) finding.captures[is_local ? "local_rank" : "label"] = cat(*line.prefix.label);
-    if (source_.local_rank) finding.captures["local_rank"] = cat(*source_.local_rank);
-  }
-  const bool matched_in_prefix = !matched.empty() && matched.data() < line.text.data() + line.prefix.length;
-  const std::string_view quoted = matched_in_prefix ? trim(line.text) : line.body;
-  finding.evidence = {{source_.name, line.number, printable(around(quoted, matched), evidence_bytes)}};
+  FindingDraft draft;
+  fill_draft(draft, line, match);
+  draft.write_into(finding, analysis_.env);
   if (finding.role == Role::outcome && finding.chain == 0) {
     const auto before = excerpt();
     finding.evidence.insert(finding.evidence.begin(), before.begin(), before.end());
   }
-  const std::string gist = finding.role == Role::clue ? cat(finding.summary, join(finding.notes, ""))
-                                                      : finding.evidence.back().text;
+  const std::string clue = finding.role == Role::clue ? cat(finding.summary, join(finding.notes, "")) : "";
+  const std::string_view gist =
+      finding.role == Role::clue ? clue : quote_from(line.text, draft.prefix_length, draft.matched);
   return analysis_.report(std::move(finding), gist);
 }
 

@@ -55,8 +55,12 @@ class LogReader final : private LineSink {
   [[nodiscard]] FindingLog::Sighting sighting_on(const Line& line, Role role, bool from_bystander,
                                                  std::string_view rank = {},
                                                  std::string_view host = {}) const;
-  std::uint64_t report(Finding finding, const Line& line, const FindingLog::Sighting& sighting,
-                       std::string_view matched = {});
+  /// `match` is null for a finding that no rule made.
+  std::uint64_t report(std::string_view cause, Role role, const Line& line,
+                       const FindingLog::Sighting& sighting, const LineFacts::Match* match);
+  std::uint64_t report_in_words(Finding finding, const Line& line, const FindingLog::Sighting& sighting,
+                                const LineFacts::Match* match);
+  void fill_draft(FindingDraft& draft, const Line& line, const LineFacts::Match* match) const;
   void follow(std::uint64_t order, Role role, bool explains_others, const Line& line);
   void pass_to_plugin(const Line& line, const LineFacts::Match& match);
 

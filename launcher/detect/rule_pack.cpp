@@ -116,8 +116,9 @@ Correction resolve(const RuleCorrection& rule, const Fields& captures, const Fie
 
 }  // namespace
 
-Finding Rule::to_finding(std::string_view line, const Fields& env) const {
-  Finding finding{.cause = cause, .role = role, .explains = explains, .captures = match.captures(line)};
+Finding Rule::to_finding(std::string_view line, const Fields& env, Finding finding) const {
+  finding.explains = explains;
+  finding.captures = match.captures(line);
   for (auto& [name, value] : finding.captures) value = printable(value, longest_capture);
   finding.summary = fill_in(summary, finding.captures);
   if (!note.empty()) finding.notes.push_back(fill_in(note, finding.captures));
@@ -149,7 +150,7 @@ void check_rule(const Rule& rule) {
     std::string scratch;
     const std::string_view line = plain_text(sample, scratch);
     return (rule.match.find(line) || rule.match.find(line.substr(parse_prefix(line).length))) &&
-           !rule.rules_out(line);
+           !(rule.unless && rule.unless->find(line));
   };
   for (const auto& line : rule.matches) {
     if (!applies(line))

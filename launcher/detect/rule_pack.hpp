@@ -37,9 +37,9 @@ struct Rule {
   Strings ignores;
   Origin origin;
 
-  /// The finding for a line that it matched, with `{name}` filled in. `env` is the job's.
-  [[nodiscard]] Finding to_finding(std::string_view line, const Fields& env) const;
-  [[nodiscard]] bool rules_out(std::string_view line) const { return unless && unless->find(line); }
+  /// Adds to `finding` what it says of a line that it matched, with `{name}` filled in. `env` is the job's.
+  [[nodiscard]] Finding to_finding(std::string_view line, const Fields& env, Finding finding = {}) const;
+  [[nodiscard]] bool rules_out(TextSketch& line) const { return unless && unless->find(line.text(), line); }
 };
 
 /// Throws a UserError for a malformed pack. Patterns are not compiled.

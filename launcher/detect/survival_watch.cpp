@@ -20,7 +20,7 @@ constexpr double flush_seconds = 0.3;
 std::optional<std::size_t> find_progress(std::string_view text) {
   static const Pattern progress(
       R"((?i)(?:\b|_)(?:steps?|iter|iteration|it|epoch|batch|update|loss)["']?[ :=#\[(]{0,12}\d|\d+/\d+ \[\d+:\d+)");
-  const auto start = progress.find(text);
+  const auto start = std::ranges::any_of(text, is_digit) ? progress.find(text) : std::nullopt;
   return start ? std::optional(Span::of(*start, text).offset) : std::nullopt;
 }
 
@@ -34,25 +34,26 @@ long digest_of_counters(std::string_view text) {
   return static_cast<long>(digest);
 }
 
-bool announces_completion(std::string_view text) {
+bool announces_completion(std::string_view text, TextSketch& sketch) {
   static const Pattern completion(
       R"((?i)(?:training|evaluation|run|job) (?:is |has |was )?(?:finished|completed?|done|succeeded)\b|)"
       R"((?:finished|completed|done) (?:training|successfully)|^(?:all )?(?:done|finished)[.!]*$|train_runtime|- Destroy COMPLETE)");
-  return completion.find(text).has_value();
+  return completion.find(text, sketch).has_value();
 }
 
 }  // namespace
 
 void SurvivalWatch::follow(std::uint64_t order, bool in_traceback, double time) {
   lines_left_ = max_lines_without_progress;
-  if (const auto known = std::ranges::find(followed_, order, &Followed::order); known != followed_.end()) {
+  const auto known =
+      order > newest_ ? followed_.end() : std::ranges::find(followed_, order, &Followed::order);
+  if (known != followed_.end()) {
     *known = {order, in_traceback, time};
     return;
   }
-  if (followed_.size() >= max_followed && order > last_purged_for_) {
-    std::erase_if(followed_, [&](const Followed& known) { return log_.find(known.order) == nullptr; });
-    last_purged_for_ = order;
-  }
+  if (followed_.size() >= max_followed && order > newest_)
+    std::erase_if(followed_, [&](const Followed& one) { return log_.find(one.order) == nullptr; });
+  newest_ = std::max(newest_, order);
   if (followed_.size() < max_followed) followed_.push_back({order, in_traceback, time});
 }
 
@@ -71,11 +72,12 @@ Survival SurvivalWatch::judge(const Followed& followed, const Finding& finding, 
   return may_be_a_flush || followed.steps < steps_to_survive ? Survival::likely : Survival::yes;
 }
 
-void SurvivalWatch::on_line(std::string_view text, LineFacts& facts, std::optional<int> rank, double time) {
+void SurvivalWatch::on_line(std::string_view text, TextSketch& sketch, LineFacts& facts,
+                            std::optional<int> rank, double time) {
   if (followed_.empty()) return;
   if (!facts.progress_at) {
     facts.progress_at = find_progress(text);
-    facts.announces_completion = announces_completion(text);
+    facts.announces_completion = announces_completion(text, sketch);
   }
   const auto start = *facts.progress_at;
   const auto step = start ? std::optional(digest_of_counters(text.substr(*start))) : std::nullopt;

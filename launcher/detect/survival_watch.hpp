@@ -17,7 +17,8 @@ class SurvivalWatch {
   /// Starts, or for a repeat starts again, to look for progress after this finding.
   void follow(std::uint64_t order, bool in_traceback, double time);
   /// Takes any line that is no error and no part of one.
-  void on_line(std::string_view text, LineFacts& facts, std::optional<int> rank, double time);
+  void on_line(std::string_view text, TextSketch& sketch, LineFacts& facts, std::optional<int> rank,
+               double time);
   [[nodiscard]] bool is_following() const { return !followed_.empty(); }
   /// Progress in one file says nothing about an error in another.
   void stop() { followed_.clear(); }
@@ -38,7 +39,7 @@ class SurvivalWatch {
   std::vector<Followed> followed_;
   int lines_left_ = 0;
   /// Only a newer finding can have pushed one out of the log.
-  std::uint64_t last_purged_for_ = 0;
+  std::uint64_t newest_ = 0;
 };
 
 }  // namespace gpurun

@@ -40,7 +40,23 @@ std::uint64_t TextAnalysis::report(Finding finding, std::string_view gist) {
   return order;
 }
 
-std::vector<Finding> TextAnalysis::attributed_findings() const {
+FindingDraft& TextAnalysis::new_draft(std::uint64_t order) {
+  const std::size_t place = FindingLog::place_of(order);
+  if (place >= drafts.size()) drafts.resize(place + 1);
+  drafts[place].first = order;
+  return drafts[place].second;
+}
+
+Finding* TextAnalysis::find_worded(std::uint64_t order) {
+  Finding* const finding = log.find(order);
+  const std::size_t place = FindingLog::place_of(order);
+  if (finding != nullptr && place < drafts.size() && std::exchange(drafts[place].first, 0) == order)
+    drafts[place].second.write_into(*finding, env);
+  return finding;
+}
+
+std::vector<Finding> TextAnalysis::attributed_findings() {
+  for (const auto& [order, draft] : drafts) find_worded(order);
   std::vector<Finding> findings = log.all();
   const bool first_is_culprit =
       !has_victims(findings) &&

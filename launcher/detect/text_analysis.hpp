@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "detect/finding_draft.hpp"
 #include "detect/line_memo.hpp"
 #include "detect/survival_watch.hpp"
 #include "detect/torchrun_report.hpp"
@@ -27,13 +28,19 @@ struct TextAnalysis {
   int watch(const std::string& expression) { return patterns.add(Pattern(expression)); }
   /// Logs a finding, and announces it if it is new.
   std::uint64_t report(Finding finding, std::string_view gist);
+  /// For the caller to fill in, for a finding that the log has just taken without text.
+  FindingDraft& new_draft(std::uint64_t order);
+  /// A finding in the log, with its text. Null once it has been dropped.
+  Finding* find_worded(std::uint64_t order);
   /// The findings, with the ranks and hosts that only the launcher's later account could give.
-  [[nodiscard]] std::vector<Finding> attributed_findings() const;
+  [[nodiscard]] std::vector<Finding> attributed_findings();
 
   const std::vector<Rule>& rules;
   std::size_t site_rule_count;
   Fields env;
   PatternSet patterns;
+  /// Of the line being read.
+  TextSketch sketch;
   LineMemo memo{patterns, rules};
   FindingLog log;
   SurvivalWatch survival{log};
@@ -42,9 +49,14 @@ struct TextAnalysis {
   std::set<int> launcher_labels;
   /// Seconds into the attempt at which the text being read arrived.
   double now = 0;
+  /// Without them every line is read afresh and every finding worded at once, for tests to compare with.
+  bool takes_shortcuts = true;
 
   std::function<void(const Finding&)> on_new_finding;
   std::function<void(int id, Event)> on_watched_line;
+
+  /// By place in the log, with the order of the finding that waits for it.
+  std::vector<std::pair<std::uint64_t, FindingDraft>> drafts;
 };
 
 }  // namespace gpurun

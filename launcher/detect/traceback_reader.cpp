@@ -44,53 +44,64 @@ bool is_library_file(View file) {
 }
 
 bool ends_like_an_exception(View name) {
-  constexpr std::array endings{"Error", "Exception", "Interrupt"};
-  return name != "Error" && std::ranges::any_of(endings, [&](View ending) { return name.ends_with(ending); });
+  static constexpr std::array<View, 3> endings{"Error", "Exception", "Interrupt"};
+  return name != "Error" && !name.ends_with(".Error") &&
+         std::ranges::any_of(endings, [&](View ending) { return name.ends_with(ending); });
 }
 
-/// `Name: message` or a bare `Name`. Right after frames any capitalised name will do.
-bool is_exception_line(View text, bool after_frames) {
-  const auto is_name_character = [](char c) { return is_alnum(c) || c == '.' || c == '_'; };
-  const View name(text.begin(), std::ranges::find_if_not(text, is_name_character));
-  View rest = text.substr(name.size());
-  if (name.empty() || is_digit(name[0]) || name.ends_with('.')) return false;
-  // Ray adds the original type, and two ranks that write at once double the name.
-  if (rest.starts_with('(') && contains(rest, "): ")) rest.remove_prefix(rest.find("): ") + 1);
-  if (!rest.empty() && rest != ":" && !rest.starts_with(": ")) return false;
-  const View type = name.substr(name.rfind('.') + 1);
-  if (after_frames) {
-    const bool class_like =
-        is_upper(type[0]) && std::ranges::any_of(type, is_lower) && !type.ends_with("Warning");
-    // Another process's "Epoch: 3" may fall between the frames and the exception.
-    const bool plain_word = !contains(name, ".") && std::ranges::count_if(type, is_upper) == 1;
-    return ends_like_an_exception(type) ||
-           (contains(name, ".") && (type == "error" || type == "timeout" || type == "gaierror")) ||
-           (class_like && !plain_word);
-  }
-  // "MeanSquaredError: 0.12" is a metric.
-  const View message = trim(rest.substr(std::min<std::size_t>(1, rest.size())));
+/// "MeanSquaredError: 0.12" is a metric.
+bool is_metric(View message) {
+  if (!is_digit(message[0]) && message[0] != '-' && message[0] != '.') return false;
   std::string number(
       message.substr(0, contains(message.substr(0, 8), ".") ? message.find_first_of(" ,") : 0));
   std::ranges::replace_if(number, is_digit, '0');
-  const bool is_metric = to_double(number).has_value();
-  return ends_like_an_exception(type) && !message.empty() && !is_metric;
+  return to_double(number).has_value();
+}
+
+/// `Name: message` or a bare `Name`. Right after frames any capitalised name will do.
+void read_exception(View text, TracebackForm& form) {
+  const auto is_name_character = [](char c) { return is_alnum(c) || c == '.' || c == '_'; };
+  const View name(text.begin(), std::ranges::find_if_not(text, is_name_character));
+  View rest = text.substr(name.size());
+  if (name.empty() || is_digit(name[0]) || name.ends_with('.')) return;
+  // Ray adds the original type, and two ranks that write at once double the name.
+  if (rest.starts_with('(') && contains(rest, "): ")) rest.remove_prefix(rest.find("): ") + 1);
+  if (!rest.empty() && rest != ":" && !rest.starts_with(": ")) return;
+  if (ends_like_an_exception(name)) {
+    const View message = trim(rest.substr(std::min<std::size_t>(1, rest.size())));
+    form.is_exception = !message.empty() && !is_metric(message);
+    form.is_exception_after_frames = true;
+    return;
+  }
+  const View type = name.substr(name.rfind('.') + 1);
+  const bool class_like =
+      is_upper(type[0]) && std::ranges::any_of(type, is_lower) && !type.ends_with("Warning");
+  // Another process's "Epoch: 3" may fall between the frames and the exception.
+  const bool plain_word = type == name && std::ranges::count_if(type, is_upper) == 1;
+  form.is_exception_after_frames =
+      (type != name && (type == "error" || type == "timeout" || type == "gaierror")) ||
+      (class_like && !plain_word);
 }
 
 /// Code and values as rich, loguru and IPython print them.
 bool looks_like_source(View text) {
-  constexpr std::array starts{"raise ",         "│",       "└",        "❱",       "--> ",   "---> ",
-                              "----> ",         "-> ",     ">>> ",     "except ", "print(", "assert ",
-                              "warnings.warn(", "logger.", "logging.", "# ",      "+ ",     "++ "};
-  const auto digits = text.find_first_not_of("0123456789");
-  const bool numbered_code = digits != View::npos && digits > 0 && text.substr(digits).starts_with("     ");
-  return numbered_code || std::ranges::any_of(starts, [&](View start) { return text.starts_with(start); });
+  if (text.empty() || is_upper(text[0])) return false;
+  static constexpr std::array<View, 18> starts{
+      "raise ",         "│",       "└",        "❱",       "--> ",   "---> ",
+      "----> ",         "-> ",     ">>> ",     "except ", "print(", "assert ",
+      "warnings.warn(", "logger.", "logging.", "# ",      "+ ",     "++ "};
+  const View after_digits(std::ranges::find_if_not(text, is_digit), text.end());
+  const bool numbered_code = is_digit(text[0]) && after_digits.starts_with("     ");
+  return numbered_code || std::ranges::any_of(starts, [&](View start) {
+           return text[0] == start[0] && text.starts_with(start);
+         });
 }
 
 std::string spell_frame(const Frame& frame) {
   return printable(cat(frame.file, ":", frame.line, frame.function.empty() ? "" : " in ", frame.function));
 }
 
-Scaffold scaffold_in(View text) {
+Scaffold scaffold_in(View text, TextSketch& sketch) {
   if (text.empty()) return Scaffold::blank;
   if (text.starts_with("During handling of the above exception") ||
       text.starts_with("The above exception was the direct cause"))
@@ -99,8 +110,8 @@ Scaffold scaffold_in(View text) {
     return Scaffold::ignored;
   if (text.starts_with("-- Process ") && contains(text, "terminated with the following error"))
     return Scaffold::process;
-  if (contains(text, "Traceback (most recent call last)")) return Scaffold::header;
-  const auto frame = parse_frame(text);
+  if (sketch.holds(text, "Traceback (most recent call last)")) return Scaffold::header;
+  const auto frame = sketch.holds(text, "\", line ") ? parse_frame(text) : std::nullopt;
   return !frame                         ? Scaffold::none
          : is_library_file(frame->file) ? Scaffold::library_frame
                                         : Scaffold::user_frame;
@@ -108,10 +119,12 @@ Scaffold scaffold_in(View text) {
 
 }  // namespace
 
-TracebackForm form_of(View body) {
+TracebackForm form_of(View body, TextSketch& sketch) {
   const View text = trim(body);
-  return {scaffold_in(text),       body.find_first_not_of(' '),    contains(text, "Warning: "),
-          looks_like_source(text), is_exception_line(text, false), is_exception_line(text, true)};
+  TracebackForm form{scaffold_in(text, sketch), body.find_first_not_of(' '), sketch.holds(text, "Warning: "),
+                     looks_like_source(text)};
+  read_exception(text, form);
+  return form;
 }
 
 std::string user_frame_in(View line) {

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "diagnosis/finding_log.hpp"
+#include "stream/text_sketch.hpp"
 
 namespace gpurun {
 
@@ -44,7 +45,7 @@ struct TracebackForm {
 };
 
 /// `body` is the line without its prefix. It takes all digits alike.
-TracebackForm form_of(std::string_view body);
+TracebackForm form_of(std::string_view body, TextSketch& sketch);
 
 /// Follows the tracebacks of many writers whose lines are interleaved.
 class TracebackReader {

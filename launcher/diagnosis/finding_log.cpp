@@ -1,6 +1,7 @@
 #include "diagnosis/finding_log.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/text.hpp"
@@ -8,24 +9,34 @@
 namespace gpurun {
 namespace {
 
-constexpr std::size_t compared_bytes = 160;
+constexpr std::size_t compared_bytes = 140;
 constexpr std::size_t max_listed_ranks = 20'000;
 
-std::string key_of(const Finding& finding, std::string_view gist) {
-  std::string key = cat(finding.cause, static_cast<int>(finding.role), static_cast<int>(finding.urgency));
-  key.reserve(compared_bytes);
-  bool in_address = false;
-  char previous = ' ';
-  for (const char c : gist) {
-    if (key.size() >= compared_bytes) break;
-    in_address = (is_digit(std::exchange(previous, c)) && c == 'x') ||
-                 (in_address && (is_digit(c) || (c >= 'a' && c <= 'f')));
-    if (!is_digit(c) && c != ' ' && !in_address) key += c;
-  }
-  return key;
-}
+constexpr std::array<std::uint8_t, 256> counts_in_gist = [] {
+  std::array<std::uint8_t, 256> counts{};
+  for (std::size_t c = ' ' + 1; c < counts.size(); ++c) counts[c] = is_digit(static_cast<char>(c)) ? 0 : 1;
+  return counts;
+}();
 
-bool has_line(const Finding& finding) { return !finding.evidence.empty() && finding.evidence[0].line > 0; }
+/// Leaves out blanks, numbers and addresses. It is never 0.
+std::uint64_t hash_of_gist(std::string_view gist, Urgency urgency) {
+  std::array<char, compared_bytes> letters;
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < gist.size() && count < letters.size();) {
+    const std::size_t end = std::min({gist.find('x', at + 1), gist.size(), at + letters.size() - count});
+    if (gist[at] == 'x' && at > 0 && is_digit(gist[at - 1])) {
+      at = std::min(gist.find_first_not_of("0123456789abcdef", at + 1), gist.size());
+      continue;
+    }
+#pragma GCC unroll 4
+    for (; at < end; ++at) {
+      const char c = gist[at];
+      letters[count] = c;
+      count += counts_in_gist[static_cast<unsigned char>(c)];
+    }
+  }
+  return (std::hash<std::string_view>()({letters.data(), count}) + 2 * static_cast<unsigned>(urgency)) | 1U;
+}
 
 }  // namespace
 
@@ -49,89 +60,130 @@ bool FindingLog::Entry::merge(const Sighting& repeat) {
   return true;
 }
 
+bool FindingLog::Entry::has_line() const {
+  return is_unworded || (!finding.evidence.empty() && finding.evidence[0].line > 0);
+}
+
+FindingLog::Entry* FindingLog::Kind::with_hash(std::uint64_t hash) const {
+  const auto known = std::ranges::find(kept, hash, &Kept::hash);
+  return known == kept.end() ? nullptr : known->entry;
+}
+
+FindingLog::Entry& FindingLog::Kind::make_room() {
+  auto dropped = std::ranges::find_if(
+      kept, [](const Kept& one) { return one.hash == 0 && one.entry->finding.survival == Survival::yes; });
+  if (dropped == kept.end()) dropped = kept.begin() + kept_per_kind / 2;
+  Entry& entry = *dropped->entry;
+  kept.erase(dropped);
+  ++left_out;
+  return entry;
+}
+
 FindingLog::Added FindingLog::add(Finding finding, std::string_view gist) {
-  std::string key = key_of(finding, gist);
-  if (const auto known = by_key_.find(key); known != by_key_.end()) {
-    Entry& first = entries_.at(known->second);
+  const std::uint64_t hash = hash_of_gist(gist, finding.urgency);
+  auto known = kinds_.find(std::pair<Role, std::string_view>(finding.role, finding.cause));
+  if (known == kinds_.end()) {
+    has_cut_kinds_ = has_cut_kinds_ || kinds_.size() >= max_kinds;
+    if (kinds_.size() >= max_kinds && !drop_kind_weaker_than(finding.role)) return {0, false};
+    known = kinds_.try_emplace({finding.role, finding.cause}).first;
+  }
+  Kind& kind = known->second;
+  if (Entry* const first = kind.with_hash(hash)) {
     const Sighting repeat{finding.rank,  finding.pid,   finding.host,
                           finding.frame, finding.chain, finding.fatal};
-    if (first.merge(repeat) && !has_line(first.finding) && has_line(finding))
-      first.finding.evidence = finding.evidence;
-    return {known->second, false};
+    const bool adds_line = !first->has_line() && !finding.evidence.empty() && finding.evidence[0].line > 0;
+    if (first->merge(repeat) && adds_line) first->finding.evidence = finding.evidence;
+    return {first->finding.order, false};
   }
-  if (by_kind_.size() >= max_kinds && !by_kind_.contains({finding.cause, finding.role})) {
-    has_cut_kinds_ = true;
-    if (!drop_kind_weaker_than(finding.role)) return {0, false};
-  }
-  auto& kind = by_kind_[{finding.cause, finding.role}];
-  if (kind.size() >= kept_per_kind) make_room(kind);
-  const std::uint64_t order = ++last_order_;
-  finding.order = order;
-  kind.push_back(order);
-  by_key_[key] = order;
-  entries_.emplace(order, Entry{std::move(finding), std::move(key)});
-  return {order, true};
+  const std::size_t place =
+      kind.kept.size() >= kept_per_kind ? place_of(kind.make_room().finding.order) : free_place();
+  finding.order = next_order(place);
+  entries_[place] = std::make_unique<Entry>(Entry{std::move(finding)});
+  kind.kept.push_back({hash, entries_[place].get()});
+  return {entries_[place]->finding.order, true};
 }
 
 bool FindingLog::add_repeat(std::uint64_t order, const Sighting& repeat) {
-  const auto known = entries_.find(order);
-  if (known == entries_.end() || !known->second.takes_repeats || !has_line(known->second.finding))
-    return false;
-  known->second.merge(repeat);
+  Entry* const first = entry_of(order);
+  if (first == nullptr || !first->takes_repeats || !first->has_line()) return false;
+  first->merge(repeat);
   return true;
 }
 
-void FindingLog::make_room(std::vector<std::uint64_t>& kind) {
-  auto dropped =
-      std::ranges::find_if(kind, [&](auto order) { return find(order)->survival == Survival::yes; });
-  if (dropped == kind.end()) dropped = kind.begin() + kept_per_kind / 2;
-  ++left_out_[{find(*dropped)->cause, find(*dropped)->role}];
-  forget_key(entries_.at(*dropped));
-  entries_.erase(*dropped);
-  kind.erase(dropped);
+std::optional<FindingLog::Added> FindingLog::add_unworded(std::string_view cause, Role role,
+                                                          std::string_view gist, const Sighting& sighting) {
+  const auto known = kinds_.find(std::pair(role, cause));
+  if (known == kinds_.end()) return std::nullopt;
+  Kind& kind = known->second;
+  const std::uint64_t hash = hash_of_gist(gist, Urgency::none);
+  if (const Entry* const first = kind.with_hash(hash)) {
+    const std::uint64_t order = first->finding.order;
+    return add_repeat(order, sighting) ? std::optional(Added{order, false}) : std::nullopt;
+  }
+  if (kind.kept.size() < kept_per_kind) return std::nullopt;
+
+  Entry& entry = kind.make_room();
+  Finding& finding = entry.finding;
+  const std::uint64_t order = next_order(place_of(finding.order));
+  // One that never got its text needs no clearing, and its strings' memory serves again.
+  if (!entry.is_unworded || !finding.evidence.empty() || !finding.also_ranks.empty())
+    entry = {.finding = {.cause = std::string(cause), .role = role}, .is_unworded = true};
+  entry.takes_repeats = true;
+  finding.order = order;
+  finding.survival = Survival::no;
+  finding.rank = sighting.rank;
+  finding.pid = sighting.pid;
+  finding.chain = sighting.chain;
+  finding.fatal = sighting.fatal;
+  if (finding.host != sighting.host) finding.host = sighting.host;
+  if (finding.frame != sighting.frame) finding.frame = sighting.frame;
+  kind.kept.push_back({hash, &entry});
+  return Added{order, true};
+}
+
+std::size_t FindingLog::free_place() {
+  const auto place = static_cast<std::size_t>(
+      std::ranges::find(entries_, nullptr, &std::unique_ptr<Entry>::get) - entries_.begin());
+  if (place == entries_.size()) entries_.emplace_back();
+  return place;
 }
 
 bool FindingLog::drop_kind_weaker_than(Role role) {
-  const auto weakest =
-      std::ranges::min_element(by_kind_, {}, [](const auto& kind) { return kind.first.second; });
-  if (weakest->first.second >= role) return false;
-  for (const std::uint64_t order : weakest->second) {
-    forget_key(entries_.at(order));
-    entries_.erase(order);
-  }
-  left_out_.erase(weakest->first);
-  by_kind_.erase(weakest);
+  const auto weakest = kinds_.begin();
+  if (weakest->first.first >= role) return false;
+  for (const auto& kept : weakest->second.kept) entries_[place_of(kept.entry->finding.order)].reset();
+  kinds_.erase(weakest);
   return true;
 }
 
-void FindingLog::forget_key(Entry& entry) {
-  entry.takes_repeats = false;
-  const auto known = by_key_.find(entry.key);
-  if (known != by_key_.end() && known->second == entry.finding.order) by_key_.erase(known);
+FindingLog::Entry* FindingLog::entry_of(std::uint64_t order) const {
+  Entry* const entry = place_of(order) < entries_.size() ? entries_[place_of(order)].get() : nullptr;
+  return entry != nullptr && entry->finding.order == order ? entry : nullptr;
 }
 
 Finding* FindingLog::find(std::uint64_t order) {
-  const auto found = entries_.find(order);
-  return found == entries_.end() ? nullptr : &found->second.finding;
+  Entry* const entry = entry_of(order);
+  return entry == nullptr ? nullptr : &entry->finding;
 }
 
 void FindingLog::mark_survived(std::uint64_t order, Survival survival) {
-  const auto found = entries_.find(order);
-  if (found == entries_.end()) return;
-  found->second.finding.survival = survival;
-  forget_key(found->second);
+  Entry* const entry = entry_of(order);
+  if (entry == nullptr) return;
+  entry->finding.survival = survival;
+  if (!std::exchange(entry->takes_repeats, false)) return;
+  Kind& kind = kinds_.at({entry->finding.role, entry->finding.cause});
+  std::ranges::find(kind.kept, entry, &Kind::Kept::entry)->hash = 0;
 }
 
 std::vector<Finding> FindingLog::all() const {
   std::vector<Finding> findings;
-  findings.reserve(entries_.size());
-  for (const auto& [order, entry] : entries_) {
-    Finding& finding = findings.emplace_back(entry.finding);
-    const auto cut = left_out_.find({finding.cause, finding.role});
-    if (cut != left_out_.end() && finding.role != Role::clue && by_kind_.at(cut->first).back() == order)
-      finding.notes.push_back(
-          cat(cut->second, " more findings of this kind came before it, and are not kept"));
+  for (const auto& [name, kind] : kinds_) {
+    for (const auto& kept : kind.kept) findings.push_back(kept.entry->finding);
+    if (kind.left_out > 0 && name.first != Role::clue)
+      findings.back().notes.push_back(
+          cat(kind.left_out, " more findings of this kind came before it, and are not kept"));
   }
+  std::ranges::sort(findings, {}, &Finding::order);
   if (has_cut_kinds_) {
     std::ranges::max_element(findings, {}, &Finding::role)
         ->notes.push_back(cat("findings of more than ", max_kinds, " kinds came, and not all are kept"));

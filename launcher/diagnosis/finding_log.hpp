@@ -3,8 +3,8 @@
 #include <bitset>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "model/finding.hpp"
@@ -39,6 +39,12 @@ class FindingLog {
   /// The same as `add` for a repeat of `order`, without its text. False, with nothing done, if that would
   /// be news again or could use the text.
   bool add_repeat(std::uint64_t order, const Sighting& repeat);
+  /// The same as `add` for a repeat, or for one more of a kind that is full. Most of those are soon dropped,
+  /// so a new one is kept without text, for the caller to supply. Otherwise nothing is done.
+  std::optional<Added> add_unworded(std::string_view cause, Role role, std::string_view gist,
+                                    const Sighting& sighting);
+  /// A small number that no two kept findings share.
+  static std::size_t place_of(std::uint64_t order) { return order % max_places; }
 
   /// Null once it has been dropped.
   Finding* find(std::uint64_t order);
@@ -49,26 +55,51 @@ class FindingLog {
   std::uint64_t new_chain() { return ++last_chain_; }
 
  private:
+  static constexpr std::size_t max_places = kept_per_kind * max_kinds;
+
   struct Entry {
     Finding finding;
-    std::string key;
     bool takes_repeats = true;
+    bool is_unworded = false;
     /// The low ranks that are in `also_ranks`, which is too slow to search for each line of a flood.
     std::bitset<1024> listed;
 
     /// Returns whether it may be the same process.
     bool merge(const Sighting& repeat);
+    [[nodiscard]] bool has_line() const;
   };
-  void make_room(std::vector<std::uint64_t>& kind);
-  bool drop_kind_weaker_than(Role role);
-  void forget_key(Entry& entry);
 
-  std::map<std::uint64_t, Entry> entries_;
-  std::unordered_map<std::string, std::uint64_t> by_key_;
-  std::map<std::pair<std::string, Role>, std::vector<std::uint64_t>> by_kind_;
-  std::map<std::pair<std::string, Role>, std::uint64_t> left_out_;
+  struct Kind {
+    struct Kept {
+      /// Of the gist; 0 once it takes no repeats.
+      std::uint64_t hash;
+      Entry* entry;
+    };
+    std::vector<Kept> kept;
+    std::uint64_t left_out = 0;
+
+    [[nodiscard]] Entry* with_hash(std::uint64_t hash) const;
+    /// Returns the entry to use again.
+    Entry& make_room();
+  };
+
+  struct WeakestFirst {
+    using is_transparent = void;
+    bool operator()(std::pair<Role, std::string_view> a, std::pair<Role, std::string_view> b) const {
+      return a < b;
+    }
+  };
+
+  [[nodiscard]] Entry* entry_of(std::uint64_t order) const;
+  std::size_t free_place();
+  std::uint64_t next_order(std::size_t place) { return ++added_ * max_places + place; }
+  bool drop_kind_weaker_than(Role role);
+
+  /// By place.
+  std::vector<std::unique_ptr<Entry>> entries_;
+  std::map<std::pair<Role, std::string>, Kind, WeakestFirst> kinds_;
   bool has_cut_kinds_ = false;
-  std::uint64_t last_order_ = 0;
+  std::uint64_t added_ = 0;
   std::uint64_t last_chain_ = 0;
 };
 

@@ -34,9 +34,7 @@ std::uint64_t load_folded(const char* at) {
   return word | static_cast<Word>(case_bits);
 }
 
-/// Where to take a literal's samples, so that healthy output seldom has them. Messages tend to start alike
-/// ("CUDA error") and end in their own way, so the last such place is taken.
-std::size_t rarest_window(std::string_view folded, std::size_t width, std::size_t stride) {
+bool is_everyday(std::string_view folded) {
   static const std::string everyday = [] {
     std::string words =
         "[rank0]: NCCL INFO step | loss: epoch iteration batch lr: grad_norm: tokens/s: count "
@@ -44,16 +42,13 @@ std::size_t rarest_window(std::string_view folded, std::size_t width, std::size_
     std::ranges::transform(words, words.begin(), fold);
     return words;
   }();
-  std::size_t best = folded.size() - (width + stride - 1);
-  std::size_t fewest = stride + 1;
-  for (std::size_t window = best + 1; width == 4 && window-- > 0 && fewest > 0;) {
-    std::size_t common = 0;
-    for (std::size_t i = 0; i < stride; ++i)
-      common += everyday.find(folded.substr(window + i, width)) == std::string::npos ? 0 : 1;
-    if (common < fewest) best = window;
-    fewest = std::min(fewest, common);
-  }
-  return best;
+  return everyday.find(folded) != std::string::npos;
+}
+
+std::uint64_t bytes_of(std::string_view sample) {
+  std::uint64_t bytes = 0;
+  std::memcpy(&bytes, sample.data(), sample.size());
+  return bytes;
 }
 
 bool equals_folded(std::string_view text, std::string_view folded) {
@@ -66,22 +61,47 @@ bool equals_folded(std::string_view text, std::string_view folded) {
 
 }  // namespace
 
+/// Where to take a literal's samples, so that healthy output seldom has them, and few other literals do.
+/// Messages tend to start alike ("CUDA error") and end in their own way, so the last such place is taken.
+std::size_t LiteralFilter::Samples::rarest_window(std::string_view folded, std::size_t width,
+                                                  std::size_t stride) const {
+  constexpr std::size_t places_tried = 24;
+  const std::size_t last = folded.size() - (width + stride - 1);
+  std::size_t best = last;
+  std::size_t fewest = SIZE_MAX;
+  for (std::size_t back = 0; back <= std::min(last, places_tried) && fewest > 0; ++back) {
+    std::size_t common = 0;
+    for (std::size_t i = 0; i < stride; ++i) {
+      const std::string_view sample = folded.substr(last - back + i, width);
+      common += (width == 4 && is_everyday(sample) ? stride + 1 : 0) + (may_have(bytes_of(sample)) ? 1 : 0);
+    }
+    if (common < fewest) best = last - back;
+    fewest = std::min(fewest, common);
+  }
+  return best;
+}
+
+bool LiteralFilter::Samples::may_have(std::uint64_t bytes) const {
+  return (sieve[hash_of(bytes) / 64] >> hash_of(bytes) % 64 & 1U) != 0;
+}
+
 void LiteralFilter::add(std::string_view literal, int owner) {
-  std::string folded(literal);
+  std::string folded(literal.substr(0, UINT16_MAX));
   std::ranges::transform(folded, folded.begin(), fold);
   const std::size_t width = folded.size() >= 15 ? 8 : folded.size() >= 7 ? 4 : 2;
   const std::size_t stride = width == 2 ? 1 : width;
   Samples& samples = width == 8 ? wide_ : width == 4 ? narrow_ : pairs_;
   samples.first.resize(std::size_t{1} << slot_bits);
   samples.sieve.resize((std::size_t{1} << sieve_bits) / 64);
-  const std::size_t window = rarest_window(folded, width, stride);
+  const std::size_t window = samples.rarest_window(folded, width, stride);
   for (std::size_t offset = window; offset < window + stride; ++offset) {
-    std::uint64_t bytes = 0;
-    std::memcpy(&bytes, &folded[offset], width);
+    const std::uint64_t bytes = bytes_of(std::string_view(folded).substr(offset, width));
     samples.sieve[hash_of(bytes) / 64] |= std::uint64_t{1} << hash_of(bytes) % 64;
     std::uint32_t& first = samples.first[slot_of(bytes)];
-    samples.all.push_back(
-        {bytes, static_cast<std::uint32_t>(literals_.size()), static_cast<std::uint32_t>(offset), first});
+    const std::size_t second = offset < folded.size() / 2 - 1 ? folded.size() - 2 : 0;
+    samples.all.push_back({bytes, static_cast<std::uint32_t>(literals_.size()), first,
+                           static_cast<std::uint16_t>(offset), static_cast<std::uint16_t>(second),
+                           static_cast<std::uint16_t>(load_folded<std::uint16_t>(&folded[second]))});
     first = static_cast<std::uint32_t>(samples.all.size());
     if (width > 2) mark_halves(bytes, width);
   }
@@ -103,8 +123,10 @@ void LiteralFilter::verify(const Samples& samples, std::uint64_t bytes, std::str
     const Sample& sample = samples.all[index - 1];
     index = sample.next;
     if (sample.bytes != bytes || sample.offset > at) continue;
-    const Literal& literal = literals_[sample.literal];
     const std::size_t start = at - sample.offset;
+    const std::size_t second = start + sample.second_offset;
+    if (second + 2 > text.size() || load_folded<std::uint16_t>(&text[second]) != sample.second) continue;
+    const Literal& literal = literals_[sample.literal];
     if (equals_folded(text.substr(start, literal.folded.size()), literal.folded))
       hits.push_back({start, start + literal.folded.size(), literal.owner});
   }
@@ -114,8 +136,7 @@ template <typename Word>
 void LiteralFilter::look_up(const Samples& samples, std::string_view text, std::size_t at,
                             std::vector<Hit>& hits) const {
   const std::uint64_t bytes = load_folded<Word>(text.data() + at);
-  if ((samples.sieve[hash_of(bytes) / 64] >> hash_of(bytes) % 64 & 1U) != 0)
-    verify(samples, bytes, text, at, hits);
+  if (samples.may_have(bytes)) verify(samples, bytes, text, at, hits);
 }
 
 /// In phases without branches or computed stores, either of which would stall the processor.

@@ -38,8 +38,11 @@ class LiteralFilter {
   struct Sample {
     std::uint64_t bytes;
     std::uint32_t literal;
-    std::uint32_t offset;
     std::uint32_t next;  ///< Another sample with the same hash, counted from 1; 0 for none.
+    std::uint16_t offset;
+    /// Two bytes from the literal's other end, which rule most out without a look at the literal.
+    std::uint16_t second_offset;
+    std::uint16_t second;
   };
 
   /// The samples of one width.
@@ -47,6 +50,10 @@ class LiteralFilter {
     std::vector<std::uint64_t> sieve;  ///< A bit for each hash that some sample has.
     std::vector<std::uint32_t> first;
     std::vector<Sample> all;
+
+    [[nodiscard]] bool may_have(std::uint64_t bytes) const;
+    [[nodiscard]] std::size_t rarest_window(std::string_view folded, std::size_t width,
+                                            std::size_t stride) const;
   };
 
   void mark_halves(std::uint64_t bytes, std::size_t width);

@@ -4,6 +4,8 @@
 
 #include <vector>
 
+#include "stream/pattern_branches.hpp"
+
 namespace gpurun {
 
 const re2::RE2& Pattern::compiled() const {
@@ -20,16 +22,22 @@ const re2::RE2& Pattern::compiled() const {
 
 std::string Pattern::error() const { return compiled().error(); }
 
-std::optional<std::string_view> Pattern::find(std::string_view text) const {
+std::optional<std::string_view> Pattern::find(std::string_view text, TextSketch& sketch) const {
+  if (!branches_) branches_ = std::make_shared<PatternBranches>(expression_);
+  return branches_->find(text, sketch);
+}
+
+std::optional<std::string_view> Pattern::find_from(std::string_view text, std::size_t start,
+                                                   bool only_there) const {
   re2::StringPiece match;
-  if (!compiled().Match({text.data(), text.size()}, 0, text.size(), re2::RE2::UNANCHORED, &match, 1)) {
+  const auto anchor = only_there ? re2::RE2::ANCHOR_START : re2::RE2::UNANCHORED;
+  if (!compiled().Match({text.data(), text.size()}, start, text.size(), anchor, &match, 1))
     return std::nullopt;
-  }
   return std::string_view(match.data(), match.size());
 }
 
 std::string_view Pattern::capture(std::string_view text, const std::string& name) const {
-  if (compiled().NumberOfCapturingGroups() == 0) return {};
+  if (!has_names_) return {};
   const auto group = compiled().NamedCapturingGroups().find(name);
   if (group == compiled().NamedCapturingGroups().end()) return {};
   std::vector<re2::StringPiece> groups(static_cast<std::size_t>(compiled().NumberOfCapturingGroups()) + 1);
@@ -40,8 +48,9 @@ std::string_view Pattern::capture(std::string_view text, const std::string& name
 }
 
 std::map<std::string, std::string> Pattern::captures(std::string_view text) const {
-  const re2::RE2& expression = compiled();
   std::map<std::string, std::string> named;
+  if (!has_names_) return named;
+  const re2::RE2& expression = compiled();
   if (!expression.ok() || expression.NamedCapturingGroups().empty()) return named;
   std::vector<re2::StringPiece> groups(static_cast<std::size_t>(expression.NumberOfCapturingGroups()) + 1);
   const bool matched = expression.Match({text.data(), text.size()}, 0, text.size(), re2::RE2::UNANCHORED,

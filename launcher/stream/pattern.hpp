@@ -6,23 +6,34 @@
 #include <string>
 #include <string_view>
 
+#include "stream/text_sketch.hpp"
+
 namespace re2 {
 class RE2;
 }
 
 namespace gpurun {
 
+class PatternBranches;
+
 /// An RE2 expression that is compiled on first use, since a healthy job needs almost none of them.
 /// Not for use from two threads at once.
 class Pattern {
  public:
-  explicit Pattern(std::string expression) : expression_(std::move(expression)) {}
+  explicit Pattern(std::string expression)
+      : expression_(std::move(expression)), has_names_(expression_.find('<') != std::string::npos) {}
 
   [[nodiscard]] const std::string& expression() const { return expression_; }
   /// Why the expression is invalid; empty if it is valid.
   [[nodiscard]] std::string error() const;
   /// The part of `text` that matches.
-  [[nodiscard]] std::optional<std::string_view> find(std::string_view text) const;
+  [[nodiscard]] std::optional<std::string_view> find(std::string_view text) const {
+    return find_from(text, 0, false);
+  }
+  /// The same, for a valid pattern that reads many lines. `text` is a part of the sketch's.
+  [[nodiscard]] std::optional<std::string_view> find(std::string_view text, TextSketch& sketch) const;
+  [[nodiscard]] std::optional<std::string_view> find_from(std::string_view text, std::size_t start,
+                                                          bool only_there) const;
   /// Every named group; one that took no part in the match, or if there is no match, is empty.
   [[nodiscard]] std::map<std::string, std::string> captures(std::string_view text) const;
 
@@ -33,7 +44,9 @@ class Pattern {
   [[nodiscard]] const re2::RE2& compiled() const;
 
   std::string expression_;
+  bool has_names_;
   mutable std::shared_ptr<const re2::RE2> compiled_;
+  mutable std::shared_ptr<const PatternBranches> branches_;
 };
 
 }  // namespace gpurun

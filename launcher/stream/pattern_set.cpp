@@ -7,18 +7,6 @@ namespace {
 
 constexpr int no_pattern = -1;
 
-/// Added to `ids`, each once and in order.
-std::vector<int> owners_of_hits(const LiteralFilter& filter, std::string_view text, std::vector<int> ids) {
-  std::vector<LiteralFilter::Hit> hits;
-  filter.find_all(text, hits);
-  for (const auto& hit : hits) {
-    if (hit.owner != no_pattern) ids.push_back(hit.owner);
-  }
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-  return ids;
-}
-
 void file_under(const Strings& literals, int id, LiteralFilter& filter, std::vector<int>& unfiltered) {
   const auto too_short = [](const std::string& text) {
     return text.size() < LiteralFilter::shortest_literal;
@@ -38,6 +26,19 @@ int PatternSet::add(const Pattern& pattern) {
   return id;
 }
 
+const std::vector<int>& PatternSet::owners_of_hits(const LiteralFilter& filter, std::string_view text,
+                                                   const std::vector<int>& ids) const {
+  hits_.clear();
+  filter.find_all(text, hits_);
+  owners_ = ids;
+  for (const auto& hit : hits_) {
+    if (hit.owner != no_pattern) owners_.push_back(hit.owner);
+  }
+  std::ranges::sort(owners_);
+  owners_.erase(std::unique(owners_.begin(), owners_.end()), owners_.end());
+  return owners_;
+}
+
 std::vector<int> PatternSet::reading_digits_in(std::string_view shape, Digits digits) const {
   auto& [filter, unfiltered, id] = digit_readers_.at(static_cast<std::size_t>(digits));
   for (; id < std::ssize(patterns_); ++id) {
@@ -49,21 +50,21 @@ std::vector<int> PatternSet::reading_digits_in(std::string_view shape, Digits di
 
 void PatternSet::add_trigger(std::string_view literal) { filter_.add(literal, no_pattern); }
 
-std::optional<PatternSet::Match> PatternSet::match_one(int id, std::string_view line,
+std::optional<PatternSet::Match> PatternSet::match_one(int id, TextSketch& line,
                                                        const LinePrefix& prefix) const {
-  if (const auto text = pattern(id).find(line)) return Match{id, *text, line};
+  if (const auto text = pattern(id).find(line.text(), line)) return Match{id, *text, line.text()};
   if (prefix.length == 0 || !may_be_anchored_[static_cast<std::size_t>(id)]) return std::nullopt;
-  const std::string_view body = line.substr(prefix.length);
-  const auto text = pattern(id).find(body);
+  const std::string_view body = line.text().substr(prefix.length);
+  const auto text = pattern(id).find(body, line);
   return text ? std::optional(Match{id, *text, body}) : std::nullopt;
 }
 
-std::vector<PatternSet::Match> PatternSet::match(std::string_view line, const LinePrefix& prefix) const {
-  std::vector<Match> matches;
-  for (const int id : owners_of_hits(filter_, line, unfiltered_)) {
-    if (const auto found = match_one(id, line, prefix)) matches.push_back(*found);
+const std::vector<PatternSet::Match>& PatternSet::match(TextSketch& line, const LinePrefix& prefix) const {
+  matches_.clear();
+  for (const int id : owners_of_hits(filter_, line.text(), unfiltered_)) {
+    if (const auto found = match_one(id, line, prefix)) matches_.push_back(*found);
   }
-  return matches;
+  return matches_;
 }
 
 }  // namespace gpurun

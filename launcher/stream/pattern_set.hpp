@@ -26,8 +26,9 @@ class PatternSet {
   void add_trigger(std::string_view literal);
 
   /// The patterns that match, by rising id. `^` stands for the start of the line or of its body.
-  [[nodiscard]] std::vector<Match> match(std::string_view line, const LinePrefix& prefix) const;
-  [[nodiscard]] std::optional<Match> match_one(int id, std::string_view line, const LinePrefix& prefix) const;
+  /// They last until the next call.
+  [[nodiscard]] const std::vector<Match>& match(TextSketch& line, const LinePrefix& prefix) const;
+  [[nodiscard]] std::optional<Match> match_one(int id, TextSketch& line, const LinePrefix& prefix) const;
 
   /// `shape` is a line with 0 for each digit. Every pattern but these does the same on all lines of that
   /// shape.
@@ -46,11 +47,19 @@ class PatternSet {
     int next_id = 0;
   };
 
+  /// With `ids`, each once and in order. They last until the next call.
+  const std::vector<int>& owners_of_hits(const LiteralFilter& filter, std::string_view text,
+                                         const std::vector<int>& ids) const;
+
   std::vector<Pattern> patterns_;
   std::vector<int> unfiltered_;
   LiteralFilter filter_;
   mutable std::array<DigitReaders, 2> digit_readers_;
   std::vector<bool> may_be_anchored_;
+  /// Kept from line to line for their memory.
+  mutable std::vector<LiteralFilter::Hit> hits_;
+  mutable std::vector<int> owners_;
+  mutable std::vector<Match> matches_;
 };
 
 }  // namespace gpurun

@@ -65,15 +65,34 @@ class PatternWalker {
     return certain ? all : Strings{};
   }
 
+  /// None if flags that one sets could reach into the next.
+  std::vector<Alternative> split() {
+    const std::string_view flags = rest_.substr(0, rest_.starts_with("(?i)") ? 4 : 0);
+    rest_.remove_prefix(flags.size());
+    std::vector<Alternative> all;
+    do {
+      Alternative& one = all.emplace_back();
+      const std::string_view from = rest_;
+      sequence(&one.required);
+      one.expression = cat(flags, from.substr(0, from.size() - rest_.size()));
+    } while (take('|'));
+    return sets_flags_ || !rest_.empty() ? std::vector<Alternative>() : all;
+  }
+
  private:
   enum class Repeat { once, at_least_once, maybe_never };
 
-  Strings sequence() {
+  /// Returns the best list of required literals. `every` gets them all.
+  Strings sequence(std::vector<Strings>* every = nullptr) {
     Strings best;
     std::string run;
+    const auto require = [&](Strings literals) {
+      if (every != nullptr && shortest(literals) > 0) every->push_back(literals);
+      keep_better(best, std::move(literals));
+    };
     const auto end_run = [&] {
       note_literal(run);
-      keep_better(best, {std::exchange(run, {})});
+      require({std::exchange(run, {})});
     };
     while (!rest_.empty() && rest_[0] != '|' && rest_[0] != ')') {
       Strings inner;
@@ -86,7 +105,7 @@ class PatternWalker {
       const Repeat repeat = repetition();
       if (repeat != Repeat::maybe_never) {
         if (literal) run += *literal;
-        keep_better(best, std::move(inner));
+        require(std::move(inner));
       } else if (literal) {
         note_literal({&*literal, 1});
       }
@@ -107,7 +126,10 @@ class PatternWalker {
   }
 
   Strings group() {
-    if (take('?') && skip_past_any(">:)") == ')') return {};  // Only flags, as in (?i).
+    if (take('?') && skip_past_any(">:)") == ')') {  // Only flags, as in (?i).
+      sets_flags_ = true;
+      return {};
+    }
     Strings inner = alternatives();
     take(')');
     return inner;
@@ -187,12 +209,17 @@ class PatternWalker {
   std::string_view rest_;
   bool minds_addresses_;
   bool names_digit_ = false;
+  bool sets_flags_ = false;
 };
 
 }  // namespace
 
 std::optional<Strings> literals_where_digits_matter(std::string_view pattern, Digits digits) {
   return contains(pattern, "\\Q") ? Strings() : PatternWalker(pattern, digits).digit_literals();
+}
+
+std::vector<Alternative> alternatives_of(std::string_view pattern) {
+  return contains(pattern, "\\Q") ? std::vector<Alternative>() : PatternWalker(pattern).split();
 }
 
 Strings required_literals(std::string_view pattern) {

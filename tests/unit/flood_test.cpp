@@ -9,8 +9,9 @@
 namespace gpurun {
 namespace {
 
-/// A few of the rules' own lines and some ordinary ones, over and over, with other digits and prefixes.
-std::string random_flood(std::mt19937& random) {
+/// A few of the rules' own lines and some ordinary ones, over and over, with other digits and prefixes,
+/// and with one of `word_count` words at their end.
+std::string random_flood(std::mt19937& random, int line_count, unsigned word_count) {
   Strings lines{"Traceback (most recent call last):",
                 "  File \"train.py\", line 12, in main",
                 "    loss.backward()",
@@ -27,25 +28,43 @@ std::string random_flood(std::mt19937& random) {
   }
   const Strings prefixes{"", "[rank0]: ", "[rank1]: ", "3: ", "node1: ", "2025-01-02 03:04:05 WARNING "};
   std::string text;
-  for (int i = 0; i < 200; ++i) {
+  for (int i = 0; i < line_count; ++i) {
     std::string line = prefixes[random() % prefixes.size()] + lines[random() % lines.size()];
     for (char& c : line) c = is_digit(c) && random() % 4 == 0 ? static_cast<char>('0' + random() % 10) : c;
     if (const auto at = line.find("0x7f"); at != std::string::npos) line[at + 3] = "0adf"[random() % 4];
+    if (const auto word = random() % word_count; word > 0 && !line.ends_with(':'))
+      line += cat(" ", static_cast<char>('a' + word % 26), static_cast<char>('a' + word / 26));
     text += line + (random() % 16 == 0 ? "\r" : "\n");
   }
   return text;
 }
 
-TEST(Floods, GiveOneDiagnosisHoweverTheyAreCutAndWithOrWithoutTheMemo) {
+TEST(Floods, GiveOneDiagnosisHoweverTheyAreCutAndWithOrWithoutShortcuts) {
   std::mt19937 random(7);
   for (int run = 0; run < 150; ++run) {
-    const std::string text = random_flood(random);
+    const std::string text =
+        run % 3 == 0 ? random_flood(random, 1000, run % 2 == 0 ? 24 : 600) : random_flood(random, 200, 1);
     const std::string every_line_read = json_report(diagnose_text(
         text, [] { return SIZE_MAX; }, false));
     const std::size_t largest = std::size_t{1} << run % 13;
     ASSERT_EQ(json_report(diagnose_text(text, [&] { return random() % largest + 1; })), every_line_read)
         << text;
   }
+}
+
+TEST(Floods, TheLastOfManyDifferentErrorsHasItsOwnWordsAndLine) {
+  std::string text;
+  for (char letter = 'a'; letter <= 'z'; ++letter)
+    text += cat("[rank1]: ValueError: no label in ", letter, "\n");
+  TextAnalysis analysis = shipped_analysis();
+  LogReader reader(analysis, {.name = "log"});
+  reader.feed(text + "[rank2]: KeyError: last\n");
+  const std::vector<Finding> findings = analysis.attributed_findings();
+  ASSERT_EQ(findings.size(), FindingLog::kept_per_kind);
+  EXPECT_EQ(findings[8].summary, "ValueError: no label in t");
+  EXPECT_EQ(findings.back().summary, "KeyError: last");
+  EXPECT_EQ(findings.back().rank, 2);
+  EXPECT_EQ(findings.back().evidence.at(0).line, 27U);
 }
 
 TEST(Floods, ALineThatDiffersInOneDigitIsNotTakenForItsLikes) {

@@ -15,7 +15,11 @@ inline const std::vector<Rule>& shipped_rules() {
       for (auto& rule : parse_rule_pack(YamlValue::load(path))) rules.push_back(std::move(rule));
     }
     // Copies share what is compiled, so each analysis need not do it again.
-    for (const Rule& rule : rules) static_cast<void>(rule.match.error());
+    TextSketch blank;
+    for (const Rule& rule : rules) {
+      static_cast<void>(rule.match.error());
+      static_cast<void>(rule.match.find("", blank));
+    }
     return rules;
   }();
   return all;
@@ -35,9 +39,9 @@ inline TextAnalysis shipped_analysis() {
 /// The text's diagnosis by the shipped rules, fed in chunks whose sizes `next_size` gives.
 inline Diagnosis diagnose_text(
     std::string_view text, const std::function<std::size_t()>& next_size = [] { return SIZE_MAX; },
-    bool uses_memo = true) {
+    bool takes_shortcuts = true) {
   TextAnalysis analysis = shipped_analysis();
-  analysis.memo.is_off = !uses_memo;
+  analysis.takes_shortcuts = takes_shortcuts;
   LogReader reader(analysis, {.name = "log"});
   while (!text.empty()) {
     const std::string_view chunk = text.substr(0, next_size());

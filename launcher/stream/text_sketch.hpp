@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <string_view>
+
+namespace gpurun {
+
+/// The four-byte pieces of one line, letter case aside. It rules a literal out without a search.
+class TextSketch {
+ public:
+  static constexpr std::size_t shortest_literal = 4;
+  /// Of a literal's first, middle and last piece.
+  using Probe = std::array<std::uint16_t, 3>;
+
+  /// With its probe worked out by the compiler.
+  struct Literal {
+    // NOLINTNEXTLINE(google-explicit-constructor)
+    consteval Literal(const char* spelling) : text(spelling), probe(probe_for(text)) {}
+    std::string_view text;
+    Probe probe;
+  };
+
+  static constexpr Probe probe_for(std::string_view literal) {
+    const std::size_t last = literal.size() - shortest_literal;
+    return {hash_at(literal.data()), hash_at(&literal[last / 2]), hash_at(&literal[last])};
+  }
+
+  /// `text` must last while it is asked about. The work waits for the first question.
+  void take(std::string_view text) {
+    text_ = text;
+    is_drawn_ = false;
+  }
+  [[nodiscard]] std::string_view text() const { return text_; }
+
+  bool may_hold(const Probe& probe) {
+    if (!is_drawn_) draw();
+    return marks_[probe[0]] == mark_ && marks_[probe[1]] == mark_ && marks_[probe[2]] == mark_;
+  }
+  /// Exactly, in a `part` of the text.
+  bool holds(std::string_view part, const Literal& literal) {
+    return may_hold(literal.probe) && part.find(literal.text) != std::string_view::npos;
+  }
+
+ private:
+  static constexpr unsigned hash_bits = 12;
+
+  static constexpr std::uint16_t hash_at(const char* at) {
+    const auto piece = std::bit_cast<std::uint32_t>(std::array{at[0], at[1], at[2], at[3]});
+    return static_cast<std::uint16_t>((piece | 0x20202020U) * 0x9E3779B1U >> (32 - hash_bits));
+  }
+
+  /// Each line has a mark of its own, so that the table seldom needs clearing.
+  void draw() {
+    if (++mark_ == 0) {
+      marks_ = {};
+      mark_ = 1;
+    }
+    const std::uint8_t mark = mark_;
+    const std::string_view text = text_;
+#pragma GCC unroll 4
+    for (std::size_t at = 0; at + shortest_literal <= text.size(); ++at) marks_[hash_at(&text[at])] = mark;
+    is_drawn_ = true;
+  }
+
+  std::string_view text_;
+  bool is_drawn_ = false;
+  std::uint8_t mark_ = 0;
+  std::array<std::uint8_t, std::size_t{1} << hash_bits> marks_{};
+};
+
+}  // namespace gpurun
