@@ -1,5 +1,7 @@
 #include "detect/detector_catalog.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "base/files.hpp"
@@ -11,6 +13,7 @@ namespace {
 
 constexpr std::size_t max_site_rules = 4000;
 constexpr std::size_t max_site_alternatives = 8000;
+constexpr std::size_t room_for_shipped_rules = 500;
 
 /// `kind` is the folder's name in a configuration folder, and `variable` holds more folders.
 Strings search(Strings files, const std::string& variable, const std::string& kind, const Strings& suffixes,
@@ -53,6 +56,11 @@ DetectorCatalog::DetectorCatalog(const Strings& named_packs, const Strings& name
         cat("the rules' patterns have more than ", max_site_alternatives, " alternatives in all"));
   // Copies, so that the compiled patterns are not kept.
   for (const Rule& rule : rules_) check_rule(Rule(rule));
+  if (site_rule_count_ > 0) {
+    // The helpers are forked next, and would each keep what is moved or freed later.
+    rules_.reserve(site_rule_count_ + room_for_shipped_rules);
+    malloc_trim(0);
+  }
 
   plugins_ = search(named_plugins, "GPURUN_PLUGIN_PATH", "plugins", {".so"}, shipped_plugins_folder());
   for (const auto& path : plugins_)
