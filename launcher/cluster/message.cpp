@@ -21,14 +21,10 @@ void shorten(Strings& lines, std::size_t count) {
   for (auto& line : lines) line = printable(line, longest_text);
 }
 
-void shorten(std::set<int>& ranks) {
-  constexpr std::size_t most_ranks = 4096;
-  while (ranks.size() > most_ranks) ranks.erase(std::prev(ranks.end()));
-}
-
 Finding shortened(Finding cause) {
   constexpr std::size_t few = 8;
   constexpr std::size_t many = 60;
+  constexpr std::size_t most_ranks = 4096;
   cause.summary = printable(cause.summary, longest_text);
   cause.frame = printable(cause.frame, longest_text);
   cause.evidence.resize(std::min(cause.evidence.size(), few));
@@ -36,8 +32,8 @@ Finding shortened(Finding cause) {
   shorten(cause.notes, few);
   shorten(cause.advice, few);
   shorten(cause.details, many);
-  shorten(cause.also_ranks);
-  shorten(cause.victims);
+  cause.also_ranks.keep_lowest(most_ranks);
+  while (cause.victims.size() > most_ranks) cause.victims.erase(std::prev(cause.victims.end()));
   return cause;
 }
 

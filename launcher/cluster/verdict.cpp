@@ -16,9 +16,12 @@ void add_other_ranks(Finding& cause, const std::vector<Finding>& all) {
   for (const Finding& other : all) {
     const bool is_same = other.cause == cause.cause && other.summary == cause.summary;
     if (!is_same && (other.role != Role::consequence || cause.role < Role::crash)) continue;
-    std::set<int>& ranks = is_same ? cause.also_ranks : cause.victims;
-    if (other.rank && cause.rank) ranks.insert(*other.rank);
-    ranks.insert(other.also_ranks.begin(), other.also_ranks.end());
+    const auto add = [&](int rank) {
+      if (is_same) cause.also_ranks.insert(rank);
+      if (!is_same) cause.victims.insert(rank);
+    };
+    if (other.rank && cause.rank) add(*other.rank);
+    std::ranges::for_each(other.also_ranks, add);
     cause.victims.insert(other.victims.begin(), other.victims.end());
   }
   if (cause.rank) cause.also_ranks.erase(*cause.rank);

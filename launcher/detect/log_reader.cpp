@@ -74,6 +74,7 @@ void LogReader::finish() {
 }
 
 void LogReader::on_line(std::string_view text, std::uint64_t number) {
+  analysis_.budget.on_line(text);
   const LinePrefix prefix = parse_prefix(text);
   const std::string_view indented = text.substr(prefix.length);
   TextSketch& sketch = analysis_.sketch;

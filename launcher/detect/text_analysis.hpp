@@ -6,6 +6,7 @@
 
 #include "detect/finding_draft.hpp"
 #include "detect/line_memo.hpp"
+#include "detect/pattern_budget.hpp"
 #include "detect/survival_watch.hpp"
 #include "detect/torchrun_report.hpp"
 #include "model/event.hpp"
@@ -42,6 +43,7 @@ struct TextAnalysis {
   /// Of the line being read.
   TextSketch sketch;
   LineMemo memo{patterns, rules};
+  PatternBudget budget{patterns, rules};
   FindingLog log;
   SurvivalWatch survival{log};
   std::vector<RankExit> exits;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/correction.hpp"
+#include "model/rank_set.hpp"
 
 namespace gpurun {
 
@@ -69,7 +70,7 @@ struct Finding {
   /// What the rule's pattern captured.
   Fields captures;
   /// Other ranks that reported the same.
-  std::set<int> also_ranks;
+  RankSet also_ranks;
   /// Ranks that failed, or were stopped, because of it. Set on the root cause only.
   std::set<int> victims;
   Survival survival = Survival::no;

@@ -50,7 +50,7 @@ Json json_of(const Finding& finding) {
           {"frame", or_null(finding.frame)},
           {"notes", finding.notes},
           {"details", finding.details},
-          {"also_ranks", finding.also_ranks},
+          {"also_ranks", finding.also_ranks.as_set()},
           {"victims", finding.victims},
           {"corrections", json_of(finding.corrections)},
           {"seconds", finding.time > 0 ? rounded(finding.time) : Json()}};
@@ -103,7 +103,7 @@ Finding finding_from(const Json& json) {
                   .details = json.value("details", Strings()),
                   .advice = json.value("advice", Strings()),
                   .corrections = corrections_from(json.value("corrections", Json::array())),
-                  .also_ranks = ranks_at(json, "also_ranks"),
+                  .also_ranks = RankSet(ranks_at(json, "also_ranks")),
                   .victims = ranks_at(json, "victims")};
   if (const Json rank = json.value("rank", Json()); !rank.is_null()) finding.rank = integer_from(rank);
   if (const Json time = json.value("seconds", Json()); !time.is_null()) finding.time = time;

@@ -108,7 +108,7 @@ std::string MessageStyle::finding(const Finding& finding, const Context& context
     out += cat("   ", paint("34", "|"), " ", printable(finding.evidence[i].text, shown_line_bytes), "\n");
   }
   if (!finding.also_ranks.empty())
-    out += labelled("note", plugin::spell_ranks(finding.also_ranks) + " reported the same");
+    out += labelled("note", plugin::spell_ranks(finding.also_ranks.as_set()) + " reported the same");
   if (!finding.victims.empty()) {
     const bool one = finding.victims.size() == 1;
     out += labelled("note",

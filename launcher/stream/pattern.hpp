@@ -40,6 +40,12 @@ class Pattern {
   /// One of them, as a part of `text`.
   [[nodiscard]] std::string_view capture(std::string_view text, const std::string& name) const;
 
+  /// Frees what was compiled, with the states that RE2 has collected since.
+  void forget() const {
+    compiled_.reset();
+    branches_.reset();
+  }
+
  private:
   [[nodiscard]] const re2::RE2& compiled() const;
 

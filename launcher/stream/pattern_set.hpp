@@ -35,6 +35,9 @@ class PatternSet {
   [[nodiscard]] std::vector<int> reading_digits_in(std::string_view shape, Digits digits) const;
 
   [[nodiscard]] const Pattern& pattern(int id) const { return patterns_[static_cast<std::size_t>(id)]; }
+  void forget_compiled() const {
+    for (const Pattern& pattern : patterns_) pattern.forget();
+  }
   [[nodiscard]] const LiteralFilter& filter() const { return filter_; }
   /// Some pattern has no literal, so the filter can rule no line out.
   [[nodiscard]] bool needs_every_line() const { return !unfiltered_.empty(); }
