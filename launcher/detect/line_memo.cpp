@@ -147,9 +147,13 @@ std::pair<LineMemo::Slot*, bool> LineMemo::find_slot(std::string_view line, std:
 }
 
 LineFacts& LineMemo::facts_of(TextSketch& line, const LinePrefix& prefix) {
-  if (line.text().size() > longest_line) return read_afresh(line, prefix);
+  // While no shape has come twice for long, looking for a few of them is enough to notice when one does.
+  constexpr std::size_t long_run = 256;
+  const bool is_worth_a_look = ++lines_since_repeat_ < long_run || lines_since_repeat_ % 17 == 0;
+  if (line.text().size() > longest_line || !is_worth_a_look) return read_afresh(line, prefix);
   const auto [slot, is_known] = find_slot(line.text(), prefix.length);
   if (slot == nullptr) return read_afresh(line, prefix);
+  lines_since_repeat_ = 0;
   if (is_known && still_holds(*slot, line, prefix)) return slot->facts;
   slot->reading = ++readings_;
   return read(line, prefix, slot->facts);

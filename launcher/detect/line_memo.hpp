@@ -88,6 +88,7 @@ class LineMemo {
   LineFacts uncached_;
   std::size_t readings_ = 0;
   std::size_t evictions_ = 0;
+  std::size_t lines_since_repeat_ = 0;
 };
 
 }  // namespace gpurun

@@ -30,7 +30,7 @@ Strings TorchrunReport::triggers() {
           "(local_rank: ",    "host      : ",       "exitcode  : "};
 }
 
-bool TorchrunReport::may_read(TextSketch& line, std::string_view body) {
+[[gnu::flatten]] bool TorchrunReport::may_read(TextSketch& line, std::string_view body) {
   static constexpr std::array<std::string_view, 6> starts{
       "Root Cause (", "=====", "Failures:", "host", "rank", "exitcode"};
   return line.holds(line.text(), " closing signal ") || line.holds(line.text(), "failed (exitcode:") ||

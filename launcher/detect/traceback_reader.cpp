@@ -119,7 +119,7 @@ Scaffold scaffold_in(View text, TextSketch& sketch) {
 
 }  // namespace
 
-TracebackForm form_of(View body, TextSketch& sketch) {
+[[gnu::flatten]] TracebackForm form_of(View body, TextSketch& sketch) {
   const View text = trim(body);
   TracebackForm form{scaffold_in(text, sketch), body.find_first_not_of(' '), sketch.holds(text, "Warning: "),
                      looks_like_source(text)};

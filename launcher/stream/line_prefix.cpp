@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <utility>
 
 #include "base/text.hpp"
@@ -29,7 +30,12 @@ std::size_t span_of(View text, Test test, std::size_t from = 0) {
   return from;
 }
 
-std::optional<int> leading_number(View text) { return to_int(text.substr(0, span_of(text, is_digit))); }
+std::optional<int> leading_number(View text) {
+  int number = 0;
+  if (text.empty() || !is_digit(text[0])) return std::nullopt;
+  const bool fits = std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc();
+  return fits ? std::optional(number) : std::nullopt;
+}
 
 std::optional<int> number_after(View text, View label) {
   const auto at = text.find(label);
@@ -49,7 +55,7 @@ class PrefixReader {
  public:
   explicit PrefixReader(View line) : rest_(line) {}
 
-  LinePrefix read() {
+  [[gnu::flatten]] LinePrefix read() {
     while (!rest_.empty()) {
       const std::size_t blanks = span_of(rest_, [](char c) { return c == ' '; });
       const std::size_t taken = take_layer(rest_.substr(blanks, longest_layer));
@@ -71,11 +77,11 @@ class PrefixReader {
     if (text.empty()) return 0;
     if (text[0] == '[') return take_brackets(text);
     if (text[0] == '(') return take_parentheses(text);
-    for (const auto take : {&PrefixReader::take_label, &PrefixReader::take_time, &PrefixReader::take_level,
-                            &PrefixReader::take_host, &PrefixReader::take_logger_part}) {
-      if (const std::size_t taken = (this->*take)(text)) return taken;
-    }
-    return 0;
+    std::size_t taken = take_label(text);
+    if (taken == 0) taken = take_time(text);
+    if (taken == 0) taken = take_level(text);
+    if (taken == 0) taken = take_host(text);
+    return taken == 0 ? take_logger_part(text) : taken;
   }
 
   std::size_t take_brackets(View text) {

@@ -9,6 +9,7 @@ namespace {
 
 constexpr unsigned slot_bits = 13;
 constexpr unsigned sieve_bits = 19;
+constexpr std::size_t block_bytes = 1024;
 constexpr std::uint8_t narrow_mark = 0x80;
 // Setting this bit maps A-Z to a-z. It merges a few other bytes too, which RE2 then tells apart.
 constexpr std::uint64_t case_bits = 0x2020202020202020;
@@ -140,8 +141,8 @@ void LiteralFilter::look_up(const Samples& samples, std::string_view text, std::
 }
 
 /// In phases without branches or computed stores, either of which would stall the processor.
-std::size_t LiteralFilter::scan_blocks(std::string_view text, std::vector<Hit>& hits) const {
-  constexpr std::size_t count = 256;
+[[gnu::noinline]] std::size_t LiteralFilter::scan_blocks(std::string_view text, std::vector<Hit>& hits) const {
+  constexpr std::size_t count = block_bytes / 4;
   if (halves_[0].empty()) return 0;
   const std::uint8_t* const firsts = halves_[0].data();
   const std::uint8_t* const seconds = halves_[1].data();
@@ -178,12 +179,26 @@ std::size_t LiteralFilter::scan_blocks(std::string_view text, std::vector<Hit>& 
   return start;
 }
 
-void LiteralFilter::find_all(std::string_view text, std::vector<Hit>& hits) const {
-  const std::size_t rest = scan_blocks(text, hits);
-  for (std::size_t at = rest; !wide_.all.empty() && at + 8 <= text.size(); at += 8)
-    look_up<std::uint64_t>(wide_, text, at, hits);
-  for (std::size_t at = rest; !narrow_.all.empty() && at + 4 <= text.size(); at += 4)
-    look_up<std::uint32_t>(narrow_, text, at, hits);
+/// The sieve is asked about many words before any is verified, so that the waits for its memory overlap.
+template <typename Word>
+void LiteralFilter::scan_words(const Samples& samples, std::string_view text, std::size_t from,
+                               std::vector<Hit>& hits) const {
+  if (samples.all.empty()) return;
+  for (; from + sizeof(Word) <= text.size(); from += 64 * sizeof(Word)) {
+    std::uint64_t passed = 0;
+    for (std::size_t word = std::min<std::size_t>(64, (text.size() - from) / sizeof(Word)); word-- > 0;)
+      passed = 2 * passed + samples.may_have(load_folded<Word>(&text[from + word * sizeof(Word)]));
+    for (; passed != 0; passed &= passed - 1) {
+      const std::size_t at = from + static_cast<std::size_t>(std::countr_zero(passed)) * sizeof(Word);
+      verify(samples, load_folded<Word>(&text[at]), text, at, hits);
+    }
+  }
+}
+
+[[gnu::flatten]] void LiteralFilter::find_all(std::string_view text, std::vector<Hit>& hits) const {
+  const std::size_t rest = text.size() < block_bytes ? 0 : scan_blocks(text, hits);
+  scan_words<std::uint64_t>(wide_, text, rest, hits);
+  scan_words<std::uint32_t>(narrow_, text, rest, hits);
   for (std::size_t at = 0; !pairs_.all.empty() && at + 2 <= text.size(); ++at)
     look_up<std::uint16_t>(pairs_, text, at, hits);
 }

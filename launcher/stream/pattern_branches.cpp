@@ -1,6 +1,7 @@
 #include "stream/pattern_branches.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "stream/byte_block.hpp"
 #include "stream/pattern_spellings.hpp"
@@ -23,7 +24,7 @@ PatternBranches::PatternBranches(std::string_view expression) {
   };
   if (!branches_.empty() && std::ranges::count_if(branches_, always_runs) <= 1) return;
   branches_.clear();
-  keys_.clear();
+  pieces_of_branches_.clear();
   add({.expression = cat(expression)}, "", expression);
 }
 
@@ -41,8 +42,12 @@ void PatternBranches::add(Alternative alternative, std::string start, std::strin
   for (const Strings& literals : alternative.required)
     std::ranges::transform(literals, std::back_inserter(branch.required.emplace_back()),
                            TextSketch::probe_for);
-  const bool has_key = !branch.required.empty() && branch.required[0].size() == 1;
-  keys_.push_back(has_key ? std::optional(branch.required[0][0]) : std::nullopt);
+  const std::size_t index = branches_.size() - 1;
+  if (branch.required.empty()) {
+    pieces_of_branches_.emplace_back(TextSketch::in_every_text, index);
+    return;
+  }
+  for (const auto& probe : branch.required[0]) pieces_of_branches_.emplace_back(probe[1], index);
 }
 
 std::optional<std::string_view> PatternBranches::Branch::find(std::string_view text) const {
@@ -61,8 +66,10 @@ std::optional<std::string_view> PatternBranches::find(std::string_view text, Tex
     return std::ranges::any_of(probes, [&](const auto& probe) { return sketch.may_hold(probe); });
   };
   std::optional<std::string_view> first;
-  for (std::size_t index = 0; index < keys_.size(); ++index) {
-    if (const auto& key = keys_[index]; key && !sketch.may_hold(*key)) continue;
+  std::size_t tried = branches_.size();
+  const auto has = sketch.pieces();
+  for (const auto& [piece, index] : pieces_of_branches_) {
+    if (!has(piece) || std::exchange(tried, index) == index) continue;
     if (!std::ranges::all_of(branches_[index].required, is_there)) continue;
     const auto found = branches_[index].find(text);
     if (found && (!first || found->data() < first->data())) first = found;

@@ -30,8 +30,8 @@ class PatternBranches {
   void add(Alternative alternative, std::string start, std::string_view rest);
 
   std::vector<Branch> branches_;
-  /// For each branch a probe that must succeed, if it has one. Most lines need nothing else of it.
-  std::vector<std::optional<TextSketch::Probe>> keys_;
+  /// A branch needs one of its pieces, and for most lines nothing else of it is looked at.
+  std::vector<std::pair<TextSketch::Piece, std::uint32_t>> pieces_of_branches_;
 };
 
 }  // namespace gpurun

@@ -11,8 +11,12 @@ namespace gpurun {
 class TextSketch {
  public:
   static constexpr std::size_t shortest_literal = 4;
+  /// The hash of four bytes.
+  using Piece = std::uint16_t;
+  static constexpr unsigned hash_bits = 12;
+  static constexpr Piece in_every_text = 1U << hash_bits;
   /// Of a literal's first, middle and last piece.
-  using Probe = std::array<std::uint16_t, 3>;
+  using Probe = std::array<Piece, 3>;
 
   /// With its probe worked out by the compiler.
   struct Literal {
@@ -34,9 +38,14 @@ class TextSketch {
   }
   [[nodiscard]] std::string_view text() const { return text_; }
 
-  bool may_hold(const Probe& probe) {
+  /// A test for whether the text may hold a piece.
+  auto pieces() {
     if (!is_drawn_) draw();
-    return marks_[probe[0]] == mark_ && marks_[probe[1]] == mark_ && marks_[probe[2]] == mark_;
+    return [marks = marks_.data(), mark = mark_](Piece piece) { return marks[piece] == mark; };
+  }
+  bool may_hold(const Probe& probe) {
+    const auto has = pieces();
+    return has(probe[0]) && has(probe[1]) && has(probe[2]);
   }
   /// Exactly, in a `part` of the text.
   bool holds(std::string_view part, const Literal& literal) {
@@ -44,11 +53,9 @@ class TextSketch {
   }
 
  private:
-  static constexpr unsigned hash_bits = 12;
-
-  static constexpr std::uint16_t hash_at(const char* at) {
+  static constexpr Piece hash_at(const char* at) {
     const auto piece = std::bit_cast<std::uint32_t>(std::array{at[0], at[1], at[2], at[3]});
-    return static_cast<std::uint16_t>((piece | 0x20202020U) * 0x9E3779B1U >> (32 - hash_bits));
+    return static_cast<Piece>((piece | 0x20202020U) * 0x9E3779B1U >> (32 - hash_bits));
   }
 
   /// Each line has a mark of its own, so that the table seldom needs clearing.
@@ -61,13 +68,14 @@ class TextSketch {
     const std::string_view text = text_;
 #pragma GCC unroll 4
     for (std::size_t at = 0; at + shortest_literal <= text.size(); ++at) marks_[hash_at(&text[at])] = mark;
+    marks_[in_every_text] = mark;
     is_drawn_ = true;
   }
 
   std::string_view text_;
   bool is_drawn_ = false;
   std::uint8_t mark_ = 0;
-  std::array<std::uint8_t, std::size_t{1} << hash_bits> marks_{};
+  std::array<std::uint8_t, in_every_text + 1> marks_{};
 };
 
 }  // namespace gpurun
