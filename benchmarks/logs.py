@@ -16,6 +16,7 @@ import yaml
 ROOT = Path(__file__).resolve().parents[1]
 MEGABYTES = 50
 BURIED_ERROR = "[rank5]: RuntimeError: CUDA error: uncorrectable ECC error encountered\n"
+BURIED_CAUSE = "hardware.gpu"
 
 
 def shipped_rules() -> list[dict[str, Any]]:
@@ -55,9 +56,20 @@ def error_with_address(rng: random.Random) -> str:
     return f"[rank{rng.randrange(64)}]: RuntimeError: CUDA error: misaligned address at {rng.getrandbits(48):#x}\n"
 
 
+def word(rng: random.Random) -> str:
+    return "".join(rng.choices(string.ascii_lowercase, k=8))
+
+
 def error_with_word(rng: random.Random) -> str:
-    word = "".join(rng.choices(string.ascii_lowercase, k=8))
-    return f"[rank{rng.randrange(64)}]: ValueError: sample {word} has no label\n"
+    return f"[rank{rng.randrange(64)}]: ValueError: sample {word(rng)} has no label\n"
+
+
+def known_error_with_word(rng: random.Random) -> str:
+    return f"[rank{rng.randrange(64)}]: RuntimeError: CUDA error: misaligned address in {word(rng)}\n"
+
+
+def with_word(make_line: Callable[[random.Random], str]) -> Callable[[random.Random], str]:
+    return lambda rng: f"{make_line(rng)[:-1]} {word(rng)}\n"
 
 
 def traceback(rng: random.Random) -> str:
@@ -79,13 +91,35 @@ def near_misses() -> Callable[[random.Random], str]:
     return lambda rng: f"[rank{rng.randrange(64)}]: {rng.choice(lines)}\n"
 
 
+def every_rules_messages(ranks: int = 64) -> Callable[[random.Random], str]:
+    """Except those of the buried error's cause, so that finding it means something."""
+    lines = [line for rule in shipped_rules() if rule["cause"] != BURIED_CAUSE for line in rule["matches"]]
+    return lambda rng: f"[rank{rng.randrange(ranks)}]: {rng.choice(lines)}\n"
+
+
+def spliced_messages() -> Callable[[random.Random], str]:
+    """Halves of different messages lead RE2 through the most states, each of which it keeps."""
+    make_line = every_rules_messages(ranks=10_000)
+
+    def splice(rng: random.Random) -> str:
+        first, second = make_line(rng), make_line(rng)
+        return first[: rng.randrange(len(first))] + second[rng.randrange(len(second)) :]
+
+    return splice
+
+
 def hard_logs(healthy_log: bytes) -> dict[str, bytes]:
     return {
         "an error on every line": generated(error),
         "the same, each with another hex address": generated(error_with_address),
         "the same, each with another word": generated(error_with_word),
+        "the same, of a kind that a rule matches": generated(known_error_with_word),
+        "every rule's messages": generated(every_rules_messages()),
+        "the same, each with a word added": generated(with_word(every_rules_messages())),
+        "the same, cut and spliced, from 10,000 ranks": generated(spliced_messages()),
         "nothing but tracebacks": generated(traceback),
         "a near miss on every line": generated(near_misses()),
+        "each near miss with a word added": generated(with_word(near_misses())),
         "no newlines": healthy_log.translate(bytes.maketrans(b"\r\n", b"  ")),
         "colour on every line": healthy_log.replace(b" INFO ", b" \x1b[32mINFO\x1b[0m "),
     }
