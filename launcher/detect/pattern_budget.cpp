@@ -17,12 +17,16 @@ std::size_t heap_in_use() {
 
 }  // namespace
 
+void PatternBudget::forget_compiled() const {
+  patterns_.forget_compiled();
+  for (const Rule& rule : rules_) rule.forget_compiled();
+}
+
 void PatternBudget::check() {
   unchecked_bytes_ = 0;
   if (heap_without_patterns_) {
     if (heap_in_use() < *heap_without_patterns_ + budget_bytes) return;
-    patterns_.forget_compiled();
-    for (const Rule& rule : rules_) rule.forget_compiled();
+    forget_compiled();
   }
   heap_without_patterns_ = heap_in_use();
 }

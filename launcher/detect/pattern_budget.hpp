@@ -17,6 +17,7 @@ class PatternBudget {
     unchecked_bytes_ += line.size();
     if (unchecked_bytes_ > bytes_between_checks) check();
   }
+  void forget_compiled() const;
 
  private:
   static constexpr std::size_t bytes_between_checks = 512U << 10U;

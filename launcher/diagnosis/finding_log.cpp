@@ -10,7 +10,6 @@ namespace gpurun {
 namespace {
 
 constexpr std::size_t compared_bytes = 140;
-constexpr std::size_t max_listed_ranks = 20'000;
 
 constexpr std::array<std::uint8_t, 256> counts_in_gist = [] {
   std::array<std::uint8_t, 256> counts{};
@@ -40,14 +39,40 @@ std::uint64_t hash_of_gist(std::string_view gist, Urgency urgency) {
 
 }  // namespace
 
-bool FindingLog::Entry::merge(const Sighting& repeat) {
-  Finding& first = finding;
+void FindingLog::list_rank(Entry& entry, int rank) {
+  RankSet& ranks = entry.finding.also_ranks;
+  if (ranks.contains(rank)) return;
+  if (ranks.size() >= longest_list_) {
+    entry.has_unlisted_ranks = true;
+    return;
+  }
+  ranks.insert(rank);
+  if (++listed_ranks_ > max_listed_ranks) shorten_lists_of_ranks();
+}
+
+/// Leaves room for many more, so that it is seldom needed.
+void FindingLog::shorten_lists_of_ranks() {
+  for (;; longest_list_ -= longest_list_ / 8) {
+    listed_ranks_ = 0;
+    for (const auto& entry : entries_) {
+      if (!entry) continue;
+      RankSet& ranks = entry->finding.also_ranks;
+      entry->has_unlisted_ranks = entry->has_unlisted_ranks || ranks.size() > longest_list_;
+      ranks.keep_lowest(longest_list_);
+      listed_ranks_ += ranks.size();
+    }
+    if (listed_ranks_ < max_listed_ranks - max_listed_ranks / 16) return;
+  }
+}
+
+bool FindingLog::merge(Entry& entry, const Sighting& repeat) {
+  Finding& first = entry.finding;
   if (first.survival == Survival::likely) first.survival = Survival::no;
   if (first.rank && repeat.rank && first.rank != repeat.rank) {
     const auto rank = static_cast<std::size_t>(*repeat.rank);
-    if (rank < listed.size() && listed[rank]) return false;
-    if (rank < listed.size()) listed.set(rank);
-    if (first.also_ranks.size() < max_listed_ranks) first.also_ranks.insert(*repeat.rank);
+    if (rank < entry.listed.size() && entry.listed[rank]) return false;
+    if (rank < entry.listed.size()) entry.listed.set(rank);
+    list_rank(entry, *repeat.rank);
     return false;
   }
   // The agent knows who raised it; the output has the line number.
@@ -92,7 +117,7 @@ FindingLog::Added FindingLog::add(Finding finding, std::string_view gist) {
     const Sighting repeat{finding.rank,  finding.pid,   finding.host,
                           finding.frame, finding.chain, finding.fatal};
     const bool adds_line = !first->has_line() && !finding.evidence.empty() && finding.evidence[0].line > 0;
-    if (first->merge(repeat) && adds_line) first->finding.evidence = finding.evidence;
+    if (merge(*first, repeat) && adds_line) first->finding.evidence = finding.evidence;
     return {first->finding.order, false};
   }
   const std::size_t place =
@@ -106,7 +131,7 @@ FindingLog::Added FindingLog::add(Finding finding, std::string_view gist) {
 bool FindingLog::add_repeat(std::uint64_t order, const Sighting& repeat) {
   Entry* const first = entry_of(order);
   if (first == nullptr || !first->takes_repeats || !first->has_line()) return false;
-  first->merge(repeat);
+  merge(*first, repeat);
   return true;
 }
 
@@ -178,7 +203,11 @@ void FindingLog::mark_survived(std::uint64_t order, Survival survival) {
 std::vector<Finding> FindingLog::all() const {
   std::vector<Finding> findings;
   for (const auto& [name, kind] : kinds_) {
-    for (const auto& kept : kind.kept) findings.push_back(kept.entry->finding);
+    for (const auto& kept : kind.kept) {
+      findings.push_back(kept.entry->finding);
+      if (kept.entry->has_unlisted_ranks)
+        findings.back().notes.emplace_back("more ranks reported it than are listed");
+    }
     if (kind.left_out > 0 && name.first != Role::clue)
       findings.back().notes.push_back(
           cat(kind.left_out, " more findings of this kind came before it, and are not kept"));

@@ -18,6 +18,8 @@ class FindingLog {
  public:
   static constexpr std::size_t kept_per_kind = 16;
   static constexpr std::size_t max_kinds = 256;
+  /// In the `also_ranks` of all findings together.
+  static constexpr std::size_t max_listed_ranks = 250'000;
 
   struct Added {
     std::uint64_t order;
@@ -61,11 +63,10 @@ class FindingLog {
     Finding finding;
     bool takes_repeats = true;
     bool is_unworded = false;
+    bool has_unlisted_ranks = false;
     /// The low ranks that are in `also_ranks`, which is too slow to search for each line of a flood.
     std::bitset<1024> listed;
 
-    /// Returns whether it may be the same process.
-    bool merge(const Sighting& repeat);
     [[nodiscard]] bool has_line() const;
   };
 
@@ -90,6 +91,10 @@ class FindingLog {
     }
   };
 
+  /// Returns whether it may be the same process.
+  bool merge(Entry& entry, const Sighting& repeat);
+  void list_rank(Entry& entry, int rank);
+  void shorten_lists_of_ranks();
   [[nodiscard]] Entry* entry_of(std::uint64_t order) const;
   std::size_t free_place();
   std::uint64_t next_order(std::size_t place) { return ++added_ * max_places + place; }
@@ -99,6 +104,9 @@ class FindingLog {
   std::vector<std::unique_ptr<Entry>> entries_;
   std::map<std::pair<Role, std::string>, Kind, WeakestFirst> kinds_;
   bool has_cut_kinds_ = false;
+  std::size_t longest_list_ = 20'000;
+  /// With those of dropped findings, until the next count.
+  std::size_t listed_ranks_ = 0;
   std::uint64_t added_ = 0;
   std::uint64_t last_chain_ = 0;
 };

@@ -17,7 +17,11 @@ class RankSet {
     if (place == ranks_.end() || *place != rank) ranks_.insert(place, rank);
   }
   void erase(int rank) { std::erase(ranks_, rank); }
-  void keep_lowest(std::size_t count) { ranks_.resize(std::min(ranks_.size(), count)); }
+  void keep_lowest(std::size_t count) {
+    if (ranks_.size() <= count) return;
+    ranks_.resize(count);
+    ranks_.shrink_to_fit();
+  }
 
   [[nodiscard]] bool contains(int rank) const { return std::ranges::binary_search(ranks_, rank); }
   [[nodiscard]] bool empty() const { return ranks_.empty(); }

@@ -67,7 +67,8 @@ Html finding_card(const Finding& finding, bool is_cause) {
   for (const auto& [source, line, text] : finding.evidence)
     evidence.push_back(cat(source, line > 0 ? cat(":", line) : "", "  ", text));
   card += quoted_lines(evidence);
-  if (!finding.also_ranks.empty()) card += remark("Same error", plugin::spell_ranks(finding.also_ranks.as_set()));
+  if (!finding.also_ranks.empty())
+    card += remark("Same error", plugin::spell_ranks(finding.also_ranks.as_set()));
   if (!finding.victims.empty())
     card += remark("Victims", plugin::spell_ranks(finding.victims) + ", which only failed because of this");
   for (const auto& note : finding.notes) card += remark("Note", note);

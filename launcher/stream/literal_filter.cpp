@@ -141,7 +141,8 @@ void LiteralFilter::look_up(const Samples& samples, std::string_view text, std::
 }
 
 /// In phases without branches or computed stores, either of which would stall the processor.
-[[gnu::noinline]] std::size_t LiteralFilter::scan_blocks(std::string_view text, std::vector<Hit>& hits) const {
+[[gnu::noinline]] std::size_t LiteralFilter::scan_blocks(std::string_view text,
+                                                         std::vector<Hit>& hits) const {
   constexpr std::size_t count = block_bytes / 4;
   if (halves_[0].empty()) return 0;
   const std::uint8_t* const firsts = halves_[0].data();

@@ -60,7 +60,8 @@ class LiteralFilter {
   /// Returns how many bytes of the text it has dealt with.
   std::size_t scan_blocks(std::string_view text, std::vector<Hit>& hits) const;
   template <typename Word>
-  void scan_words(const Samples& samples, std::string_view text, std::size_t from, std::vector<Hit>& hits) const;
+  void scan_words(const Samples& samples, std::string_view text, std::size_t from,
+                  std::vector<Hit>& hits) const;
   template <typename Word>
   void look_up(const Samples& samples, std::string_view text, std::size_t at, std::vector<Hit>& hits) const;
   void verify(const Samples& samples, std::uint64_t bytes, std::string_view text, std::size_t at,

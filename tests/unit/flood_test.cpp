@@ -52,6 +52,22 @@ TEST(Floods, GiveOneDiagnosisHoweverTheyAreCutAndWithOrWithoutShortcuts) {
   }
 }
 
+TEST(Floods, GiveTheSameDiagnosisWhenCompiledPatternsAreDroppedOnTheWay) {
+  std::mt19937 random(9);
+  for (int run = 0; run < 5; ++run) {
+    const std::string text = random_flood(random, 300, 24);
+    const std::vector<Rule> rules = shipped_rules();
+    TextAnalysis analysis(rules, index_rules(rules), 0, {});
+    LogReader reader(analysis, {.name = "log"});
+    for (std::size_t at = 0; at < text.size(); at += 2000) {
+      reader.feed(std::string_view(text).substr(at, 2000));
+      analysis.budget.forget_compiled();
+    }
+    reader.finish();
+    ASSERT_EQ(json_report(find_root_cause(analysis.attributed_findings())), json_report(diagnose_text(text)));
+  }
+}
+
 TEST(Floods, TheLastOfManyDifferentErrorsHasItsOwnWordsAndLine) {
   std::string text;
   for (char letter = 'a'; letter <= 'z'; ++letter)
