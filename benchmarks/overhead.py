@@ -61,7 +61,9 @@ def step_time() -> None:
     runs: list[list[float]] = [[], []]
     for _ in range(15):
         for times, wrapper in zip(runs, ([GPURUN, "--"], [])):
-            times.append(float(subprocess.run([*wrapper, *job], capture_output=True, check=True).stdout))
+            result = subprocess.run([*wrapper, *job], capture_output=True, text=True, check=False)
+            assert result.returncode == 0, f"{result.args} failed:\n{result.stderr}"
+            times.append(float(result.stdout))
     ours, plain = map(statistics.median, runs)
     row(
         "DDP step time",

@@ -23,6 +23,7 @@ def main() -> None:
         times.append(time.perf_counter() - started)
     if dist.get_rank() == 0:
         print(statistics.median(times))
+    dist.barrier()
     dist.destroy_process_group()
 
 
