@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "stream/pattern_branches.hpp"
@@ -14,7 +15,8 @@ const re2::RE2& Pattern::compiled() const {
     options.set_log_errors(false);
     // Bytes, not characters, so that `.` also passes over invalid UTF-8.
     options.set_encoding(re2::RE2::Options::EncodingLatin1);
-    options.set_max_mem(1 << 19);
+    // With too little for its size, a pattern falls back on an engine that is twenty times slower.
+    options.set_max_mem(std::clamp<std::int64_t>(2048 * std::ssize(expression_), 1 << 19, 1 << 22));
     compiled_ = std::make_shared<re2::RE2>(expression_, options);
   }
   return *compiled_;
