@@ -9,6 +9,7 @@ namespace {
 
 /// Longer literals are rarer, but past this length fewer of them is worth more.
 constexpr std::size_t long_enough = 15;
+constexpr std::size_t rare_enough = 7;
 
 std::size_t shortest(const Strings& literals) {
   return literals.empty() ? 0 : std::ranges::min(literals, {}, &std::string::size).size();
@@ -36,17 +37,17 @@ class PatternWalker {
   explicit PatternWalker(std::string_view pattern, Digits digits = Digits::decimal)
       : rest_(pattern), minds_addresses_(digits == Digits::with_addresses) {}
 
-  /// The literals of those top-level alternatives that tell one digit from another.
+  /// The literals of those top-level alternatives that tell one digit from another. One that does so only in
+  /// some runs of plain text is blind to digits on a line without these.
   std::optional<Strings> digit_literals() {
     std::optional<Strings> all;
     do {
       names_digit_ = false;
-      Strings branch = sequence();
-      if (!names_digit_) continue;
-      for (std::string& literal : branch) {
-        if (minds_addresses_) literal = outside_addresses(literal);
-        std::ranges::replace_if(literal, is_digit, '0');
-      }
+      Strings branch = as_in_shapes(sequence());
+      Strings runs = as_in_shapes(std::exchange(runs_with_digits_, {}));
+      if (!names_digit_ && runs.empty()) continue;
+      if (!names_digit_ && shortest(runs) >= std::min(shortest(branch), rare_enough))
+        branch = std::move(runs);
       if (shortest(branch) == 0) return Strings();
       if (!all) all.emplace();
       all->insert(all->end(), branch.begin(), branch.end());
@@ -115,8 +116,17 @@ class PatternWalker {
     return best;
   }
 
+  [[nodiscard]] Strings as_in_shapes(Strings literals) const {
+    for (std::string& literal : literals) {
+      if (minds_addresses_) literal = outside_addresses(literal);
+      std::ranges::replace_if(literal, is_digit, '0');
+    }
+    return literals;
+  }
+
   void note_literal(std::string_view literal) {
-    names_digit_ = names_digit_ || (minds_addresses_ && outside_addresses(literal) != literal);
+    if (std::ranges::any_of(literal, is_digit) || (minds_addresses_ && outside_addresses(literal) != literal))
+      runs_with_digits_.emplace_back(literal);
   }
 
   /// Of the classes that have a letter for a name, only these take `a` as they take `0`.
@@ -137,7 +147,6 @@ class PatternWalker {
 
   std::optional<char> single_atom() {
     const char c = next();
-    names_digit_ = names_digit_ || is_digit(c);
     if (c == '[') skip_class();
     if (c == '\\') return escape();
     return contains("[.^$", {&c, 1}) ? std::nullopt : plain(c);
@@ -208,7 +217,9 @@ class PatternWalker {
 
   std::string_view rest_;
   bool minds_addresses_;
+  /// Other than in plain text.
   bool names_digit_ = false;
+  Strings runs_with_digits_;
   bool sets_flags_ = false;
 };
 

@@ -39,6 +39,21 @@ std::string random_flood(std::mt19937& random, int line_count, unsigned word_cou
   return text;
 }
 
+/// Returns 1 if the pattern is called blind to the shape's digits, and 0 if not.
+int expect_alike_if_blind(const std::string& expression, Digits digits, const std::string& shape,
+                          const Strings& lines) {
+  PatternSet patterns;
+  patterns.add(Pattern(expression));
+  if (!patterns.reading_digits_in(shape, digits).empty()) return 0;
+  const auto place_in = [&](const std::string& line) {
+    const auto found = patterns.pattern(0).find(line);
+    return found ? std::optional(Span::of(*found, line)) : std::nullopt;
+  };
+  for (const std::string& line : lines)
+    EXPECT_EQ(place_in(line), place_in(shape)) << expression << " on " << line;
+  return 1;
+}
+
 TEST(Floods, GiveOneDiagnosisHoweverTheyAreCutAndWithOrWithoutShortcuts) {
   std::mt19937 random(7);
   for (int run = 0; run < 150; ++run) {
@@ -105,7 +120,37 @@ TEST(Floods, APatternSaysWhereDigitsMatter) {
   };
   EXPECT_EQ(literals(R"(rank \d{1,3} of [0-9a-f]+ (?P<x1>ranks))"), std::nullopt);
   EXPECT_EQ(literals(R"(any number \d|exit code [1-9]|c10d store)"), (Strings{"exit code ", "c00d store"}));
+  EXPECT_EQ(literals(R"((?:no gpu|found 0 gpus) on this machine)"), Strings{"found 0 gpus"});
+  EXPECT_EQ(literals(R"(exited on signal (?:9|11))"), Strings{"exited on signal "});
   EXPECT_EQ(literals(R"(\x31)"), Strings());
+}
+
+TEST(Floods, APatternThatIsCalledBlindToDigitsMatchesThemAllAlike) {
+  const Strings atoms{"rank ",
+                      "rank 1",
+                      "1",
+                      "2?",
+                      "1+",
+                      " ",
+                      "\\d",
+                      ".*",
+                      "|",
+                      "$",
+                      "(?:rank 2 of)?",
+                      "(?:1|of )",
+                      "[12]",
+                      "(?:step 1 at|rank)",
+                      "of 12",
+                      "step 1 at"};
+  std::mt19937 random(4);
+  int blind = 0;
+  for (int run = 0; run < 3000; ++run) {
+    std::string expression;
+    for (auto count = random() % 4 + 1; count > 0; --count) expression += atoms[random() % atoms.size()];
+    blind += expect_alike_if_blind(expression, Digits::decimal, "rank 0 of 00",
+                                   {"rank 1 of 12", "rank 2 of 11", "rank 3 of 21"});
+  }
+  EXPECT_GT(blind, 300);
 }
 
 TEST(Floods, APatternThatIsCalledBlindToAddressesMatchesThemAllAlike) {
@@ -117,17 +162,8 @@ TEST(Floods, APatternThatIsCalledBlindToAddressesMatchesThemAllAlike) {
   for (int run = 0; run < 3000; ++run) {
     std::string expression;
     for (auto count = random() % 4 + 1; count > 0; --count) expression += atoms[random() % atoms.size()];
-    PatternSet patterns;
-    patterns.add(Pattern(expression));
-    const std::string shape = "at 0x00 z";
-    if (!patterns.reading_digits_in(shape, Digits::with_addresses).empty()) continue;
-    ++blind;
-    const auto place_in = [&](const std::string& line) {
-      const auto found = patterns.pattern(0).find(line);
-      return found ? std::optional(Span::of(*found, line)) : std::nullopt;
-    };
-    for (const char* line : {"at 0xab z", "at 0x1a z", "at 0xa1 z", "at 0xbb z"})
-      ASSERT_EQ(place_in(line), place_in(shape)) << expression << " on " << line;
+    blind += expect_alike_if_blind(expression, Digits::with_addresses, "at 0x00 z",
+                                   {"at 0xab z", "at 0x1a z", "at 0xa1 z", "at 0xbb z"});
   }
   EXPECT_GT(blind, 300);
 }
