@@ -24,6 +24,11 @@ bool says_it_goes_on(std::string_view text, TextSketch& sketch) {
   return goes_on.find(text.substr(0, 400), sketch).has_value();
 }
 
+bool is_worth_quoting(std::string_view line) {
+  return std::ranges::any_of(line.substr(parse_prefix(line).length), is_alnum) &&
+         !contains(line, "OMP_NUM_THREADS") && !contains(line, "destroy_process_group() was not");
+}
+
 /// How well a role explains a line that several rules match.
 int merit_of(Role role) { return role == Role::exception ? 0 : static_cast<int>(role); }
 
@@ -111,7 +116,7 @@ bool LogReader::follows_an_excuse() const {
   static const Pattern excuse(
       "(?i)will (?:not be (?:enabled|available|used)|be (?:disabled|unavailable))|continuing without");
   if (!scanner_.follows_closely("vailable")) return false;
-  const auto before = scanner_.preceding_lines();
+  const auto before = scanner_.preceding_lines(1, [](std::string_view) { return true; });
   const bool is_pythons_own_warning = !before.empty() && contains(before.back().text, "Warning: ");
   return !before.empty() && !is_pythons_own_warning && excuse.find(before.back().text) &&
          contains(replace_all(before.back().text, "Not", "not"), "not available");
@@ -316,14 +321,8 @@ void LogReader::pass_to_plugin(const Line& line, const LineFacts::Match& match) 
 std::vector<Evidence> LogReader::excerpt() const {
   if (before_launcher_) return *before_launcher_;
   std::vector<Evidence> lines;
-  for (const auto& [number, text] : scanner_.preceding_lines()) {
-    const LinePrefix prefix = parse_prefix(text);
-    const std::string_view body = trim(std::string_view(text).substr(prefix.length));
-    const bool is_noise = contains(text, "OMP_NUM_THREADS") || std::ranges::none_of(body, is_alnum) ||
-                          contains(text, "destroy_process_group() was not");
-    if (!is_noise) lines.push_back({source_.name, number, printable(trim(text), evidence_bytes)});
-  }
-  lines.erase(lines.begin(), lines.end() - static_cast<long>(std::min(lines.size(), excerpt_lines)));
+  for (const auto& [number, text] : scanner_.preceding_lines(excerpt_lines, is_worth_quoting))
+    lines.push_back({source_.name, number, printable(trim(text), evidence_bytes)});
   return lines;
 }
 

@@ -149,21 +149,23 @@ bool LineScanner::follows_closely(std::string_view word) const {
   return start == 0 || contains(before.substr(start), word) || find_disguise(before, start) < before.size();
 }
 
-std::vector<LineScanner::NumberedLine> LineScanner::preceding_lines() const {
-  const std::string joined =
-      cat(history_, scanned_.substr(scanned_.size() - std::min(scanned_.size(), history_bytes)));
-  std::string_view rest =
-      std::string_view(joined).substr(joined.size() - std::min(joined.size(), history_bytes));
-  std::uint64_t number = line_number_ - count_newlines(rest);
+std::vector<LineScanner::NumberedLine> LineScanner::preceding_lines(
+    std::size_t most, const std::function<bool(std::string_view)>& is_wanted) const {
+  const std::string_view recent = scanned_.substr(scanned_.size() - std::min(scanned_.size(), history_bytes));
+  const std::string joined = recent.size() < history_bytes ? cat(history_, recent) : "";
+  std::string_view rest = joined.empty() ? recent : joined;
+  rest.remove_prefix(rest.size() - std::min(rest.size(), history_bytes));
   std::vector<NumberedLine> lines;
   std::string scratch;
-  while (!rest.empty()) {
-    const std::size_t end = line_end(rest);
-    const std::string_view text = plain_text(rest.substr(0, end), scratch);
-    if (!trim(text).empty()) lines.push_back({number, std::string(text)});
-    if (rest.substr(end).starts_with('\n')) ++number;
-    rest.remove_prefix(std::min(end + 1, rest.size()));
+  for (std::uint64_t number = line_number_; !rest.empty() && lines.size() < most;) {
+    if (rest.ends_with('\n')) --number;
+    if (is_line_end(rest.back())) rest.remove_suffix(1);
+    const std::size_t start = last_line_start(rest);
+    const std::string_view text = plain_text(rest.substr(start), scratch);
+    if (!trim(text).empty() && is_wanted(text)) lines.push_back({number, std::string(text)});
+    rest = rest.substr(0, start);
   }
+  std::ranges::reverse(lines);
   return lines;
 }
 

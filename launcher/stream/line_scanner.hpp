@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,7 +42,8 @@ class LineScanner {
   /// Passes on a last line that has no line end.
   void finish();
   /// The last lines before the one being passed on or, outside such a call, before the end.
-  [[nodiscard]] std::vector<NumberedLine> preceding_lines() const;
+  [[nodiscard]] std::vector<NumberedLine> preceding_lines(
+      std::size_t most, const std::function<bool(std::string_view)>& is_wanted) const;
   /// A quick test: false if the last of those lines can't hold `word`, as it is written.
   [[nodiscard]] bool follows_closely(std::string_view word) const;
 
