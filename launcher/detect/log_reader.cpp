@@ -206,11 +206,10 @@ bool LogReader::apply_rules(const Line& line) {
 void LogReader::report_match(const Line& line, LineFacts::Match& match, Role role) {
   const Rule& rule = analysis_.rules[static_cast<std::size_t>(match.id)];
   const Pattern& pattern = analysis_.patterns.pattern(match.id);
-  const std::string_view subject = match.subject.in(line.text);
-  if (!match.whereabouts) {
-    match.whereabouts = {Span::of(pattern.capture(subject, "rank"), line.text),
-                         Span::of(pattern.capture(subject, "host"), line.text)};
-  }
+  const auto place_of = [&](const std::string& group) {
+    return Span::of(pattern.capture(match.subject.in(line.text), match.text.in(line.text), group), line.text);
+  };
+  if (!match.whereabouts) match.whereabouts = {place_of("rank"), place_of("host")};
   const auto sighting = sighting_on(line, role, rule.from_bystander, match.whereabouts->first.in(line.text),
                                     match.whereabouts->second.in(line.text));
   if (match.reported.role != role || !analysis_.log.add_repeat(match.reported.order, sighting))

@@ -38,15 +38,16 @@ std::optional<std::string_view> Pattern::find_from(std::string_view text, std::s
   return std::string_view(match.data(), match.size());
 }
 
-std::string_view Pattern::capture(std::string_view text, const std::string& name) const {
+std::string_view Pattern::capture(std::string_view text, std::string_view found,
+                                  const std::string& name) const {
   if (!has_names_) return {};
   const auto group = compiled().NamedCapturingGroups().find(name);
   if (group == compiled().NamedCapturingGroups().end()) return {};
-  std::vector<re2::StringPiece> groups(static_cast<std::size_t>(compiled().NumberOfCapturingGroups()) + 1);
-  compiled().Match({text.data(), text.size()}, 0, text.size(), re2::RE2::UNANCHORED, groups.data(),
-                   static_cast<int>(groups.size()));
-  const auto& found = groups[static_cast<std::size_t>(group->second)];
-  return {found.data(), found.size()};
+  std::vector<re2::StringPiece> groups(static_cast<std::size_t>(group->second) + 1);
+  const auto start = static_cast<std::size_t>(found.data() - text.data());
+  compiled().Match({text.data(), text.size()}, start, start + found.size(), re2::RE2::ANCHOR_BOTH,
+                   groups.data(), static_cast<int>(groups.size()));
+  return {groups.back().data(), groups.back().size()};
 }
 
 std::map<std::string, std::string> Pattern::captures(std::string_view text) const {

@@ -37,8 +37,9 @@ class Pattern {
   /// Every named group; one that took no part in the match, or if there is no match, is empty.
   [[nodiscard]] std::map<std::string, std::string> captures(std::string_view text) const;
 
-  /// One of them, as a part of `text`.
-  [[nodiscard]] std::string_view capture(std::string_view text, const std::string& name) const;
+  /// One of them, as a part of `text`, given what `find` has `found` there.
+  [[nodiscard]] std::string_view capture(std::string_view text, std::string_view found,
+                                         const std::string& name) const;
 
   /// Frees what was compiled, with the states that RE2 has collected since.
   void forget() const {

@@ -48,7 +48,11 @@ TEST(Pattern, TakenApartItFindsWhatItFindsWhole) {
     for (int tries = 0; tries < 20 && pattern.error().empty(); ++tries) {
       const std::string line = random_mix(random, words, 10);
       sketch.take(line);
-      const auto whole = place_of(pattern.find(line), line);
+      const auto match = pattern.find(line);
+      const auto whole = place_of(match, line);
+      if (match) {
+        ASSERT_EQ(pattern.capture(line, *match, "n"), pattern.captures(line)["n"]) << pattern.expression();
+      }
       ASSERT_EQ(place_of(pattern.find(line, sketch), line), whole) << pattern.expression() << " on " << line;
       found += whole ? 1 : 0;
     }
