@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import json
+import random
+import statistics
 import subprocess
 from pathlib import Path
 
@@ -69,6 +72,29 @@ def hard_logs(healthy: Path) -> None:
     row("Memory after the worst of these", f"{most_memory:.1f} MB")
 
 
+def each_rule(log: Path) -> None:
+    """A mixed flood hides the one rule that is slow."""
+    megabytes = 4
+    rng = random.Random(1)
+    endings = {
+        "number": [str(rng.randrange(100_000)) for _ in range(100_000)],
+        "word": [logs.word(rng) for _ in range(100_000)],
+    }
+    for name, ends in endings.items():
+        speeds = []
+        for rule in logs.shipped_rules():
+            message = rule["matches"][0]
+            lines = (f"[rank{n % 64}]: {message} {end}\n" for n, end in enumerate(ends))
+            log.write_text("".join(itertools.islice(lines, megabytes * 1_000_000 // len(message))))
+            once, thrice = in_turns([f"{GPURUN} diagnose {copies(log, count)}" for count in (1, 3)], 1)
+            speeds.append((2 * log.stat().st_size / 1e6 / max(thrice - once, 0.001), message))
+        slowest, message = min(speeds)
+        row(
+            f"Each rule's message by itself, with another {name} on each line",
+            f"median {statistics.median(speed for speed, _ in speeds):.0f} MB/s, slowest {slowest:.0f} MB/s ({message})",
+        )
+
+
 def measure(folder: Path) -> None:
     log = folder / "healthy.log"
     for seed in (2, 1):
@@ -77,3 +103,4 @@ def measure(folder: Path) -> None:
     peers(log)
     diagnose(log)
     hard_logs(log)
+    each_rule(folder / "one-rule.log")
