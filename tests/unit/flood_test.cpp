@@ -71,7 +71,8 @@ TEST(Floods, GiveTheSameDiagnosisWhenCompiledPatternsAreDroppedOnTheWay) {
   std::mt19937 random(9);
   for (int run = 0; run < 5; ++run) {
     const std::string text = random_flood(random, 300, 24);
-    const std::vector<Rule> rules = shipped_rules();
+    // Copies, so that the other tests keep theirs compiled.
+    const std::vector<Rule> rules(shipped_rules().begin(), shipped_rules().end());
     TextAnalysis analysis(rules, index_rules(rules), 0, {});
     LogReader reader(analysis, {.name = "log"});
     for (std::size_t at = 0; at < text.size(); at += 2000) {
