@@ -44,7 +44,7 @@ ALTERNATIVES = json.dumps({"rules": [{"cause": "site.x", "match": words} for wor
     [
         ("--policy", "#" * (2**20 + 1), "1 MiB"),
         ("--policy", "on: " + "[" * 17 + "]" * 17, "16 levels"),
-        ("--policy", "on: " + "[" * 100_000, "YAML"),
+        ("--policy", "on: " + "[" * 100_000, "16 levels"),
         ("--policy", BOMB, "aliases"),
         ("--policy", "on: &loop [*loop]", "aliases"),
         ("--policy", "extends: given.yaml", "circle"),
