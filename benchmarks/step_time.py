@@ -1,5 +1,6 @@
 """A DDP job that prints the median time of its steps. They are tiny, so that any overhead would show."""
 
+import os
 import statistics
 import time
 
@@ -22,9 +23,10 @@ def main() -> None:
         optimizer.step()
         times.append(time.perf_counter() - started)
     if dist.get_rank() == 0:
-        print(statistics.median(times))
+        print(statistics.median(times), flush=True)
     dist.barrier()
-    dist.destroy_process_group()
+    # Now and then Gloo's threads abort an interpreter that is shutting down (pytorch/pytorch#179291).
+    os._exit(0)
 
 
 if __name__ == "__main__":
