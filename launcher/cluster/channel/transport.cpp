@@ -3,48 +3,14 @@
 #include <netinet/tcp.h>
 
 #include <boost/asio/post.hpp>
-#include <csignal>
 
 namespace gpurun::channel {
 namespace {
 
 using Error = boost::system::error_code;
 
-constexpr std::string_view key_name = "gpurun-1";
 constexpr std::chrono::seconds handshake_limit{10};
 constexpr std::size_t max_unsent_lines = 256;
-
-/// Asio keeps its own pointer in the context's application data.
-int security_slot() {
-  static const int slot = SSL_CTX_get_ex_new_index(0, nullptr, nullptr, nullptr, nullptr);
-  return slot;
-}
-
-SSL_SESSION* session_for(SSL* ssl) {
-  const auto& key = static_cast<Security*>(SSL_CTX_get_ex_data(SSL_get_SSL_CTX(ssl), security_slot()))->key;
-  constexpr std::array<unsigned char, 2> aes_128_gcm_sha256{0x13, 0x01};
-  SSL_SESSION* const session = SSL_SESSION_new();
-  if (session != nullptr && SSL_SESSION_set1_master_key(session, key.data(), key.size()) == 1 &&
-      SSL_SESSION_set_cipher(session, SSL_CIPHER_find(ssl, aes_128_gcm_sha256.data())) == 1 &&
-      SSL_SESSION_set_protocol_version(session, TLS1_3_VERSION) == 1)
-    return session;
-  SSL_SESSION_free(session);
-  return nullptr;
-}
-
-int offer_key(SSL* ssl, const EVP_MD* /*digest*/, const unsigned char** name, std::size_t* length,
-              SSL_SESSION** session) {
-  *name = reinterpret_cast<const unsigned char*>(key_name.data());
-  *length = key_name.size();
-  *session = session_for(ssl);
-  return *session == nullptr ? 0 : 1;
-}
-
-int find_key(SSL* ssl, const unsigned char* name, std::size_t length, SSL_SESSION** session) {
-  const bool is_ours = std::string_view(reinterpret_cast<const char*>(name), length) == key_name;
-  *session = is_ours ? session_for(ssl) : nullptr;
-  return 1;
-}
 
 /// The kernel notices a peer that is cut off within half a minute, without waking us.
 void watch_liveness(int socket) {
@@ -61,86 +27,57 @@ void watch_liveness(int socket) {
 
 }  // namespace
 
-Security::Security(const std::string& secret) {
-  std::signal(SIGPIPE, SIG_IGN);  // OpenSSL writes to peers that may have gone.
-  SSL_CTX* const native = context.native_handle();
-  if (EVP_Digest(secret.data(), secret.size(), key.data(), nullptr, EVP_sha256(), nullptr) != 1 ||
-      SSL_CTX_set_ciphersuites(native, "TLS_AES_128_GCM_SHA256") != 1)
-    throw std::runtime_error("OpenSSL lacks SHA-256 or AES-GCM");
-  SSL_CTX_set_ex_data(native, security_slot(), this);
-  SSL_CTX_set_psk_use_session_callback(native, offer_key);
-  SSL_CTX_set_psk_find_session_callback(native, find_key);
-  SSL_CTX_set_num_tickets(native, 0);
-  SSL_CTX_set_session_cache_mode(native, SSL_SESS_CACHE_OFF);
-  SSL_CTX_set_mode(native, SSL_MODE_RELEASE_BUFFERS);
-}
-
 Connection::Connection(Tcp::socket socket, Security& security)
-    : socket_(std::move(socket)),
-      tls_(SSL_new(security.context.native_handle()), SSL_free),
-      deadline_(socket_.get_executor()) {
+    : socket_(std::move(socket)), security_(security), deadline_(socket_.get_executor()) {
   watch_liveness(socket_.native_handle());
 }
 
 void Connection::start(bool as_server) {
   Error failure;
-  if (!tls_ || socket_.non_blocking(true, failure) || SSL_set_fd(tls_.get(), socket_.native_handle()) != 1)
-    return close();
-  if (as_server) {
-    SSL_set_accept_state(tls_.get());
-  } else {
-    SSL_set_connect_state(tls_.get());
-    // No certificate is trusted, so a server that shows one in place of the key is refused.
-    SSL_set_verify(tls_.get(), SSL_VERIFY_PEER, nullptr);
-  }
+  if (socket_.non_blocking(true, failure)) return close();
+  handshake_ = std::make_unique<Handshake>(security_, socket_.native_handle(), as_server);
   deadline_.expires_after(handshake_limit);
   deadline_.async_wait([self = shared_from_this()](Error error) {
-    if (!error && !self->open_) self->close();
+    if (!error && !self->is_open()) self->close();
   });
   advance();
 }
 
 // NOLINTBEGIN(misc-no-recursion): each call only queues the next.
 void Connection::advance() {
-  if (closed_ || (!open_ && !shake_hands())) return;
-  write_unsent();
-  if (!closed_) read_some();
+  if (!closed_ && !is_open()) shake_hands();
+  if (!closed_ && records_) write_unsent(*records_);
+  if (!closed_ && records_) read_some(*records_);
 }
 
-bool Connection::is_done(int result) {
-  if (result > 0) return true;
-  const int need = SSL_get_error(tls_.get(), result);
-  ERR_clear_error();  // The queue is the thread's, and would spoil another connection's next call.
-  if (need != SSL_ERROR_WANT_READ && need != SSL_ERROR_WANT_WRITE) {
-    close();
-  } else if (bool& waits = need == SSL_ERROR_WANT_READ ? waits_to_read_ : waits_to_write_; !waits) {
-    waits = true;
-    socket_.async_wait(need == SSL_ERROR_WANT_READ ? Tcp::socket::wait_read : Tcp::socket::wait_write,
-                       [self = shared_from_this(), &waits](Error error) {
-                         waits = false;
-                         error ? self->close() : self->advance();
-                       });
-  }
-  return false;
+void Connection::wait_for(Tcp::socket::wait_type readiness) {
+  bool& waits = readiness == Tcp::socket::wait_read ? waits_to_read_ : waits_to_write_;
+  if (std::exchange(waits, true)) return;
+  socket_.async_wait(readiness, [self = shared_from_this(), &waits](Error error) {
+    waits = false;
+    error ? self->close() : self->advance();
+  });
 }
 
-bool Connection::shake_hands() {
-  if (!is_done(SSL_do_handshake(tls_.get()))) return false;
-  if (SSL_session_reused(tls_.get()) != 1) {
-    close();
-    return false;
-  }
+void Connection::shake_hands() {
+  using State = Handshake::State;
+  const State state = handshake_->advance();
+  if (state == State::failed) return close();
+  if (state != State::done)
+    return wait_for(state == State::wants_to_read ? Tcp::socket::wait_read : Tcp::socket::wait_write);
+  records_.emplace(std::exchange(handshake_, nullptr)->take_records());
   deadline_.cancel();
-  open_ = true;
   on_open();
-  return true;
 }
 
-void Connection::read_some() {
-  std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> record;
-  const int count = SSL_read(tls_.get(), record.data(), record.size());
-  if (!is_done(count)) return;
-  for (std::string_view rest(record.data(), static_cast<std::size_t>(count)); !rest.empty();) {
+void Connection::read_some(Records& records) {
+  std::array<char, Records::max_text_bytes> bytes;
+  Error error;
+  const std::size_t count = socket_.read_some(asio::buffer(bytes), error);
+  if (error == asio::error::would_block) return wait_for(Tcp::socket::wait_read);
+  const auto text = error ? std::nullopt : records.open({bytes.data(), count});
+  if (!text) return close();
+  for (std::string_view rest = *text; !rest.empty();) {
     const std::size_t end = rest.find('\n');
     received_ += rest.substr(0, end);
     if (received_.size() >= max_line_bytes) return close();
@@ -152,20 +89,33 @@ void Connection::read_some() {
   asio::post(socket_.get_executor(), [self = shared_from_this()] { self->advance(); });
 }
 
-void Connection::write_unsent() {
-  for (; !unsent_.empty(); unsent_.pop_front()) {
-    const std::string& line = *unsent_.front();
-    if (!is_done(SSL_write(tls_.get(), line.data(), static_cast<int>(line.size())))) return;
+void Connection::write_unsent(Records& records) {
+  while (!unsent_.empty()) {
+    const std::string_view line = *unsent_.front();
+    if (unsent_record_.empty()) {
+      const std::string_view piece = line.substr(sealed_bytes_, Records::max_text_bytes);
+      auto record = records.seal(piece);
+      if (!record) return close();
+      unsent_record_ = std::move(*record);
+      sealed_bytes_ += piece.size();
+    }
+    Error error;
+    unsent_record_.erase(0, socket_.write_some(asio::buffer(unsent_record_), error));
+    if (error) return error == asio::error::would_block ? wait_for(Tcp::socket::wait_write) : close();
+    if (!unsent_record_.empty() || sealed_bytes_ < line.size()) continue;
+    unsent_.pop_front();
+    unsent_record_.shrink_to_fit();
+    sealed_bytes_ = 0;
   }
   if (closing_) close();
 }
 // NOLINTEND(misc-no-recursion)
 
 void Connection::send(const Line& line) {
-  if (!open_ || closed_ || line->empty()) return;
+  if (!records_ || closed_ || line->empty()) return;
   if (unsent_.size() >= max_unsent_lines) return close();
   unsent_.push_back(line);
-  if (unsent_.size() == 1) write_unsent();
+  if (unsent_.size() == 1) write_unsent(*records_);
 }
 
 void Connection::close_when_sent() {

@@ -1,14 +1,15 @@
 #pragma once
 
-#include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ssl/context.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <deque>
 #include <functional>
+#include <list>
 #include <memory>
+#include <optional>
 #include <string>
+
+#include "cluster/channel/handshake.hpp"
 
 namespace gpurun::channel {
 
@@ -17,20 +18,8 @@ using Tcp = asio::ip::tcp;
 
 constexpr std::size_t max_line_bytes = 256U << 10U;
 
-/// TLS 1.3 in which both sides prove that they hold the same secret. There are no certificates.
-class Security {
- public:
-  explicit Security(const std::string& secret);
-  Security(const Security&) = delete;
-  Security& operator=(const Security&) = delete;
-  ~Security() = default;
-
-  asio::ssl::context context{asio::ssl::context::tlsv13};
-  std::array<unsigned char, 32> key{};
-};
-
 /// Lines to and from one peer. A line over the limit, or a peer that stops reading, ends it.
-/// OpenSSL works on the socket itself, since Asio's TLS stream holds 70 kB of buffers for each idle peer.
+/// An idle one holds no buffers, since member 0 has one for each other member.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   using Line = std::shared_ptr<const std::string>;
@@ -43,7 +32,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void send(const Line& line);
   void close_when_sent();
   void close();
-  [[nodiscard]] bool is_open() const { return open_; }
+  [[nodiscard]] bool is_open() const { return records_.has_value(); }
   [[nodiscard]] asio::ip::address own_address() const;
 
   std::function<void()> on_open;
@@ -53,20 +42,23 @@ class Connection : public std::enable_shared_from_this<Connection> {
  private:
   /// Does all that can be done without waiting.
   void advance();
-  /// Whether the OpenSSL call that gave `result` is done. If not, it waits for the socket, or closes.
-  bool is_done(int result);
-  bool shake_hands();
-  void read_some();
-  void write_unsent();
+  void wait_for(Tcp::socket::wait_type readiness);
+  void shake_hands();
+  void read_some(Records& records);
+  void write_unsent(Records& records);
 
   Tcp::socket socket_;
-  std::unique_ptr<SSL, decltype(&SSL_free)> tls_;
+  Security& security_;
+  std::unique_ptr<Handshake> handshake_;
+  std::optional<Records> records_;
   asio::steady_timer deadline_;
   std::string received_;
-  std::deque<Line> unsent_;
+  std::list<Line> unsent_;
+  /// Of the first of those lines: how much is in records, and what the socket has not taken of the last.
+  std::size_t sealed_bytes_ = 0;
+  std::string unsent_record_;
   bool waits_to_read_ = false;
   bool waits_to_write_ = false;
-  bool open_ = false;
   bool closing_ = false;
   bool closed_ = false;
 };
