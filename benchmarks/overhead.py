@@ -85,7 +85,9 @@ def retry(folder: Path) -> None:
     row("From torchrun's exit to the next attempt", f"{statistics.median(gaps):.3f} s")
 
 
-def agreement(folder: Path) -> None:
+def agree(folder: Path, watches_memory: bool) -> tuple[str, float]:
+    """The seconds that 1,000 members take to agree, and the most megabytes that member 0 was seen with."""
+    (folder / "go").unlink(missing_ok=True)
     key = folder / "key"
     key.touch(0o600)
     key.write_bytes(os.urandom(32))
@@ -115,13 +117,21 @@ def agreement(folder: Path) -> None:
         [BUILD / "tests/crowd", key, port, "1000", "port"], stdout=subprocess.PIPE, text=True
     )
     assert crowd.stdout and crowd.stdout.readline() == "joined\n"
-    memory = megabytes_in_use(hub.pid)
     (folder / "go").touch()
+    memory = 0.0
+    while watches_memory and hub.poll() is None:
+        memory = max(memory, megabytes_in_use(hub.pid))
     seconds = re.findall(r"[\d.]+", crowd.communicate()[0])[0]
     hub.wait()
+    return seconds, memory
+
+
+def agreement(folder: Path) -> None:
+    """Twice, since watching the memory takes a core."""
+    seconds, memory = agree(folder, watches_memory=False)[0], agree(folder, watches_memory=True)[1]
     row(
         "1,000 members on loopback, from a failure to the agreed retry",
-        f"{seconds} s; member 0 takes {memory:.0f} MB",
+        f"{seconds} s; member 0 takes up to {memory:.0f} MB",
     )
 
 

@@ -20,6 +20,20 @@ namespace {
 
 using Kind = Message::Kind;
 
+/// Of the size that a node with eight ranks reports.
+Finding victim_on(int member) {
+  Finding victim{
+      .cause = "network.connection-lost",
+      .role = Role::consequence,
+      .summary = cat("rank ", 8 * member, " lost its connection to another process"),
+      .rank = 8 * member,
+      .frame = "/home/user/project/train.py:120 in main",
+      .evidence = {{"stderr", 1, "RuntimeError: Connection closed by peer " + std::string(400, '.')}},
+      .advice = {std::string(130, '.')}};
+  for (int local = 1; local < 8; ++local) victim.also_ranks.insert(8 * member + local);
+  return victim;
+}
+
 class Crowd {
  public:
   explicit Crowd(const Strings& words)
@@ -52,19 +66,24 @@ class Crowd {
                         .text = "crowd"});
     };
     connection.on_line = [this, &connection, member](const std::string& line) {
-      answer(connection, member, decode_message(line).value_or(Message()).kind);
+      answer(connection, member, kind_of(line));
     };
     connection.on_close = [] {};
     connection.start(false);
     io_.poll();
   }
 
+  /// Real members each read the verdict on their own processor, at the same time.
+  Kind kind_of(const std::string& line) {
+    if (line != last_line_) last_kind_ = decode_message(last_line_ = line).value_or(Message()).kind;
+    return last_kind_;
+  }
+
   void answer(Connection& connection, int member, Kind heard) {
     if (heard == Kind::welcome && ++welcome_ == size_) std::puts("joined");
     if (heard == Kind::end) {
       if (first_end_ == 0) first_end_ = monotonic_now();
-      const Finding victim{.cause = "network.connection-lost", .role = Role::consequence, .rank = member};
-      send(connection, {.kind = Kind::report, .attempt = 1, .yes = true, .cause = victim});
+      send(connection, {.kind = Kind::report, .attempt = 1, .yes = true, .cause = victim_on(member)});
     }
     if (heard == Kind::verdict)
       send(connection, {.kind = Kind::vote, .attempt = 1, .yes = true, .text = plan_});
@@ -81,6 +100,8 @@ class Crowd {
   int size_;
   std::string plan_;
   std::vector<std::shared_ptr<Connection>> members_;
+  std::string last_line_;
+  Kind last_kind_ = Kind::hello;
   int welcome_ = 0;
   int gone_ahead_ = 0;
   Seconds first_end_ = 0;
@@ -94,6 +115,7 @@ int main(int argc, char** argv) {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
+  OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, nullptr);
   try {
     return gpurun::channel::Crowd({argv + 1, argv + argc}).run() ? 0 : 1;
   } catch (const std::exception& error) {
