@@ -1,6 +1,7 @@
 #include "detect/survival_watch.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.hpp"
 #include "stream/pattern.hpp"
@@ -16,11 +17,32 @@ constexpr int steps_to_survive_the_end = 100;
 constexpr std::size_t python_buffer_bytes = 8192;
 constexpr double flush_seconds = 0.3;
 
+constexpr std::array<std::string_view, 9> counter_names{"step",  "steps", "iter",   "iteration", "it",
+                                                        "epoch", "batch", "update", "loss"};
+
+/// False for most lines with numbers, at a fraction of the pattern's cost.
+bool may_show_progress(std::string_view text) {
+  const auto folded = [](char c) { return static_cast<char>(c | ' '); };
+  for (std::size_t at = 1; at < text.size(); ++at) {
+    if (!is_digit(text[at]) || is_digit(text[at - 1])) continue;
+    if (text[at - 1] == '/') return true;
+    std::size_t end = at;
+    while (end > 0 && !is_alnum(text[end - 1])) --end;
+    for (const std::string_view name : counter_names) {
+      if (name.size() <= end &&
+          std::ranges::equal(text.substr(end - name.size(), name.size()), name, {}, folded))
+        return true;
+    }
+  }
+  return false;
+}
+
 /// Where the counters of a progress line start, or else its loss.
 std::optional<std::size_t> find_progress(std::string_view text) {
-  static const Pattern progress(
-      R"((?i)(?:\b|_)(?:steps?|iter|iteration|it|epoch|batch|update|loss)["']?[ :=#\[(]{0,12}\d|\d+/\d+ \[\d+:\d+)");
-  const auto start = std::ranges::any_of(text, is_digit) ? progress.find(text) : std::nullopt;
+  static const Pattern progress(cat(R"((?i)(?:\b|_)(?:)",
+                                    join({counter_names.begin(), counter_names.end()}, "|"),
+                                    R"()["']?[ :=#\[(]{0,12}\d|\d+/\d+ \[\d+:\d+)"));
+  const auto start = may_show_progress(text) ? progress.find(text) : std::nullopt;
   return start ? std::optional(Span::of(*start, text).offset) : std::nullopt;
 }
 
@@ -45,16 +67,16 @@ bool announces_completion(std::string_view text, TextSketch& sketch) {
 
 void SurvivalWatch::follow(std::uint64_t order, bool in_traceback, double time) {
   lines_left_ = max_lines_without_progress;
-  const auto known =
-      order > newest_ ? followed_.end() : std::ranges::find(followed_, order, &Followed::order);
-  if (known != followed_.end()) {
-    *known = {order, in_traceback, time};
-    return;
+  if (order == 0) return;  // The log had no room for it.
+  // It is a repeat of the finding that had this place, or has pushed that one out of the log.
+  const std::size_t place = FindingLog::place_of(order);
+  std::uint8_t& index = index_by_place_.at(place);
+  if (index < followed_.size() && FindingLog::place_of(followed_[index].order) == place) {
+    followed_[index] = {order, in_traceback, time};
+  } else if (followed_.size() < max_followed) {
+    index = static_cast<std::uint8_t>(followed_.size());
+    followed_.push_back({order, in_traceback, time});
   }
-  if (followed_.size() >= max_followed && order > newest_)
-    std::erase_if(followed_, [&](const Followed& one) { return log_.find(one.order) == nullptr; });
-  newest_ = std::max(newest_, order);
-  if (followed_.size() < max_followed) followed_.push_back({order, in_traceback, time});
 }
 
 Survival SurvivalWatch::judge(const Followed& followed, const Finding& finding, bool completed, double time) {
@@ -98,6 +120,8 @@ void SurvivalWatch::on_line(std::string_view text, TextSketch& sketch, LineFacts
     if (survival != Survival::no) log_.mark_survived(followed.order, survival);
     return survival == Survival::yes;
   });
+  for (std::size_t index = 0; index < followed_.size(); ++index)
+    index_by_place_.at(FindingLog::place_of(followed_[index].order)) = static_cast<std::uint8_t>(index);
 }
 
 }  // namespace gpurun

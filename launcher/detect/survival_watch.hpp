@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -37,9 +38,9 @@ class SurvivalWatch {
 
   FindingLog& log_;
   std::vector<Followed> followed_;
+  /// Where in `followed_` to look for the finding at each place of the log.
+  std::array<std::uint8_t, FindingLog::max_places> index_by_place_{};
   int lines_left_ = 0;
-  /// Only a newer finding can have pushed one out of the log.
-  std::uint64_t newest_ = 0;
 };
 
 }  // namespace gpurun

@@ -18,6 +18,7 @@ class FindingLog {
  public:
   static constexpr std::size_t kept_per_kind = 16;
   static constexpr std::size_t max_kinds = 256;
+  static constexpr std::size_t max_places = kept_per_kind * max_kinds;
   /// In the `also_ranks` of all findings together.
   static constexpr std::size_t max_listed_ranks = 250'000;
 
@@ -57,8 +58,6 @@ class FindingLog {
   std::uint64_t new_chain() { return ++last_chain_; }
 
  private:
-  static constexpr std::size_t max_places = kept_per_kind * max_kinds;
-
   struct Entry {
     Finding finding;
     bool takes_repeats = true;

@@ -75,6 +75,7 @@ class PrefixReader {
 
   std::size_t take_layer(View text) {
     if (text.empty()) return 0;
+    if (const std::size_t taken = take_pytorch_rank(text)) return taken;
     if (text[0] == '[') return take_brackets(text);
     if (text[0] == '(') return take_parentheses(text);
     std::size_t taken = take_label(text);
@@ -82,6 +83,19 @@ class PrefixReader {
     if (taken == 0) taken = take_level(text);
     if (taken == 0) taken = take_host(text);
     return taken == 0 ? take_logger_part(text) : taken;
+  }
+
+  /// `[rank3]:`, which starts each line of most floods, without trying all that brackets may hold.
+  std::size_t take_pytorch_rank(View text) {
+    constexpr View start = "[rank";
+    if (!text.starts_with(start)) return 0;
+    int rank = 0;
+    std::size_t end = start.size();
+    for (; end < text.size() && end < start.size() + 9 && is_digit(text[end]); ++end)
+      rank = 10 * rank + (text[end] - '0');
+    if (end == start.size() || !text.substr(end).starts_with("]:")) return 0;
+    prefix_.rank = rank;
+    return end + 2;
   }
 
   std::size_t take_brackets(View text) {
@@ -198,6 +212,7 @@ class PrefixReader {
         return end + 1;
       }
     }
+#pragma GCC unroll 9
     for (const auto& [word, level] : level_words) {
       if (text[0] != word[0] || !text.starts_with(word) ||
           (text.size() > word.size() && is_alnum(text[word.size()])))

@@ -54,10 +54,14 @@ std::uint64_t bytes_of(std::string_view sample) {
 
 bool equals_folded(std::string_view text, std::string_view folded) {
   if (text.size() != folded.size()) return false;
-  for (; text.size() >= 8; text.remove_prefix(8), folded.remove_prefix(8)) {
-    if (load_folded<std::uint64_t>(text.data()) != load_folded<std::uint64_t>(folded.data())) return false;
+  if (text.size() < 8) return std::ranges::equal(text, folded, {}, fold);
+  const auto agree_at = [&](std::size_t at) {
+    return load_folded<std::uint64_t>(&text[at]) == load_folded<std::uint64_t>(&folded[at]);
+  };
+  for (std::size_t at = 0; at + 8 < text.size(); at += 8) {
+    if (!agree_at(at)) return false;
   }
-  return std::ranges::equal(text, folded, {}, fold);
+  return agree_at(text.size() - 8);
 }
 
 }  // namespace

@@ -99,6 +99,26 @@ TEST(Floods, TheLastOfManyDifferentErrorsHasItsOwnWordsAndLine) {
   EXPECT_EQ(findings.back().evidence.at(0).line, 27U);
 }
 
+TEST(Floods, EveryKeptErrorIsSurvivedByProgressInAnySpelling) {
+  std::string errors;
+  for (char first = 'a'; first <= 'z'; ++first) {
+    for (const char second : {'a', 'b', 'c', 'd'})
+      errors += cat("ValueError: no label in ", first, second, "\n");
+  }
+  const auto survivors_after = [&](std::string_view form) {
+    TextAnalysis analysis = shipped_analysis();
+    LogReader reader(analysis, {.name = "log"});
+    reader.feed(errors);
+    for (int step = 1; step <= 5; ++step) reader.feed(replace_all(form, "@", cat(step)) + "\n");
+    return std::ranges::count(analysis.attributed_findings(), Survival::yes, &Finding::survival);
+  };
+  for (const char* form : {"step@", "Steps: @", "global_step=@", "{'loss': 0.@}", "ITER #@", "iteration (@)",
+                           "it @", "at 10:20 Epoch @", "batch @", "update @", "@/90 [00:01<00:02]"})
+    EXPECT_EQ(survivors_after(form), FindingLog::kept_per_kind) << form;
+  for (const char* form : {"limit @", "port @", "@/90 done", "step by @"})
+    EXPECT_EQ(survivors_after(form), 0) << form;
+}
+
 TEST(Floods, ALineThatDiffersInOneDigitIsNotTakenForItsLikes) {
   std::string text;
   for (int i = 0; i < 100; ++i) text += "srun: error: gpu07: task 3: Exited with exit code 0\n";

@@ -49,6 +49,10 @@ TEST(LinePrefix, PeelsEveryLayer) {
   } cases[] = {
       {"", {}, {}, "", LogLevel::none},
       {"[rank3]: ", 3, {}, "", LogLevel::none},
+      {"[rank3] ", 3, {}, "", LogLevel::none},
+      {"[rank2147483647]: ", 2147483647, {}, "", LogLevel::none},
+      {"[rank2147483648]: ", {}, {}, "", LogLevel::none},
+      {"[rank]: ", {}, {}, "", LogLevel::none},
       {"[default0]:[rank8]: ", 8, 0, "", LogLevel::none},
       {" 12: ", {}, 12, "", LogLevel::none},
       {"[1,3]<stderr>:", {}, 3, "", LogLevel::none},
