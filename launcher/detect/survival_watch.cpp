@@ -46,11 +46,22 @@ std::optional<std::size_t> find_progress(std::string_view text) {
   return start ? std::optional(Span::of(*start, text).offset) : std::nullopt;
 }
 
+/// As `3]` or ` 640/60000` after a bracket. A clock there moves even while the job stands still.
+bool starts_with_counter(std::string_view text) {
+  const std::string_view number = trim(text);
+  const std::size_t end = number.find_first_not_of("0123456789");
+  return end != 0 && end != std::string_view::npos && (number[end] == '/' || number[end] == ']') &&
+         !contains(number.substr(0, number.find(']')), ":");
+}
+
 /// Of the first numbers from there on: "epoch 1 step 20" moves even though the epoch does not.
 long digest_of_counters(std::string_view text) {
   unsigned long digest = 0;
   const std::string_view counters = text.substr(0, 40);
-  for (const char c : counters.substr(0, std::min(counters.find(" ["), counters.find("rank")))) {
+  std::size_t bracket = counters.find(" [");
+  while (bracket != std::string_view::npos && starts_with_counter(text.substr(bracket + 2)))
+    bracket = counters.find(" [", bracket + 1);
+  for (const char c : counters.substr(0, std::min(bracket, counters.find("rank")))) {
     if (is_digit(c)) digest = digest * 31 + static_cast<unsigned long>(c);
   }
   return static_cast<long>(digest);

@@ -112,10 +112,13 @@ TEST(Floods, EveryKeptErrorIsSurvivedByProgressInAnySpelling) {
     for (int step = 1; step <= 5; ++step) reader.feed(replace_all(form, "@", cat(step)) + "\n");
     return std::ranges::count(analysis.attributed_findings(), Survival::yes, &Finding::survival);
   };
-  for (const char* form : {"step@", "Steps: @", "global_step=@", "{'loss': 0.@}", "ITER #@", "iteration (@)",
-                           "it @", "at 10:20 Epoch @", "batch @", "update @", "@/90 [00:01<00:02]"})
+  for (const char* form :
+       {"step@", "Steps: @", "global_step=@", "{'loss': 0.@}", "ITER #@", "iteration (@)", "it @",
+        "at 10:20 Epoch @", "batch @", "update @", "@/90 [00:01<00:02]", "Epoch [@]",
+        "Epoch [1/10], Step [@/600]", "Train Epoch: 1 [@/60000 (1%)]", "Epoch: [0]  [ @/500]"})
     EXPECT_EQ(survivors_after(form), FindingLog::kept_per_kind) << form;
-  for (const char* form : {"limit @", "port @", "@/90 done", "step by @"})
+  for (const char* form : {"limit @", "port @", "@/90 done", "step by @", "3/90 [00:0@<00:09]",
+                           "step 3 [03/01 10:00:0@]", "step 3 [rank @]"})
     EXPECT_EQ(survivors_after(form), 0) << form;
 }
 
