@@ -89,11 +89,9 @@ class PrefixReader {
   std::size_t take_pytorch_rank(View text) {
     constexpr View start = "[rank";
     if (!text.starts_with(start)) return 0;
-    int rank = 0;
-    std::size_t end = start.size();
-    for (; end < text.size() && end < start.size() + 9 && is_digit(text[end]); ++end)
-      rank = 10 * rank + (text[end] - '0');
-    if (end == start.size() || !text.substr(end).starts_with("]:")) return 0;
+    const std::size_t end = span_of(text, is_digit, start.size());
+    const auto rank = leading_number(text.substr(start.size()));
+    if (!rank || !text.substr(end).starts_with("]:")) return 0;
     prefix_.rank = rank;
     return end + 2;
   }
