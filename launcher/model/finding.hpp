@@ -55,6 +55,8 @@ struct Finding {
   std::optional<int> rank;
   std::string host;
   std::optional<int> pid;
+  /// For a proof: the processes of this host that it is about. Empty if it is about the whole job.
+  std::vector<int> pids;
   /// The innermost frame of the user's own code, as `file:line in function`.
   std::string frame;
   std::vector<Evidence> evidence;

@@ -34,6 +34,14 @@ bool PolicyEntry::matches(const std::string& cause) const {
       causes, [&](const YamlValue& pattern) { return glob_matches(pattern.keyword(), cause); });
 }
 
+bool PolicyEntry::names(const std::string& cause) const {
+  return std::ranges::any_of(causes, [&](const YamlValue& pattern) { return pattern.keyword() == cause; });
+}
+
+bool Policy::allows_rerun() const {
+  return std::ranges::any_of(allow, [](const YamlValue& word) { return word.keyword() == "rerun"; });
+}
+
 bool Policy::permits(const Correction& correction) const {
   return correction.risk == CorrectionClass::neutral ||
          std::ranges::any_of(allow, [&](const YamlValue& word) {
@@ -43,18 +51,30 @@ bool Policy::permits(const Correction& correction) const {
 
 const PolicyEntry& Policy::entry_for(const std::string& cause) const {
   static const PolicyEntry otherwise{.origin = {"default"}};
-  const auto found =
-      std::ranges::find_if(entries, [&](const PolicyEntry& entry) { return entry.matches(cause); });
+  const auto found = std::ranges::find_if(
+      entries, [&](const PolicyEntry& entry) { return !entry.only_runs && entry.matches(cause); });
   return found == entries.end() ? otherwise : *found;
+}
+
+std::vector<const PolicyEntry*> Policy::hooks_for(const std::string& cause) const {
+  std::vector<const PolicyEntry*> hooks;
+  for (const PolicyEntry& entry : entries) {
+    if (!entry.matches(cause)) continue;
+    if (!entry.run.empty()) hooks.push_back(&entry);
+    if (!entry.only_runs) break;
+  }
+  return hooks;
 }
 
 PolicyEntry read_entry(const YamlValue& value) {
   PolicyEntry entry{.origin = value.origin()};
   std::optional<YamlValue> retry_key;
+  bool has_action = false;
   for (const auto& [key, item] : value.entries()) {
     const std::string name = key.choice("key", {"cause", "action", "times", "backoff", "env", "args", "run"});
     if (name == "cause") entry.causes = item.list();
     if (name == "action") {
+      has_action = true;
       entry.action = static_cast<Action>(
           std::ranges::find(action_names(), item.choice("action", action_names())) - action_names().begin());
     }
@@ -66,6 +86,7 @@ PolicyEntry read_entry(const YamlValue& value) {
   }
   if (entry.causes.empty())
     value.reject("this entry has no `cause`", "write, for example, {cause: hardware.*, action: kill}");
+  entry.only_runs = !entry.run.empty() && !has_action && !retry_key;
   const bool edits = !entry.env.empty() || !entry.args.empty();
   const bool starts_again = entry.action == Action::repair || entry.action == Action::requeue;
   if (retry_key && entry.action != Action::retry && (edits || !starts_again)) {
@@ -91,8 +112,8 @@ std::string yaml_list(const Strings& words) {
 std::string spell_entry(const PolicyEntry& entry) {
   Strings causes;
   for (const auto& cause : entry.causes) causes.push_back(cause.keyword());
-  Strings parts{"cause: " + (causes.size() == 1 ? yaml_word(causes[0]) : yaml_list(causes)),
-                "action: " + action_names()[static_cast<std::size_t>(entry.action)]};
+  Strings parts{"cause: " + (causes.size() == 1 ? yaml_word(causes[0]) : yaml_list(causes))};
+  if (!entry.only_runs) parts.push_back("action: " + action_names()[static_cast<std::size_t>(entry.action)]);
   if (entry.times) parts.push_back(cat("times: ", *entry.times));
   if (entry.backoff) parts.push_back("backoff: " + format_duration(*entry.backoff));
   Strings env;

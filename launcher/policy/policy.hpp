@@ -31,8 +31,14 @@ struct PolicyEntry {
   std::vector<ArgumentEdit> args;
   Strings run;
   Origin origin;
+  /// It has nothing but `run`, and leaves the action to later entries.
+  bool only_runs = false;
+  /// The user wrote it, not the site or gpurun, so its `retry` is consent to run the job again.
+  bool is_users = false;
 
   [[nodiscard]] bool matches(const std::string& cause) const;
+  /// It has the cause itself, not only a pattern that matches it.
+  [[nodiscard]] bool names(const std::string& cause) const;
 };
 
 /// The settings of one run, after all layers. docs/policies.md describes them.
@@ -73,7 +79,12 @@ struct Policy {
   bool has_own_entries = false;
 
   [[nodiscard]] bool permits(const Correction& correction) const;
+  /// `--allow rerun`: a start-up may be run again, whatever it changed.
+  [[nodiscard]] bool allows_rerun() const;
+  /// The entry that decides the action.
   [[nodiscard]] const PolicyEntry& entry_for(const std::string& cause) const;
+  /// The matching entries that have a hook, up to and including the one that decides.
+  [[nodiscard]] std::vector<const PolicyEntry*> hooks_for(const std::string& cause) const;
 };
 
 PolicyEntry read_entry(const YamlValue& value);
