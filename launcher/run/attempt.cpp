@@ -169,7 +169,10 @@ void Attempt::supervise() {
   if (const auto deadline = policy_.hang_timeout; deadline && !policy_.silence_timeout) {
     agent_timer_ = context_.loop.after(*deadline, [this] { check_for_agent(); });
   }
+  int stops = 0;
   context_.loop.run_until([&] {
+    if (const int count = context_.inbox.stop_count(); std::exchange(stops, count) < count)
+      detection_->add_event({.kind = EventKind::process, .text = "stop"});
     handle_news();
     heed_team();
     if (context_.inbox.got_sigterm() && policy_.grace_is_users)
