@@ -4,6 +4,29 @@
 
 namespace gpurun {
 
+/// What one run of the probe gave.
+struct Probe {
+  /// What it printed before it ended, for `Inventory::parse`.
+  std::string text;
+  HelperProcess::End end = HelperProcess::End::finished;
+  /// A cause and words, if it did not finish.
+  std::string trouble;
+
+  /// The text, with the trouble as one more problem.
+  [[nodiscard]] std::string with_trouble() const;
+  /// What is worth telling of a GPU and is no fault; empty if nothing is.
+  [[nodiscard]] std::string warning_for(const std::string& uuid) const;
+};
+
+inline constexpr Seconds longest_probe = 120;
+/// A Slurm hook must have time left to act on what was found until then.
+inline constexpr Seconds longest_probe_in_hook = 35;
+
+/// Ends the probe when it has been silent for longer than this machine's GPUs can take to start, and in any
+/// case after `longest`.
+Probe run_probe(Environment env, Seconds longest = longest_probe,
+                const std::function<void()>& while_waiting = {});
+
 /// The text that `Inventory::parse` reads. A probe that is missing, crashes or hangs adds a problem to it.
 std::string probe_gpus(Environment env, const std::function<void()>& while_waiting = {});
 

@@ -44,7 +44,46 @@ std::string field_of_job(const std::string& job, const std::string& name) {
   return value == "(null)" ? "" : value;
 }
 
+/// A value without spaces, from a line of that output.
+std::string word_in(std::string_view line, const std::string& name) {
+  for (const auto& word : split(line, ' ')) {
+    if (word.starts_with(name + "=")) return word.substr(name.size() + 1);
+  }
+  return {};
+}
+
+/// Empty unless both are numbers.
+std::string array_task_name(const std::string& array, const std::string& task) {
+  return to_int(array) && to_int(task) ? cat(array, "_", task) : "";
+}
+
+/// From the first line of each record, such as `JobId=9 ArrayJobId=7 ArrayTaskId=2 JobName=train`: the array
+/// tasks by their own numbers.
+std::map<std::string, std::string> array_tasks_in(const std::string& records) {
+  std::map<std::string, std::string> tasks;
+  for (const auto& line : split(records, '\n')) {
+    const std::string ids = line.substr(0, line.find(" JobName="));
+    const std::string name = array_task_name(word_in(ids, "ArrayJobId"), word_in(ids, "ArrayTaskId"));
+    if (ids.starts_with("JobId=") && !name.empty()) tasks[word_in(ids, "JobId")] = name;
+  }
+  return tasks;
+}
+
 }  // namespace
+
+std::string scontrol_job_id(const JobSpec& job) {
+  const std::string number = job.variable("SLURM_JOB_ID");
+  const std::string array = job.variable("SLURM_ARRAY_JOB_ID");
+  const std::string task = array_task_name(array, job.variable("SLURM_ARRAY_TASK_ID"));
+  if (number.empty()) return {};
+  if (!task.empty() && array == number) return task;
+  // A node's prolog and epilog do not get the array's variables, and a job that a task submitted inherits
+  // them.
+  const Reply reply = scontrol({"show", "job", task.empty() ? number : task});
+  const auto tasks = array_tasks_in(reply.text);
+  if (tasks.contains(number)) return tasks.at(number);
+  return task.empty() || !tasks.empty() || !reply.problem.empty() ? number : task;
+}
 
 std::string requeue_job(const std::string& job) { return scontrol({"requeue", job}).problem; }
 

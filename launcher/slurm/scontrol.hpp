@@ -1,8 +1,13 @@
 #pragma once
 
 #include "base/text.hpp"
+#include "model/job_spec.hpp"
 
 namespace gpurun {
+
+/// The name for the functions below. For a task of an array it is `ARRAY_TASK`: one task has the array's own
+/// number, by which scontrol would act on them all. It may ask Slurm.
+std::string scontrol_job_id(const JobSpec& job);
 
 /// Each returns what went wrong, or nothing.
 std::string requeue_job(const std::string& job);

@@ -22,10 +22,12 @@ class TaskProlog {
                                         : std::nullopt;
     // Starting CUDA takes a second, which a task with a list as Slurm writes it need not pay.
     if (!XidWatch::is_possible(task_.env) || (!speaks_ && (!list || counts_from_zero(*list)))) return;
-    const auto inventory = plugin::Inventory::parse(probe_gpus(task_.env));
+    const Probe probe = run_probe(task_.env, longest_probe_in_hook);
+    const auto inventory = plugin::Inventory::parse(probe.with_trouble());
     if (inventory.problem_cause == "hardware.gpu" || inventory.problem_cause == "driver.mismatch")
       warn(inventory.problem_cause, inventory.problem);
-    if (inventory.gpus.empty()) return;
+    // Against a part of the GPUs, a good list would look bad.
+    if (inventory.gpus.empty() || !probe.trouble.empty()) return;
     const auto variable = [&](const std::string& name) { return task_.variable(name); };
     const auto reading = plugin::read_as_cuda(list, inventory.gpus);
     const auto meant =

@@ -123,8 +123,9 @@ def test_a_busy_gpu(node, devices, used):
     assert f"held by pid {holder.pid}" in result.messages
 
 
-def test_a_faulty_gpu(node):
-    result = on(node, "sm_80:ecc,sm_80", *JOB)
+@pytest.mark.parametrize("fault", ["reset", "ecc"])
+def test_a_faulty_gpu(node, fault):
+    result = on(node, f"sm_80:{fault},sm_80", *JOB)
     assert (result.status, result.cause["id"], gpus_used(result)) == (0, "hardware.gpu", [1])
 
 
@@ -243,6 +244,12 @@ def findings(result):
 
 def test_a_machine_without_a_gpu_is_fit_for_a_job_that_needs_none(box):
     assert box.gpurun("check").status == box.gpurun("check", "--", *torchrun("healthy.py")).status == 0
+
+
+@pytest.mark.parametrize(("fault", "status", "level"), [("ecc", 0, "warning"), ("badrow", 1, "error")])
+def test_a_count_of_ecc_errors_only_warns(node, fault, status, level):
+    result = on(node, f"sm_80:{fault}", "check", "--json")
+    assert (result.status, findings(result)) == (status, {"hardware.gpu": level})
 
 
 @pytest.mark.parametrize(

@@ -91,12 +91,19 @@ static int choose_devices(const char* list) {
   return visible_count > 0 ? SUCCESS : NO_DEVICE;
 }
 
+/* Where the variable is unset, a client looks in the daemon's default folder. */
+static int reaches_mps(void) {
+  const char* folder = getenv("CUDA_MPS_PIPE_DIRECTORY");
+  char pipe[4096];
+  snprintf(pipe, sizeof pipe, "%s/control", folder ? folder : "");
+  return !folder || access(pipe, F_OK) == 0;
+}
+
 int cuInit(unsigned flags) {
   static int result = -1; /* The list is read once. */
-  const char* fault = getenv("STANDIN_DRIVER") ? getenv("STANDIN_DRIVER") : "";
-  if (strcmp(fault, "crash") == 0) raise(SIGSEGV);
-  if (strcmp(fault, "hang") == 0) sleep(100000);
-  if (strcmp(fault, "stub") == 0) return STUB_LIBRARY;
+  if (driver_is("crash")) raise(SIGSEGV);
+  if (driver_is("hang") || (driver_is("mps") && reaches_mps())) sleep(100000);
+  if (driver_is("stub")) return STUB_LIBRARY;
   if (result < 0) result = choose_devices(getenv("CUDA_VISIBLE_DEVICES"));
   started = result == SUCCESS;
   return flags == 0 ? result : INVALID_VALUE;
@@ -147,7 +154,7 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
 int cuDevicePrimaryCtxRetain(void** context, int device) {
   REQUIRE_DEVICE(device);
   Gpu* gpu = &gpus[visible[device]];
-  if (gpu->ecc) return ECC_UNCORRECTABLE;
+  if (gpu->ecc || gpu->reset || gpu->badrow) return ECC_UNCORRECTABLE;
   const int file = has_context[device] ? -1 : open_state("gpu", visible[device], O_RDWR);
   for (int slot = 0; !has_context[device] && slot < (gpu->exclusive ? 1 : MAX_HOLDERS); ++slot) {
     struct flock lock = holder_slot(slot);

@@ -10,7 +10,7 @@
 enum { MAX_GPUS = 16, MAX_HOLDERS = 64 };
 
 typedef struct {
-  int sm, exclusive, mig, ecc, minor, xid;
+  int sm, exclusive, mig, ecc, reset, badrow, minor, xid;
   unsigned char uuid[16];
   char uuid_text[48];
 } Gpu;
@@ -33,6 +33,8 @@ __attribute__((constructor)) static void read_machine(void) {
     gpu->exclusive = strstr(spec, ":exclusive") != NULL;
     gpu->mig = strstr(spec, ":mig") != NULL;
     gpu->ecc = strstr(spec, ":ecc") != NULL;
+    gpu->reset = strstr(spec, ":reset") != NULL;
+    gpu->badrow = strstr(spec, ":badrow") != NULL;
     gpu->minor = number_after(spec, ":minor", gpu_count);
     gpu->xid = number_after(spec, ":xid", 0);
     memset(gpu->uuid, 0xAB, sizeof gpu->uuid);
@@ -53,6 +55,10 @@ static int open_state(const char* name, int number, int flags) {
 static struct flock holder_slot(int slot) {
   const struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = slot, .l_len = 1};
   return lock;
+}
+
+static inline int driver_is(const char* state) {
+  return getenv("STANDIN_DRIVER") && strcmp(getenv("STANDIN_DRIVER"), state) == 0;
 }
 
 static int driver_cuda(void) { return getenv("STANDIN_CUDA") ? atoi(getenv("STANDIN_CUDA")) : 13000; }

@@ -3,7 +3,17 @@
 #include "machine.h"
 
 enum { SUCCESS = 0, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, INSUFFICIENT_SIZE = 7, TIMEOUT = 10 };
-enum { XID_EVENT = 8 };
+enum { XID_EVENT = 8, RECOVERY_ACTION_FIELD = 230, RESET_ACTION = 1 };
+
+typedef struct {
+  unsigned id, scope;
+  long long timestamp, latency;
+  int type, result;
+  union {
+    unsigned number;
+    double widest;
+  } value;
+} Field;
 
 typedef struct {
   unsigned pid;
@@ -31,6 +41,7 @@ int nvmlDeviceGetCount_v2(unsigned* count) {
 }
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, Gpu** device) {
   if (index >= (unsigned)gpu_count) return INVALID_ARGUMENT;
+  if (driver_is("cold")) sleep(3);
   *device = &gpus[index];
   return SUCCESS;
 }
@@ -52,6 +63,20 @@ int nvmlDeviceGetMigMode(Gpu* device, unsigned* now, unsigned* pending) {
 int nvmlDeviceGetTotalEccErrors(Gpu* device, int type, int counter, unsigned long long* errors) {
   (void)counter;
   *errors = type == 1 && device->ecc ? 2 : 0;
+  return SUCCESS;
+}
+int nvmlDeviceGetRemappedRows(Gpu* device, unsigned* corrected, unsigned* uncorrected, unsigned* pending,
+                              unsigned* failed) {
+  *corrected = *pending = 0;
+  *uncorrected = (unsigned)device->ecc;
+  *failed = (unsigned)device->badrow;
+  return device->sm >= 80 ? SUCCESS : NOT_SUPPORTED;
+}
+int nvmlDeviceGetFieldValues(Gpu* device, int count, Field* fields) {
+  for (Field* field = fields; field < fields + count; ++field) {
+    field->result = field->id == RECOVERY_ACTION_FIELD ? SUCCESS : NOT_SUPPORTED;
+    field->value.number = device->reset ? RESET_ACTION : 0;
+  }
   return SUCCESS;
 }
 int nvmlSystemGetCudaDriverVersion_v2(int* version) {

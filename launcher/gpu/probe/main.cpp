@@ -2,6 +2,7 @@
 // now on, as `key=value` lines. It creates no context, so it never takes a GPU that is in exclusive mode.
 
 #include <cuda.h>
+#include <fcntl.h>
 #include <nvml.h>
 #include <sys/prctl.h>
 #if __has_include(<nccl.h>) && __has_include(<crt/host_config.h>)  // NCCL's header needs the compiler's.
@@ -11,6 +12,7 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 #include <string_view>
 #include <vector>
@@ -38,7 +40,8 @@ void tell_health(const Library& nvml, nvmlDevice_t device) {
   if (GPURUN_CALL(nvml, nvmlDeviceGetTotalEccErrors, device, NVML_MEMORY_ERROR_TYPE_UNCORRECTED,
                   NVML_VOLATILE_ECC, &errors) == NVML_SUCCESS &&
       errors > 0) {
-    tell("fault", std::to_string(errors) + " uncorrectable ECC errors since the last reset");
+    // The count also has the errors that were contained, after which the GPU goes on.
+    tell("warning", std::to_string(errors) + " uncorrectable ECC errors since the last reset");
   }
   std::array<unsigned, 4> rows{};
   if (GPURUN_CALL(nvml, nvmlDeviceGetRemappedRows, device, rows.data(), &rows[1], &rows[2], &rows[3]) ==
@@ -94,6 +97,8 @@ std::vector<nvmlDevice_t> start_nvml(const Library& nvml) {
   for (unsigned index = 0; index < count; ++index) {
     nvmlDevice_t device{};
     const nvmlReturn_t result = GPURUN_CALL(nvml, nvmlDeviceGetHandleByIndex, index, &device);
+    // This call may start the GPU, and gpurun waits only while it hears from us.
+    tell("opened", index);
     if (result == NVML_SUCCESS) devices.push_back(device);
     if (result == NVML_ERROR_GPU_IS_LOST)
       tell("problem", "hardware.gpu GPU " + std::to_string(index) + " has fallen off the bus");
@@ -148,6 +153,20 @@ std::string problem_for(CUresult result) {
     return "driver.mismatch the system is not ready (error 802); is the Fabric Manager running?";
   const std::string error = "CUDA can't start (error " + std::to_string(result) + ")";
   return result == CUDA_ERROR_ECC_UNCORRECTABLE ? "hardware.gpu " + error : "driver.mismatch " + error;
+}
+
+/// As a client of MPS, cuInit waits until other users' clients have ended. A folder without the daemon's
+/// pipes bypasses it. One that is already deleted stays empty, and leaves nothing to clean up.
+void bypass_mps() {
+  int folder = -1;
+  for (const std::string parent : {"/dev/shm", "/tmp", "/var/tmp"}) {
+    std::string path = parent + "/gpurun-probe-XXXXXX";
+    if (folder >= 0 || mkdtemp(path.data()) == nullptr) continue;
+    folder = open(path.c_str(), O_RDONLY | O_DIRECTORY);
+    rmdir(path.c_str());
+  }
+  // Failing that, the path leads nowhere, which has no pipes either.
+  setenv("CUDA_MPS_PIPE_DIRECTORY", ("/proc/self/fd/" + std::to_string(folder)).c_str(), 1);
 }
 
 void tell_inventory() {
@@ -206,6 +225,7 @@ void watch_events() {
 int main(int argc, char** argv) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_NAME, "job-probe");
+  gpurun::probe::bypass_mps();
   if (argc > 1 && std::string_view(argv[1]) == "--watch") {
     gpurun::probe::watch_events();
   } else {
