@@ -116,6 +116,24 @@ def test_a_requeue_excludes_the_faulty_node_and_the_report_goes_on(box, cluster)
     assert "attempt 1 ended with hardware.gpu" in box.read("out")
 
 
+def test_a_requeue_restarts_one_task_of_an_array(box, cluster):
+    # The last task has the array's own number.
+    box.write(
+        "job.sh",
+        """
+        echo start $SLURM_ARRAY_TASK_ID
+        [ $SLURM_ARRAY_TASK_ID = 0 ] || [ -n "$SLURM_RESTART_COUNT" ] && exit
+        until grep -q 'start 0' out; do sleep 0.1; done
+        echo 'RuntimeError: CUDA error: uncorrectable ECC error encountered'; exit 1
+    """,
+    )
+    policy = ROOT / "configs/slurm/gpurun.yaml"
+    job = cluster.start().submit(f"gpurun --policy {policy} --restartable -- sh job.sh", "--array=0-1")
+    assert cluster.finish(f"{job}_1") == cluster.finish(f"{job}_0") == "COMPLETED"
+    assert sorted(re.findall(r"(?m)^start (\d)", box.read("out"))) == ["0", "1", "1"]
+    assert cluster.job(f"{job}_0", "ExcNodeList") == "(null)" != cluster.job(f"{job}_1", "ExcNodeList")
+
+
 def test_members_requeue_once_and_the_budget_counts_across_requeues(box, cluster):
     box.write("gpurun.yaml", "{restartable: true, max-attempts: 2, on: [{cause: unknown, action: requeue}]}")
     job = cluster.start().submit("srun gpurun -- sh -c 'echo start $GPURUN_ATTEMPT; exit 5'", "-N1", "-n2")
@@ -172,7 +190,7 @@ def test_a_sick_gpu_drains_its_node_and_the_job_runs_on_the_other(box, cluster):
         "prolog",
         f"""
         #!/bin/sh
-        gpus=sm_80; [ $SLURMD_NODENAME = node0 ] && gpus=sm_80,sm_80:ecc
+        gpus=sm_80; [ $SLURMD_NODENAME = node0 ] && gpus=sm_80,sm_80:reset
         PATH=/usr/bin:/bin exec {WITH_GPUS} $gpus -- env -u PATH {GPURUN} slurm prolog --policy {box.folder}/site.yaml
     """,
         0o755,
@@ -183,7 +201,7 @@ def test_a_sick_gpu_drains_its_node_and_the_job_runs_on_the_other(box, cluster):
     assert cluster.finish(job) == "COMPLETED"
     assert re.findall("on node.", box.read("out")) == ["on node1"]
     assert re.match(
-        r"node0 gpurun: hardware.gpu: GPU 1 .*ECC", cluster.run("sinfo", "-hR", "-o", "%N %E").out
+        r"node0 gpurun: hardware.gpu: GPU 1 .*reset", cluster.run("sinfo", "-hR", "-o", "%N %E").out
     )
     assert "Comment=gpurun drained node0: hardware.gpu" in cluster.run("scontrol", "show", "job", job).out
 
@@ -209,33 +227,46 @@ class TestHooksAlone:
     @pytest.mark.parametrize(
         ("gpus", "drain", "env", "status"),
         [
-            ("sm_80:ecc", "hardware.*", {}, 1),
-            ("sm_80:ecc", "driver.mismatch", {}, 0),
-            ("sm_80,sm_80:ecc", "hardware.*", {"SLURM_JOB_GPUS": "0"}, 0),
-            ("sm_80,sm_80:ecc", "hardware.*", {"SLURM_JOB_GPUS": "1", "CUDA_VISIBLE_DEVICES": "0"}, 1),
+            ("sm_80:reset", "hardware.*", {}, 1),
+            ("sm_80:reset", "driver.mismatch", {}, 0),
+            ("sm_80,sm_80:reset", "hardware.*", {"SLURM_JOB_GPUS": "0"}, 0),
+            ("sm_80,sm_80:reset", "hardware.*", {"SLURM_JOB_GPUS": "1", "CUDA_VISIBLE_DEVICES": "0"}, 1),
             ("sm_80", "*", {"CUDA_VISIBLE_DEVICES": "7,7", "GLOO_SOCKET_IFNAME": "eth9"}, 0),
             ("sm_80", "*", {"STANDIN_DRIVER": "stub"}, 0),
             ("sm_80", "*", {"STANDIN_DRIVER": "crash"}, 0),
-            ("sm_80", "*", {"STANDIN_DRIVER": "hang"}, 1),
+            ("sm_80:badrow", "*", {}, 1),
         ],
     )
     def test_only_a_node_fault_that_the_site_lists_fails(self, box, gpus, drain, env, status):
         assert self.hook(box, gpus, "epilog", "--drain", drain, env=env).status == status
 
+    @pytest.mark.parametrize(
+        ("gpus", "env", "warning"),
+        [
+            ("sm_80:ecc", {}, "2 uncorrectable ECC errors"),
+            ("sm_80", {"STANDIN_DRIVER": "hang", "SLURM_JOB_GPUS": "0,1"}, "did not answer"),
+            ("sm_80,sm_80,sm_80", {"STANDIN_DRIVER": "cold"}, ""),
+            ("sm_80", {"STANDIN_DRIVER": "mps"}, ""),
+        ],
+    )
+    def test_a_node_that_may_be_sound_is_not_drained(self, box, gpus, env, warning):
+        result = self.hook(box, gpus, "prolog", "--drain", "*", env=env)
+        assert result.status == 0 and warning in result.err and bool(result.err) == bool(warning)
+
     def test_nothing_of_a_users_has_a_say(self, box):
         for name in ("gpurun.yaml", ".config/gpurun/gpurun.yaml", "theirs.yaml"):
             box.write(name, "drain: [hardware.gpu]")
-        assert self.hook(box, "sm_80:ecc", "prolog", env={"GPURUN_DRAIN": "hardware.gpu"}).status == 0
-        assert self.hook(box, "sm_80:ecc", "prolog", "--policy", "theirs.yaml").status == 1
+        assert self.hook(box, "sm_80:reset", "prolog", env={"GPURUN_DRAIN": "hardware.gpu"}).status == 0
+        assert self.hook(box, "sm_80:reset", "prolog", "--policy", "theirs.yaml").status == 1
         shutil.chown(box.folder / "theirs.yaml", "nobody")
-        result = self.hook(box, "sm_80:ecc", "prolog", "--policy", "theirs.yaml")
+        result = self.hook(box, "sm_80:reset", "prolog", "--policy", "theirs.yaml")
         assert result.status == 0 and "refusing theirs.yaml" in result.err
 
     @pytest.mark.parametrize("hook", ["prolog", "task-prolog"])
     @pytest.mark.parametrize("flags", [["--policy", "broken.yaml"], ["--no-such-flag"]])
     def test_gpuruns_own_error_never_fails_a_hook(self, box, hook, flags):
         box.write("broken.yaml", "drain: [")
-        result = self.hook(box, "sm_80:ecc", hook, *flags)
+        result = self.hook(box, "sm_80:reset", hook, *flags)
         assert result.status == 0 and "checked nothing" in result.out + result.err
 
     def test_the_task_prolog_repairs_only_a_list_that_shows_no_gpu(self, box):
