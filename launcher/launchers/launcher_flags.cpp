@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "launchers/accelerate_config.hpp"
 #include "launchers/flags.hpp"
 
 namespace gpurun {
@@ -17,16 +18,20 @@ class OwnFlags {
     for (std::size_t i = program + 1; i < words.size() && (words[i].starts_with('-') || words[i] == "launch");
          ++i) {
       const std::string name = flag_name(words[i]);
-      const bool is_switch =
-          name == "m" || name == "launch" || i + 1 == words.size() || words[i + 1].starts_with("--") ||
-          std::ranges::any_of(
-              switches, [&](const std::string& known) { return name.size() > 2 && known.starts_with(name); });
+      const bool is_switch = name == "m" || name == "q" || name == "launch" || i + 1 == words.size() ||
+                             words[i + 1].starts_with("--") ||
+                             std::ranges::any_of(switches, [&](const std::string& known) {
+                               return name.size() > 2 && known.starts_with(name);
+                             });
       const auto equals = words[i].find('=');
       values_[name] = equals != std::string::npos ? words[i].substr(equals + 1)
                       : is_switch                 ? "1"
                                                   : words[++i];
     }
   }
+
+  /// Only as it is spelt in full.
+  [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
 
   [[nodiscard]] std::string get(const std::string& name, const std::string& otherwise = {}) const {
     // argparse takes any unambiguous start of a flag.
@@ -64,19 +69,36 @@ void read_torchrun(const JobSpec& job, Launch& launch) {
 }
 
 void read_accelerate(const JobSpec& job, Launch& launch) {
-  const OwnFlags flags(job, launch.program,
-                       {"cpu", "multi-gpu", "module", "no-python", "debug", "use-fsdp", "use-deepspeed"});
-  launch.nodes = launch.max_nodes = to_int(flags.get("num-machines")).value_or(1);
+  static const Strings switches = split(
+      "quiet cpu multi-gpu tpu tpu-cluster no-tpu-cluster tpu-use-sudo downcast-bf16 enable-cpu-affinity "
+      "dynamo-use-fullgraph dynamo-use-dynamic dynamo-use-regional-compilation use-deepspeed use-fsdp "
+      "use-parallelism-config use-megatron-lm same-network module no-python fp8-use-autocast-during-eval "
+      "debug",
+      ' ');
+  const OwnFlags flags(job, launch.program, switches);
+  Fields config = read_accelerate_config(
+      flags.get("config-file", flags.has("cpu") ? "" : default_accelerate_config(job)));
+  const auto setting = [&](const std::string& name, const std::string& otherwise = {}) {
+    return flags.get(name, config[name].empty() ? otherwise : config[name]);
+  };
+  launch.nodes = launch.max_nodes = to_int(setting("num-machines")).value_or(1);
+
+  const Strings other_kinds{"cpu", "multi-gpu", "tpu", "use-fsdp", "use-megatron-lm"};
+  const bool uses_deepspeed =
+      flags.has("use-deepspeed") ||
+      (config["distributed-type"] == "DEEPSPEED" &&
+       std::ranges::none_of(other_kinds, [&](const std::string& kind) { return flags.has(kind); }));
+  const std::string spreader =
+      uses_deepspeed && launch.nodes > 1 ? setting("deepspeed-multinode-launcher", "pdsh") : "standard";
   // With these, one accelerate starts the ranks of every host.
-  const std::string spreader = flags.get("deepspeed-multinode-launcher", "standard");
-  if (!flags.get("mpirun-hostfile").empty() || (spreader != "standard" && spreader != "nossh")) {
+  if (!setting("mpirun-hostfile").empty() || (spreader != "standard" && spreader != "nossh")) {
     launch.stays_on_this_host = false;
     launch.nodes = launch.max_nodes = 1;
   }
-  if (launch.nodes == 1 || flags.get("main-process-ip").empty()) return;
-  launch.node_rank = to_int(flags.get("machine-rank"));
+  if (launch.nodes == 1 || setting("main-process-ip").empty()) return;
+  launch.node_rank = to_int(setting("machine-rank"));
   launch.run_id = "none";
-  launch.endpoint = cat(flags.get("main-process-ip"), ":", flags.get("main-process-port", "29500"));
+  launch.endpoint = cat(setting("main-process-ip"), ":", setting("main-process-port", "29500"));
 }
 
 void read_deepspeed(const JobSpec& job, Launch& launch) {

@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "base/text.hpp"
+#include <filesystem>
+
+#include "base/files.hpp"
 #include "launchers/launch.hpp"
 #include "launchers/rewrite.hpp"
 
@@ -20,6 +22,39 @@ TEST(Launch, ReadsTorchrunsFlagsInAnySpellingAndOnlyBeforeTheScript) {
   }
   EXPECT_EQ(describe_launch({{"torchrun", "t.py"}, {{"PET_NNODES", "4"}}}).nodes, 4);
   EXPECT_TRUE(describe_launch({{"bash", "train.sh", "torchrun"}}).runs_script);
+}
+
+TEST(Launch, ReadsAcceleratesFlagsOverItsConfigFile) {
+  const std::string home = cat(testing::TempDir(), "gpurun-accelerate-", getpid());
+  make_private_folder(home + "/.cache/huggingface/accelerate");
+  write_atomically(home + "/.cache/huggingface/accelerate/default_config.yaml",
+                   "distributed_type: DEEPSPEED\nnum_machines: 2\nmachine_rank: 1\nmain_process_ip: n0\n"
+                   "main_process_port: null\ndeepspeed_config: {zero_stage: 2}\ntpu_env: []\n");
+  write_atomically(home + "/a.json",
+                   R"({"distributed_type": "DEEPSPEED", "num_machines": 3, "main_process_ip": "n1",
+      "main_process_port": 7, "deepspeed_config": {"deepspeed_multinode_launcher": "standard"}})");
+  write_atomically(home + "/broken.yaml", "num_machines: [");
+  const std::tuple<const char*, bool, int, const char*> cases[] = {
+      {"--same_network t.py --num_machines 1", true, 1, ""},
+      {"--num_machines 1 t.py", false, 1, ""},
+      {"--cpu t.py", false, 1, ""},
+      {"--multi_gpu t.py", false, 2, "n0:29500"},
+      {"--deepspeed_multinode_launcher nossh t.py", false, 2, "n0:29500"},
+      {"--config_file HOME/a.json t.py", false, 3, "n1:7"},
+      {"--config_file=HOME/a.json --deepspeed_multinode_launcher pdsh t.py", true, 1, ""},
+      {"--config_file HOME/broken.yaml t.py", false, 1, ""},
+      {"--config_file HOME/none --use_deepspeed --num_machines 2 t.py", true, 1, ""},
+  };
+  for (const auto& [flags, is_remote, nodes, endpoint] : cases) {
+    const Launch launch = describe_launch(
+        {split("accelerate launch " + replace_all(flags, "HOME", home), ' '), {{"HOME", home}}});
+    EXPECT_EQ(std::tuple(launch.may_be_remote(), launch.nodes, launch.endpoint),
+              std::tuple(is_remote, nodes, endpoint))
+        << flags;
+  }
+  EXPECT_FALSE(describe_launch({{"accelerate", "launch", "t.py"}, {{"HOME", home}, {"HF_HOME", home}}})
+                   .may_be_remote());
+  std::filesystem::remove_all(home);
 }
 
 TEST(Rewrite, APortChangesWhereItNamesTheStoreAndNowhereElse) {
