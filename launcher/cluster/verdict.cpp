@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diagnosis/root_cause.hpp"
+#include "model/marks.hpp"
 
 namespace gpurun {
 namespace {
@@ -48,7 +49,7 @@ Message merge_reports(std::vector<Message> reports, int members, const std::stri
   for (const Message& report : reports) {
     Finding& cause = causes.emplace_back(report.cause.value_or(Finding()));
     cause.order = causes.size();
-    if (cause.host.empty() && !cause.captures.contains("bystander")) cause.host = report.host;
+    if (cause.host.empty() && !cause.captures.contains(mark::bystander)) cause.host = report.host;
   }
   const bool failed_alike = !causes.empty() && std::ssize(causes) == members &&
                             std::ranges::count(causes, causes[0].cause, &Finding::cause) == members;
@@ -62,7 +63,8 @@ Message merge_reports(std::vector<Message> reports, int members, const std::stri
       causes, [&](const Finding& other) { return other.cause == cause.cause && !other.corrections.empty(); });
   if (cause.corrections.empty() && repairable != causes.end()) cause = *repairable;
   add_other_ranks(cause, causes);
-  if (cause.captures.contains("loopback") && !interface.empty() && interface != "lo")
+  if (cause.cause == "rendezvous.bad-address" && cause.captures.contains("loopback") && !interface.empty() &&
+      interface != "lo")
     cause.corrections = {{.id = "interface"}};
   for (Correction& correction : cause.corrections) {
     if (correction.id == "interface" && !interface.empty()) correction.to = interface;

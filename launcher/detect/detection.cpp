@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "diagnosis/root_cause.hpp"
+#include "model/marks.hpp"
 
 namespace gpurun {
 namespace {
@@ -17,6 +18,7 @@ Event cause_event(const Finding& cause, Seconds now) {
               .pid = cause.pid,
               .host = cause.host,
               .fields = cause.captures};
+  std::erase_if(event.fields, [](const auto& field) { return mark::is_mark(field.first); });
   if (!cause.evidence.empty()) event.text = cause.evidence[0].text;
   event.fields["cause"] = cause.cause;
   event.fields["summary"] = cause.summary;
@@ -24,57 +26,90 @@ Event cause_event(const Finding& cause, Seconds now) {
   return event;
 }
 
+/// The rules change only in the first call, which any other waits for. Input does not.
+Strings load_rules(DetectorCatalog& catalog) {
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
+  return catalog.load_shipped_packs();
+}
+
 }  // namespace
 
 Detection::Detection(DetectorCatalog& catalog, Setup setup) : catalog_(catalog), setup_(std::move(setup)) {}
 
 void Detection::start() {
-  const Lock lock(mutex_);
-  start_locked();
+  Lock lock(mutex_);
+  start_locked(lock);
 }
 
 bool Detection::has_started() {
   const Lock lock(mutex_);
-  return loader_.joinable();
+  return started_;
 }
 
-void Detection::start_locked() {
-  if (!loader_.joinable() && !closed_) loader_ = std::thread([this] { load(); });
+void Detection::start_locked(Lock& lock) {
+  if (closed_ || std::exchange(started_, true)) return;
+  try {
+    loader_ = std::thread([this] { load(); });
+  } catch (const std::system_error&) {
+    lock.unlock();
+    load();
+    lock.lock();
+  }
 }
 
 void Detection::start_plugins() {
-  const Lock lock(mutex_);
-  for (const std::string& path : catalog_.plugins()) {
-    PluginRunner::Listener listener{
+  Lock lock(mutex_);
+  const Strings paths = catalog_.plugins();
+  lock.unlock();
+  // Nothing else reads `plugins_` before `ready_`.
+  for (const std::string& path : paths) {
+    const PluginRunner::Listener listener{
         [this, path](const HostMessage& message, const Event& event) {
           on_plugin_message(path, message, event);
         },
-        [this, path](const std::string& why) {
-          const Lock failure_lock(mutex_);
-          catalog_.drop_plugin(path);
-          announce([&](DetectionNews& news) {
-            news.warnings.push_back(cat("the plugin ", path, " ", why, "; going on without it"));
-          });
-        }};
-    plugins_.emplace_back(path,
-                          std::make_unique<PluginRunner>(path, setup_.facts, setup_.env, epoch_, listener));
+        [this, path](const PluginFailure& failure) { on_plugin_failure(path, failure); }};
+    plugins_.push_back(std::make_unique<PluginRunner>(path, setup_.facts, setup_.env, epoch_, listener));
+  }
+}
+
+void Detection::on_plugin_failure(const std::string& path, const PluginFailure& failure) {
+  const Lock lock(mutex_);
+  const bool is_shortage = failure.kind == PluginFailure::Kind::shortage;
+  const bool is_known = is_shortage ? std::exchange(told_of_shortage_, true)
+                                    : std::ranges::count(catalog_.plugins(), path) == 0;
+  if (is_known) return;
+  // A shortage may be over by the next attempt.
+  if (!is_shortage) catalog_.drop_plugin(path);
+  announce([&](DetectionNews& news) {
+    news.warnings.push_back(cat("the plugin ", path, " ", failure.what(), "; going on without it",
+                                is_shortage ? ", and any other that does not fit the limits" : ""));
+  });
+}
+
+void Detection::watch_for_plugins(TextAnalysis& analysis) {
+  const auto progress = setup_.facts.find("policy.progress-pattern");
+  for (const auto& plugin : plugins_) {
+    int number = 0;
+    for (const auto& pattern : plugin->patterns()) {
+      // Whatever else a line is, it shows that the job is not silent.
+      const bool is_for_progress =
+          pattern == "." || (progress != setup_.facts.end() && pattern == progress->second);
+      watchers_[analysis.watch(pattern, is_for_progress)] = {plugin.get(), number++};
+    }
   }
 }
 
 void Detection::load() {
   start_plugins();
-  const Strings warnings = catalog_.load_shipped_packs();
+  const Strings warnings = load_rules(catalog_);
   auto analysis = std::make_unique<TextAnalysis>(catalog_.rules(), index_rules(catalog_.rules()),
                                                  catalog_.site_rule_count(), setup_.env);
   malloc_trim(0);  // The parsed YAML is several times the size of the rules.
   flush_plugins();
 
   const Lock lock(mutex_);
-  for (const auto& [path, plugin] : plugins_) {
-    int number = 0;
-    for (const auto& pattern : plugin->patterns())
-      watchers_[analysis->watch(pattern)] = {plugin.get(), number++};
-  }
+  watch_for_plugins(*analysis);
   analysis->on_new_finding = [this](const Finding& finding) {
     const bool matters_now = finding.role > Role::hint || finding.urgency != Urgency::none;
     if (!matters_now || !setup_.on_news) return;
@@ -88,7 +123,7 @@ void Detection::load() {
   };
   analysis->on_watched_line = [this](int id, Event event) {
     event.watch = watchers_.at(id).second;
-    watchers_.at(id).first->post(std::move(event));
+    watchers_.at(id).first->post(std::make_shared<Event>(std::move(event)));
   };
   analysis_ = std::move(analysis);
   for (const auto& warning : warnings)
@@ -107,9 +142,9 @@ void Detection::announce(const std::function<void(DetectionNews&)>& add) {
 }
 
 void Detection::submit(std::function<void()> work, std::size_t bytes) {
-  const Lock lock(mutex_);
+  Lock lock(mutex_);
+  start_locked(lock);
   if (closed_) return;
-  start_locked();
   if (ready_) {
     analysis_->now = now();
     return work();
@@ -133,7 +168,7 @@ LogReader& Detection::reader(int stream) {
 
 void Detection::feed(int stream, std::string_view bytes) {
   Lock lock(mutex_);
-  start_locked();
+  start_locked(lock);
   const bool live = setup_.facts.contains("live");
   became_ready_.wait(lock, [&] { return ready_ || closed_ || (live && backlog_bytes_ < max_backlog_bytes); });
   if (closed_) return;
@@ -172,8 +207,8 @@ void Detection::add_text(TextSource source, std::string text) {
 void Detection::add_event(Event event) {
   event.time = now();
   submit(
-      [this, event = std::move(event)] {
-        for (const auto& [path, plugin] : plugins_) plugin->post(event);
+      [this, shared = std::make_shared<const Event>(std::move(event))] {
+        for (const auto& plugin : plugins_) plugin->post(shared);
       },
       0);
 }
@@ -214,12 +249,14 @@ DetectionNews Detection::take_news() {
 }
 
 void Detection::flush_plugins() {
-  for (const auto& [path, plugin] : plugins_) plugin->flush();
+  std::vector<PluginRunner*> runners;
+  for (const auto& plugin : plugins_) runners.push_back(plugin.get());
+  PluginRunner::flush(runners);
 }
 
 std::vector<Evidence> Detection::settle() {
   Lock lock(mutex_);
-  start_locked();
+  start_locked(lock);
   became_ready_.wait(lock, [&] { return ready_; });
   std::vector<Evidence> excerpt;
   for (const auto& [stream, open] : readers_) {
@@ -228,6 +265,8 @@ std::vector<Evidence> Detection::settle() {
     if (auto lines = open->excerpt(); !lines.empty()) excerpt = std::move(lines);
   }
   lock.unlock();
+  // The cause goes to one plugin after another, so any that are stuck had better be found now, all at once.
+  if (setup_.facts.contains("live")) add_event({.kind = EventKind::process, .text = "ping"});
   flush_plugins();
   return excerpt;
 }
@@ -235,10 +274,10 @@ std::vector<Evidence> Detection::settle() {
 Diagnosis Detection::conclude(bool may_have_failed, const Edit& edit) {
   Lock lock(mutex_);
   std::vector<Finding> findings = analysis_->attributed_findings();
-  for (const auto& [path, plugin] : plugins_) {
+  for (const auto& plugin : plugins_) {
     if (plugin->dropped_lines() == 0) continue;
-    news_.warnings.push_back(
-        cat("the plugin ", path, " could not keep up, and missed ", plugin->dropped_lines(), " events"));
+    news_.warnings.push_back(cat("the plugin ", plugin->path(), " could not keep up, and missed ",
+                                 plugin->dropped_lines(), " events"));
   }
   lock.unlock();
   if (edit) edit(findings);
@@ -246,10 +285,10 @@ Diagnosis Detection::conclude(bool may_have_failed, const Edit& edit) {
   if (!diagnosis.cause) return diagnosis;
 
   // One after another, so that each sees what the one before made of it, and the result is repeatable.
-  for (const auto& [path, plugin] : plugins_) {
+  for (const auto& plugin : plugins_) {
     if (diagnosis.cause->urgency >= Urgency::overdue) break;
-    plugin->post(cause_event(*diagnosis.cause, now()));
-    plugin->flush();
+    plugin->post(std::make_shared<Event>(cause_event(*diagnosis.cause, now())));
+    PluginRunner::flush({plugin.get()});
     const Lock refinement_lock(mutex_);
     for (const Finding& refinement : std::exchange(refinements_, {})) refine(*diagnosis.cause, refinement);
   }
@@ -261,8 +300,10 @@ void Detection::close() {
   Lock lock(mutex_);
   if (std::exchange(closed_, true)) return;
   became_ready_.notify_all();
+  became_ready_.wait(lock, [&] { return ready_ || !started_; });
   lock.unlock();
   if (loader_.joinable()) loader_.join();
+  for (const auto& plugin : plugins_) plugin->stop();
   plugins_.clear();
 }
 

@@ -25,7 +25,8 @@ struct DetectionNews {
 /// The rules and plugins at work on one attempt, or on the saved logs of one job.
 ///
 /// Any thread may feed it. The detectors load in the background on the first input, which waits in a
-/// bounded backlog meanwhile, so the job never waits for them to start.
+/// bounded backlog meanwhile, so the job never waits for them to start. Where no thread is to be had, they
+/// load on the caller's, and the rules work without the plugins.
 class Detection {
  public:
   struct Setup {
@@ -36,7 +37,7 @@ class Detection {
   };
   using Edit = std::function<void(std::vector<Finding>&)>;
 
-  /// The catalog must outlive it, and is the detection's to use until `close`.
+  /// The catalog must outlive it. Until `close`, only other detections may use its patterns.
   Detection(DetectorCatalog& catalog, Setup setup);
   ~Detection() { close(); }
   Detection(const Detection&) = delete;
@@ -70,10 +71,12 @@ class Detection {
   using Lock = std::unique_lock<std::mutex>;
 
   void submit(std::function<void()> work, std::size_t bytes);
-  void start_locked();
+  void start_locked(Lock& lock);
   void load();
   void start_plugins();
   void flush_plugins();
+  void watch_for_plugins(TextAnalysis& analysis);
+  void on_plugin_failure(const std::string& path, const PluginFailure& failure);
   void on_plugin_message(const std::string& path, const HostMessage& message, const Event& event);
   void announce(const std::function<void(DetectionNews&)>& add);
   LogReader& reader(int stream);
@@ -82,9 +85,11 @@ class Detection {
   Setup setup_;
   Seconds epoch_ = monotonic_now();
 
-  std::mutex mutex_;
+  /// One for all detections: they share patterns, which are compiled on first use.
+  static inline std::mutex mutex_;
   std::condition_variable became_ready_;
   std::thread loader_;
+  bool started_ = false;
   bool ready_ = false;
   bool closed_ = false;
   std::deque<std::pair<Seconds, std::function<void()>>> backlog_;
@@ -93,7 +98,8 @@ class Detection {
   std::unique_ptr<TextAnalysis> analysis_;
   std::map<int, TextSource> sources_;
   std::map<int, std::unique_ptr<LogReader>> readers_;
-  std::vector<std::pair<std::string, std::unique_ptr<PluginRunner>>> plugins_;
+  std::vector<std::unique_ptr<PluginRunner>> plugins_;
+  bool told_of_shortage_ = false;
   /// By pattern id: the plugin, and its own number for the pattern.
   std::map<int, std::pair<PluginRunner*, int>> watchers_;
   std::vector<Finding> refinements_;

@@ -1,6 +1,17 @@
 #include "detect/finding_draft.hpp"
 
+#include "model/marks.hpp"
+
 namespace gpurun {
+namespace {
+
+/// "a rank ran out of memory" does, and "a rank 2 tensor" or "a rank {n} tensor" does not.
+bool starts_with_some_rank(std::string_view summary) {
+  const std::size_t verb = some_rank.size() + 1;
+  return summary.size() > verb && summary.starts_with(cat(some_rank, ' ')) && is_lower(summary[verb]);
+}
+
+}  // namespace
 
 std::string_view quote_from(std::string_view line, std::size_t prefix_length, Span matched) {
   constexpr std::size_t lead = 200;
@@ -15,11 +26,12 @@ void FindingDraft::write_into(Finding& finding, const Fields& env) const {
   if (rule != nullptr) finding = rule->to_finding(subject.in(line), env, std::move(finding));
   if (finding.summary.empty() && (rule == nullptr || finding.role == Role::exception))
     finding.summary = printable(trim(std::string_view(line).substr(prefix_length)), summary_bytes);
-  if (rule != nullptr && rule->from_bystander) finding.captures["bystander"] = "1";
-  if (!finding.captures.contains("bystander")) {
+  if (rule != nullptr && starts_with_some_rank(rule->summary)) finding.captures[mark::unnamed_rank] = "1";
+  if (rule != nullptr && rule->from_bystander) finding.captures[mark::bystander] = "1";
+  if (!finding.captures.contains(mark::bystander)) {
     const bool is_local = contains(std::string_view(line).substr(0, prefix_length), "[default");
-    if (label) finding.captures[is_local ? "local_rank" : "label"] = cat(*label);
-    if (local_rank) finding.captures["local_rank"] = cat(*local_rank);
+    if (label) finding.captures[is_local ? mark::local_rank : mark::label] = cat(*label);
+    if (local_rank) finding.captures[mark::local_rank] = cat(*local_rank);
   }
   finding.host = printable(finding.host);
   finding.stamp = stamp;

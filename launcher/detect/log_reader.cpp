@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "diagnosis/exit_finding.hpp"
+#include "model/marks.hpp"
 
 namespace gpurun {
 namespace {
@@ -58,6 +59,8 @@ struct LogReader::Line {
     return *facts.goes_on;
   }
 
+  [[nodiscard]] bool is_code() const { return part.kind == Kind::source || part.kind == Kind::code; }
+
   [[nodiscard]] bool is_warning() const {
     return prefix.level == LogLevel::warning || prefix.level == LogLevel::info;
   }
@@ -87,6 +90,10 @@ void LogReader::on_line(std::string_view text, std::uint64_t number) {
   LineFacts& facts = analysis_.takes_shortcuts ? analysis_.memo.facts_of(sketch, prefix)
                                                : analysis_.memo.read_afresh(sketch, prefix);
   Line line{text, trim(indented), source_.numbered ? number : 0, prefix, sketch, facts};
+  for (const int id : analysis_.progress_watches) {
+    const auto match = std::ranges::find(facts.matches, id, &LineFacts::Match::id);
+    if (match != facts.matches.end()) pass_to_plugin(line, *match);
+  }
   lines_to_follow_ = std::max(0, lines_to_follow_ - 1);
   // gpurun's own messages, in a saved log or from a nested gpurun, quote errors that are already there.
   in_own_message_ = line.body.starts_with("gpurun: ") || (in_own_message_ && indented.starts_with("  "));
@@ -108,6 +115,9 @@ void LogReader::on_line(std::string_view text, std::uint64_t number) {
       if (summary.ends_with(':')) summary += " " + printable(line.body, FindingDraft::summary_bytes);
     }
     analysis_.survival.on_line(line.body, line.sketch, line.facts, line.prefix.rank, analysis_.now);
+  } else if (line.part.kind == Kind::code && !line.body.starts_with('+')) {
+    // `# step 7` is progress, but a shell's `+ python eval.py --step 7` follows a failure too.
+    analysis_.survival.on_line(line.body, line.sketch, line.facts, line.prefix.rank, analysis_.now);
   }
 }
 
@@ -123,7 +133,7 @@ bool LogReader::follows_an_excuse() const {
 }
 
 bool LogReader::read_launcher_line(const Line& line) {
-  if (line.part.kind == Kind::source) return false;
+  if (line.is_code()) return false;
   if (!before_launcher_ && line.facts.may_be_launchers &&
       (contains(line.text, " closing signal ") || contains(line.text, "failed (exitcode:"))) {
     before_launcher_ = excerpt();
@@ -141,11 +151,11 @@ bool LogReader::read_launcher_line(const Line& line) {
   if (line.prefix.label) analysis_.launcher_labels.insert(*line.prefix.label);
   if (analysis_.exits.size() < max_exits) analysis_.exits.push_back(*exit);
 
-  Finding finding = finding_for_exit(exit->code, "a rank");
+  Finding finding = finding_for_exit(exit->code, cat(some_rank));
   finding.rank = exit->rank;
   finding.pid = exit->pid;
   finding.host = exit->host;
-  if (exit->local_rank) finding.captures["local_rank"] = cat(*exit->local_rank);
+  if (exit->local_rank) finding.captures[mark::local_rank] = cat(*exit->local_rank);
   if (exit->by_launcher) {
     // It names a victim, and is never the cause: the launcher's reason for it always comes first.
     finding = {.cause = "scheduler.stopped",
@@ -167,7 +177,7 @@ bool LogReader::read_launcher_line(const Line& line) {
 std::optional<Role> LogReader::role_on(const Line& line, const Rule& rule, const LineFacts::Match& match) {
   if (match.ruled_out) return std::nullopt;
   if (rule.scope == RuleScope::anywhere) return rule.role;
-  if (line.part.kind == Kind::source || line.part.kind == Kind::scaffolding) return std::nullopt;
+  if (line.is_code() || line.part.kind == Kind::scaffolding) return std::nullopt;
   if (rule.role <= Role::hint) return rule.role;
   if (line.part.ignored) return Role::hint;
   if (rule.scope == RuleScope::warnings) return rule.role;
@@ -182,7 +192,7 @@ bool LogReader::apply_rules(const Line& line) {
   for (LineFacts::Match& match : line.facts.matches) {
     const auto index = static_cast<std::size_t>(match.id);
     if (index >= analysis_.rules.size()) {
-      pass_to_plugin(line, match);
+      if (!line.is_code() && !analysis_.progress_watches.contains(match.id)) pass_to_plugin(line, match);
       continue;
     }
     const Rule& rule = analysis_.rules[index];
@@ -302,7 +312,7 @@ void LogReader::follow(std::uint64_t order, Role role, bool explains_others, con
 }
 
 void LogReader::pass_to_plugin(const Line& line, const LineFacts::Match& match) {
-  if (line.part.kind == Kind::source || !analysis_.on_watched_line) return;
+  if (!analysis_.on_watched_line) return;
   Event event{.kind = EventKind::line,
               .time = analysis_.now,
               .text = std::string(line.text),

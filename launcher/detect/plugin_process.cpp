@@ -15,6 +15,8 @@
 namespace gpurun {
 namespace {
 
+using Failure = PluginFailure::Kind;
+
 constexpr Seconds plugin_patience = 3;
 constexpr int slice_ms = 100;
 constexpr int farewell_ms = 500;
@@ -27,7 +29,8 @@ PluginInfo PluginProcess::start(const Fields& facts, const Fields& env, const Ha
                               .env = env,
                               .descriptors = {{theirs.get(), STDIN_FILENO}},
                               .executable = "/proc/self/exe"});
-  if (host.error != 0) throw PluginFailure(cat("could not be started (", errno_text(host.error), ")"));
+  if (host.error != 0)
+    throw PluginFailure(Failure::shortage, cat("could not be started (", errno_text(host.error), ")"));
   pid_ = host.pid;
   link_ = std::move(ours);
   theirs.reset();
@@ -68,8 +71,8 @@ void PluginProcess::deliver(const Event& event, const Handler& handler) {
     const bool alive = exchange_some(unsent);
     while (const auto line = received_.next()) {
       const auto message = decode_host_message(*line);
-      if (!message) throw PluginFailure("sent a garbled message");
-      if (message->kind == HostMessage::Kind::failed) throw PluginFailure(message->words[0]);
+      if (!message) throw PluginFailure(Failure::unfit, "sent a garbled message");
+      if (message->kind == HostMessage::Kind::failed) throw PluginFailure(Failure::unfit, message->words[0]);
       if (message->kind == HostMessage::Kind::done) {
         busy_ = false;
         return;
@@ -77,11 +80,11 @@ void PluginProcess::deliver(const Event& event, const Handler& handler) {
       if (message->kind == HostMessage::Kind::busy) waited = 0;
       handler(*message);
     }
-    if (!alive) throw PluginFailure("crashed");
+    if (!alive) throw PluginFailure(Failure::crash, "crashed");
     const Seconds now = monotonic_now();
     waited += std::min(now - std::exchange(last, now), 2.0 * slice_ms / 1000);
   }
-  throw PluginFailure(cat("did not answer within ", format_duration(plugin_patience)));
+  throw PluginFailure(Failure::stall, cat("did not answer within ", format_duration(plugin_patience)));
 }
 
 PluginProcess::~PluginProcess() {

@@ -12,7 +12,15 @@ namespace gpurun {
 
 /// Completes "the plugin …": "crashed", "did not answer within 3 s".
 struct PluginFailure : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  enum class Kind {
+    unfit,  ///< It would do the same again.
+    crash,
+    stall,
+    shortage,  ///< The machine has no thread, process or descriptor for it.
+  };
+  PluginFailure(Kind how, const std::string& words) : std::runtime_error(words), kind(how) {}
+
+  Kind kind;
 };
 
 struct PluginInfo {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "detect/traceback_reader.hpp"
+#include "model/marks.hpp"
 
 namespace gpurun {
 namespace {
@@ -25,12 +26,19 @@ const RankExit* find_exit(const std::vector<RankExit>& exits,
 
 PatternSet index_rules(const std::vector<Rule>& rules) {
   PatternSet patterns;
-  for (const Rule& rule : rules) patterns.add(rule.match);
+  // Not copies, since another thread may be compiling the rules' own.
+  for (const Rule& rule : rules) patterns.add(Pattern(rule.match.expression()));
   for (const auto& trigger : TracebackReader::triggers()) patterns.add_trigger(trigger);
   for (const char line_end : {'\n', '\r'})
     patterns.add_trigger(cat(TextAnalysis::shells_word_for_sigkill, line_end));
   for (const auto& trigger : TorchrunReport::triggers()) patterns.add_trigger(trigger);
   return patterns;
+}
+
+int TextAnalysis::watch(const std::string& expression, bool is_for_progress) {
+  const int id = patterns.add(Pattern(expression));
+  if (is_for_progress) progress_watches.insert(id);
+  return id;
 }
 
 std::uint64_t TextAnalysis::report(Finding finding, std::string_view gist) {
@@ -62,12 +70,12 @@ std::vector<Finding> TextAnalysis::attributed_findings() {
       !has_victims(findings) &&
       std::ranges::count_if(exits, [](const RankExit& exit) { return exit.rank && exit.first; }) == 1;
   for (Finding& finding : findings) {
-    if (finding.captures.contains("bystander")) continue;
+    if (finding.captures.contains(mark::bystander)) continue;
     const auto number = [&](const std::string& key) {
       return finding.captures.contains(key) ? to_int(finding.captures[key]) : std::nullopt;
     };
-    const auto label = number("label");
-    const auto local_rank = number("local_rank");
+    const auto label = number(mark::label);
+    const auto local_rank = number(mark::local_rank);
     if (!finding.rank && label && !launcher_labels.contains(*label)) finding.rank = label;
 
     const RankExit* exit = find_exit(exits, [&](const RankExit& known) {
@@ -86,8 +94,8 @@ std::vector<Finding> TextAnalysis::attributed_findings() {
                })) {
       finding.rank = local_rank;
     }
-    if (finding.rank)
-      finding.summary = replace_all(finding.summary, "a rank ", cat("rank ", *finding.rank, " "));
+    if (finding.rank && finding.captures.erase(mark::unnamed_rank) > 0)
+      finding.summary.replace(0, some_rank.size(), cat("rank ", *finding.rank));
   }
   return findings;
 }

@@ -25,8 +25,9 @@ struct TextAnalysis {
   TextAnalysis(const std::vector<Rule>& all_rules, PatternSet index, std::size_t site_count, Fields job_env)
       : rules(all_rules), site_rule_count(site_count), env(std::move(job_env)), patterns(std::move(index)) {}
 
-  /// Adds a pattern whose lines go to `on_watched_line`. Returns the id that they come with.
-  int watch(const std::string& expression) { return patterns.add(Pattern(expression)); }
+  /// Adds a pattern whose lines go to `on_watched_line`. Returns the id that they come with. Quoted code and
+  /// a launcher's or gpurun's own lines go there only for a pattern that `is_for_progress`.
+  int watch(const std::string& expression, bool is_for_progress = false);
   /// Logs a finding, and announces it if it is new.
   std::uint64_t report(Finding finding, std::string_view gist);
   /// For the caller to fill in, for a finding that the log has just taken without text.
@@ -40,6 +41,7 @@ struct TextAnalysis {
   std::size_t site_rule_count;
   Fields env;
   PatternSet patterns;
+  std::set<int> progress_watches;
   /// Of the line being read.
   TextSketch sketch;
   LineMemo memo{patterns, rules};

@@ -9,6 +9,7 @@ namespace {
 using View = std::string_view;
 using Kind = TracebackLine::Kind;
 using Scaffold = TracebackForm::Scaffold;
+using Looks = TracebackForm::Looks;
 constexpr std::size_t max_writers = 4096;
 constexpr int max_continuation_lines = 8;
 
@@ -83,18 +84,23 @@ void read_exception(View text, TracebackForm& form) {
       (class_like && !plain_word);
 }
 
-/// Code and values as rich, loguru and IPython print them.
-bool looks_like_source(View text) {
-  if (text.empty() || is_upper(text[0])) return false;
-  static constexpr std::array<View, 18> starts{
-      "raise ",         "│",       "└",        "❱",       "--> ",   "---> ",
-      "----> ",         "-> ",     ">>> ",     "except ", "print(", "assert ",
-      "warnings.warn(", "logger.", "logging.", "# ",      "+ ",     "++ "};
+/// By how shells, rich, loguru and IPython print code and values.
+Looks looks_of(View text) {
+  if (text.empty() || is_upper(text[0])) return Looks::prose;
+  static constexpr std::array<View, 6> statements{"raise ",         "print(",  "assert ",
+                                                  "warnings.warn(", "logger.", "logging."};
+  static constexpr std::array<View, 6> code_marks{"except ", "❱", ">>> ", "# ", "+ ", "++ "};
+  static constexpr std::array<View, 6> quote_marks{"│", "└", "--> ", "---> ", "----> ", "-> "};
+  const auto starts = [&](View start) { return text[0] == start[0] && text.starts_with(start); };
+  if (std::ranges::any_of(statements, starts) || std::ranges::any_of(code_marks, starts)) return Looks::code;
   const View after_digits(std::ranges::find_if_not(text, is_digit), text.end());
-  const bool numbered_code = is_digit(text[0]) && after_digits.starts_with("     ");
-  return numbered_code || std::ranges::any_of(starts, [&](View start) {
-           return text[0] == start[0] && text.starts_with(start);
-         });
+  const bool is_numbered = is_digit(text[0]) && after_digits.starts_with("     ");
+  if (!is_numbered && std::ranges::none_of(quote_marks, starts)) return Looks::prose;
+  // The log may begin in the middle of a traceback.
+  const bool quotes_code = contains(text, "❱") || std::ranges::any_of(statements, [&](View statement) {
+                             return contains(text, statement);
+                           });
+  return quotes_code ? Looks::code : Looks::quote;
 }
 
 std::string spell_frame(const Frame& frame) {
@@ -122,7 +128,7 @@ Scaffold scaffold_in(View text, TextSketch& sketch) {
 [[gnu::flatten]] TracebackForm form_of(View body, TextSketch& sketch) {
   const View text = trim(body);
   TracebackForm form{scaffold_in(text, sketch), body.find_first_not_of(' '), sketch.holds(text, "Warning: "),
-                     looks_like_source(text)};
+                     looks_of(text)};
   read_exception(text, form);
   return form;
 }
@@ -208,7 +214,9 @@ TracebackLine TracebackReader::read(std::uint64_t writer_id, View body, const Tr
 
   const bool under_frame =
       writer.in_frames && writer.frame_indent != View::npos && form.indent > writer.frame_indent;
-  if (under_frame || under_warning || form.looks_like_source) return {.kind = Kind::source};
+  if (under_frame || under_warning || (writer.in_frames && form.looks != Looks::prose))
+    return {.kind = Kind::source};
+  if (form.looks == Looks::code) return {.kind = Kind::code};
 
   if (writer.in_frames ? form.is_exception_after_frames : form.is_exception) {
     const bool wrapped = !writer.in_frames && writer.continuation_lines >= max_continuation_lines - 1;

@@ -17,6 +17,7 @@ struct TracebackLine {
     other,
     scaffolding,   ///< A header, a frame, or the sentence between chained exceptions.
     source,        ///< Quoted code, or the values printed beside it.
+    code,          ///< Code outside a traceback: a shell's trace, or a script that the job prints.
     exception,     ///< `SomeError: message`
     continuation,  ///< One of the next few lines, which may carry the message on.
   };
@@ -36,10 +37,13 @@ struct TracebackLine {
 struct TracebackForm {
   enum class Scaffold { none, blank, chain, ignored, process, header, library_frame, user_frame };
 
+  /// `quote` is a box, an arrow or a number, which tracebacks put before code and jobs before their output.
+  enum class Looks { prose, quote, code };
+
   Scaffold scaffold = Scaffold::none;
   std::size_t indent = 0;
   bool has_warning = false;
-  bool looks_like_source = false;
+  Looks looks = Looks::prose;
   bool is_exception = false;
   bool is_exception_after_frames = false;
 };

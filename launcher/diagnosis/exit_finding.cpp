@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "base/text.hpp"
+#include "model/marks.hpp"
 
 namespace gpurun {
 
@@ -16,14 +17,20 @@ std::string signal_name(int signal) {
 }
 
 Finding finding_for_exit(int code, const std::string& who) {
+  Fields captures;
+  if (who == some_rank) captures[mark::unnamed_rank] = "1";
   if (code >= 0) {
     return {.cause = "unknown",
             .role = Role::outcome,
-            .summary = cat(who, " exited with status ", code, " and no known error")};
+            .summary = cat(who, " exited with status ", code, " and no known error"),
+            .captures = captures};
   }
   const int signal = -code;
   const std::string name = signal_name(signal);
-  Finding finding{.cause = "process.crashed", .role = Role::crash, .summary = cat(who, " died of ", name)};
+  Finding finding{.cause = "process.crashed",
+                  .role = Role::crash,
+                  .summary = cat(who, " died of ", name),
+                  .captures = captures};
   finding.captures["signal"] = name;
   if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT || signal == SIGUSR1 ||
       signal == SIGUSR2 || signal == SIGXCPU) {

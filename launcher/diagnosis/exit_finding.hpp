@@ -8,7 +8,7 @@
 namespace gpurun {
 
 /// What an exit status alone shows. `code` is negative for a signal, as launchers print it.
-/// `who` is "the job" or "rank 3".
+/// `who` is "the job", "rank 3" or `some_rank`.
 Finding finding_for_exit(int code, const std::string& who);
 
 /// "SIGSEGV" for 11, by Linux's numbers.

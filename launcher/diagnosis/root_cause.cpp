@@ -1,6 +1,7 @@
 #include "diagnosis/root_cause.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <utility>
 
@@ -20,10 +21,16 @@ Test has_role(Role role) {
   return [role](const Finding& finding) { return finding.role == role; };
 }
 
+/// Stamps have no year, so those of one job are taken to be less than half a year apart.
+bool is_earlier_stamp(double a, double b) {
+  constexpr double half_a_year = 183 * 86'400.0;
+  return std::abs(a - b) < half_a_year ? a < b : a > b;
+}
+
 bool comes_before(const Finding& a, const Finding& b) {
   const bool separate_files =
       !a.evidence.empty() && !b.evidence.empty() && a.evidence[0].source != b.evidence[0].source;
-  if (separate_files && a.stamp && b.stamp && a.stamp != b.stamp) return a.stamp < b.stamp;
+  if (separate_files && a.stamp && b.stamp && a.stamp != b.stamp) return is_earlier_stamp(*a.stamp, *b.stamp);
   return a.order < b.order;
 }
 

@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "cluster/shared_corrections.hpp"
 #include "diagnosis/root_cause.hpp"
+#include "model/marks.hpp"
 
 namespace gpurun {
 namespace {
@@ -13,7 +14,8 @@ std::vector<Correction> corrections_of_rules(const DetectorCatalog& catalog, con
   std::vector<Correction> found;
   for (const Rule& rule : catalog.rules()) {
     if (rule.cause != cause.cause || rule.corrections.empty()) continue;
-    for (Correction& correction : rule.to_finding("", env).corrections) {
+    // Without the pattern, which would fill the gaps with nothing, and which a detection may be using.
+    for (Correction& correction : Rule{.corrections = rule.corrections}.to_finding("", env).corrections) {
       const auto has_gap = [](const auto& edit) { return contains(edit.second.value_or(""), "{"); };
       if (std::ranges::none_of(correction.env, has_gap)) found.push_back(std::move(correction));
     }
@@ -32,8 +34,8 @@ Message report_of(const JobSpec& job, const AttemptResult& result) {
   }
   if (!report.cause) return report;
   report.age = monotonic_now() - result.epoch - report.cause->time;
-  if (job.env.contains("SLURMD_NODENAME") && !report.cause->captures.contains("bystander"))
-    report.cause->captures["node"] = job.variable("SLURMD_NODENAME");
+  if (job.env.contains("SLURMD_NODENAME") && !report.cause->captures.contains(mark::bystander))
+    report.cause->captures[mark::node] = job.variable("SLURMD_NODENAME");
   return report;
 }
 

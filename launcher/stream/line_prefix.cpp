@@ -171,7 +171,8 @@ class PrefixReader {
     const bool has_date =
         dash != npos && dash >= 2 && token.size() >= dash + 3 && !contains(token.substr(0, dash), ".");
     if (!has_time && !has_date) return 0;
-    if (has_date && token[dash] == '-')
+    // With the year last, nothing tells the day from the month.
+    if (has_date && token[dash] == '-' && span_of(token, is_digit, dash + 1) == dash + 3)
       set_day(to_int(token.substr(dash - 2, 2)), to_int(token.substr(dash + 1, 2)));
     if (has_time) read_time_of_day(token.substr(colon - 2));
     return end;

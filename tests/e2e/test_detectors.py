@@ -1,9 +1,13 @@
 """Plugins and rule packs of one's own."""
 
+import os
+import resource
 import shutil
+import signal
+import subprocess
 
 import pytest
-from harness import BUILD, OOM_ERROR, PORT_ERROR, ROOT
+from harness import BUILD, OOM_ERROR, PORT_ERROR, ROOT, torchrun, wait_until
 
 LICENCE = BUILD / "tests/licence.so"
 
@@ -26,6 +30,57 @@ def test_a_faulty_plugin_is_named_once_and_the_others_go_on(box, fault, words):
     assert (result.status, result.corrections, result.out) == (0, ["port"], "trigger the fault\n" * 4)
     assert result.err.split("succeeds at once")[0].count(f"{fault}.so") == 1
     assert words in result.err and box.survivors() == []
+
+
+def plugin_hosts(gpurun, name=""):
+    listing = subprocess.run(
+        ["pgrep", "-P", str(gpurun.pid), "-f", f"^job-plugin .*{name}.so$"], capture_output=True
+    )
+    return [int(pid) for pid in listing.stdout.split()]
+
+
+def test_a_plugin_that_stalls_once_is_started_again_and_still_knows_the_ranks(box):
+    script = box.script("""
+        dist.init_process_group("gloo")
+        dist.barrier()
+        open("met", "w").close()
+        while dist.get_rank() == 1 or not os.path.exists("go"):
+            time.sleep(0.05)
+        dist.barrier()
+    """)
+    gpurun = box.start(torchrun(script), "--hang-timeout", "2s")
+    wait_until((box.folder / "met").exists)
+    [host] = plugin_hosts(gpurun, "hang")
+    os.kill(host, signal.SIGSTOP)
+    wait_until(lambda: set(plugin_hosts(gpurun, "hang")) - {host})
+    box.write("go", "")
+    result = box.finish(gpurun)
+    assert (result.status, result.cause["id"], result.cause["rank"]) == (124, "hang.collective", 1)
+    assert "the plugin" not in result.messages
+
+
+def test_plugins_that_were_killed_are_back_in_time_for_the_repair(box):
+    job = f"[ $GPURUN_ATTEMPT = 2 ] && exit; echo hello; until [ -e go ]; do sleep 0.05; done; echo '{PORT_ERROR}'; exit 1"
+    gpurun = box.start(job, "--restartable")
+    for host in wait_until(lambda: plugin_hosts(gpurun, "rendezvous")):
+        os.kill(host, signal.SIGKILL)
+    box.write("go", "")
+    result = box.finish(gpurun)
+    assert (result.status, result.corrections) == (0, ["port"]) and "the plugin" not in result.messages
+
+
+def test_the_rules_work_where_no_thread_can_be_made(box):
+    def leave_no_room_for_a_stack():
+        resource.setrlimit(resource.RLIMIT_STACK, (1 << 31, 1 << 31))
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+    result = box.gpurun("diagnose", box.write("job.log", OOM_ERROR), preexec_fn=leave_no_room_for_a_stack)
+    assert "error[memory.gpu-oom]" in result.out and result.err.count("warning") <= 1
+
+
+def test_lines_that_look_like_code_count_as_progress(box):
+    job = 'for i in $(seq 25); do echo "# step $i"; sleep 0.1; done'
+    assert box.run(job, "--silence-timeout", "2s", "--progress-pattern", r"step \d+").status == 0
 
 
 def test_a_file_that_is_no_plugin_costs_only_a_warning(box):

@@ -14,21 +14,20 @@ inline const std::vector<Rule>& shipped_rules() {
     for (const auto& path : list_folder(RULES_FOLDER, ".yaml")) {
       for (auto& rule : parse_rule_pack(YamlValue::load(path))) rules.push_back(std::move(rule));
     }
-    // Copies share what is compiled, so each analysis need not do it again.
-    TextSketch blank;
-    for (const Rule& rule : rules) {
-      static_cast<void>(rule.match.error());
-      static_cast<void>(rule.match.find("", blank));
-    }
     return rules;
   }();
   return all;
 }
 
 inline TextAnalysis shipped_analysis() {
-  // Made once, whole, since that takes far longer than reading a short text.
+  // Made once, whole, since that takes far longer than reading a short text. Copies share what is compiled.
   static const PatternSet index = [] {
     PatternSet patterns = index_rules(shipped_rules());
+    TextSketch blank;
+    for (int id = 0; id < std::ssize(shipped_rules()); ++id) {
+      static_cast<void>(patterns.pattern(id).error());
+      static_cast<void>(patterns.pattern(id).find("", blank));
+    }
     for (const Digits digits : {Digits::decimal, Digits::with_addresses})
       static_cast<void>(patterns.reading_digits_in("", digits));
     return patterns;

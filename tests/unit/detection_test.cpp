@@ -1,0 +1,144 @@
+#include "detect/detection.hpp"
+
+#include <gtest/gtest.h>
+
+#include "shipped_rules.hpp"
+
+namespace gpurun {
+namespace {
+
+Finding cause_by_rule(const std::string& rule, const std::string& text) {
+  const auto rules = parse_rule_pack(YamlValue::parse(cat("rules: [", rule, "]"), "site.yaml"));
+  TextAnalysis analysis(rules, index_rules(rules), rules.size(), {});
+  LogReader reader(analysis, {.name = "log"});
+  reader.feed(text + "\n");
+  return find_root_cause(analysis.attributed_findings()).cause.value_or(Finding());
+}
+
+SharedEvent record_of(int pid, const std::string& name, const std::string& payload = {}) {
+  return std::make_shared<Event>(
+      Event{.kind = EventKind::process, .text = name, .pid = pid, .fields = {{"payload", payload}}});
+}
+
+std::string spell_records(const RecordHistory& history) {
+  Strings names;
+  for (const SharedEvent& record : history.records())
+    names.push_back(cat(record->text, record->pid.value_or(0)));
+  return join(names, " ");
+}
+
+}  // namespace
+
+TEST(Watches, EveryLineIsProgressButQuotedCodeReachesNoOtherWatch) {
+  TextAnalysis analysis = shipped_analysis();
+  const int progress = analysis.watch("7", true);
+  analysis.watch("7");
+  Strings as_progress;
+  Strings as_other;
+  analysis.on_watched_line = [&](int id, const Event& event) {
+    (id == progress ? as_progress : as_other).push_back(event.text);
+  };
+  const Strings output{"│ step 7 │", "7      2.345", "-> step 7"};
+  Strings all = output;
+  all.insert(all.end(),
+             {"# step 7", "+ step 7", "   | step 7", "gpurun: step 7", "  step 7", "exitcode  : 7 (pid: 1)"});
+  LogReader reader(analysis, {.name = "log"});
+  reader.feed(join(all, "\n") +
+              "\nTraceback (most recent call last):\n  File \"t.py\", line 1, in f\n    step(7)\n");
+  all.emplace_back("    step(7)");
+  EXPECT_EQ(as_progress, all);
+  EXPECT_EQ(as_other, output);
+}
+
+TEST(Summaries, OnlyGpurunsOwnWordsGetTheRanksNumber) {
+  const auto summary_of = [](const std::string& line) {
+    return diagnose_text(line + "\n").cause.value_or(Finding()).summary;
+  };
+  EXPECT_EQ(summary_of("[rank3]: ValueError: expected a rank 2 tensor"),
+            "ValueError: expected a rank 2 tensor");
+  EXPECT_EQ(summary_of("[rank3]: torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB"),
+            "rank 3 ran out of GPU memory asking for 2.00 GiB");
+  const std::pair<const char*, const char*> cases[] = {
+      {"{why}", "a rank is odd"},
+      {"a rank said: {why}", "rank 3 said: a rank is odd"},
+      {"a rank 2 tensor is needed", "a rank 2 tensor is needed"},
+      {"it needs a rank of two", "it needs a rank of two"},
+  };
+  for (const auto& [summary, want] : cases) {
+    EXPECT_EQ(cause_by_rule(cat("{cause: site.x, match: 'refused: (?P<why>.*)', summary: '", summary, "'}"),
+                            "[rank3]: refused: a rank is odd")
+                  .summary,
+              want);
+  }
+}
+
+TEST(Captures, ARulesOwnGroupsBlameNobody) {
+  for (const std::string group : {"label", "local_rank", "bystander", "node"}) {
+    const std::string rule =
+        cat("{cause: site.x, match: 'bad class (?P<", group, ">[0-9]+)', summary: 'class {", group, "}'}");
+    EXPECT_EQ(cause_by_rule(rule, "bad class 17").rank, std::nullopt) << group;
+    const Finding labelled = cause_by_rule(rule, "2: bad class 17");
+    EXPECT_EQ(std::pair(labelled.rank, labelled.summary),
+              std::pair(std::optional(2), std::string("class 17")))
+        << group;
+  }
+}
+
+TEST(Stamps, OrderFilesAcrossNewYear) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"2025-12-31 23:59:59", "2026-01-01 00:00:01"},
+      {"[E1231 23:59:59.000 a.cpp:1]", "[E101 00:00:01.000 a.cpp:1]"},
+      {"2026-06-30 23:59:59", "2026-07-01 00:00:01"},
+  };
+  for (const auto& [earlier, later] : cases) {
+    TextAnalysis analysis = shipped_analysis();
+    LogReader(analysis, {.name = "a"}).feed(cat(later, " KeyError: 'x'\n"));
+    LogReader(analysis, {.name = "b"})
+        .feed(cat(earlier, " RuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB\n"));
+    EXPECT_EQ(find_root_cause(analysis.attributed_findings()).cause.value_or(Finding()).cause,
+              "memory.gpu-oom")
+        << earlier;
+  }
+  EXPECT_EQ(parse_prefix("01-02-2026 10:00:00 x").stamp, std::nullopt);
+}
+
+TEST(RecordHistory, KeepsWhatIsStillTrue) {
+  RecordHistory history;
+  for (const char* name : {"init", "sample", "met", "inspect", "sample", "ping"}) {
+    for (const int pid : {1, 2}) history.add(record_of(pid, name));
+  }
+  EXPECT_EQ(spell_records(history), "init1 init2 met1 met2 sample1 sample2");
+}
+
+TEST(RecordHistory, ForgetsOnlyProcessesThatAreGone) {
+  const std::string large(RecordHistory::max_bytes * 2 / 3, 'x');
+  RecordHistory history;
+  for (const auto& record : {record_of(1, "met"), record_of(2, "sample", large), record_of(2, "gone"),
+                             record_of(2, "hello"), record_of(3, "init", large), record_of(2, "sample")})
+    history.add(record);
+  EXPECT_EQ(spell_records(history), "met1 hello2 init3 sample2");
+  EXPECT_TRUE(history.is_whole());
+  history.add(record_of(4, "init", large));
+  EXPECT_FALSE(history.is_whole());
+}
+
+TEST(Detection, TwoAtOnceOnOneCatalogEachNameTheirOwnCause) {
+  DetectorCatalog catalog({}, {});
+  // Their host would be this program.
+  for (const auto& path : Strings(catalog.plugins())) catalog.drop_plugin(path);
+  const auto diagnose = [&](const char* line, const char* cause) {
+    for (int round = 0; round < 3; ++round) {
+      Detection detection(catalog, {.facts = {{"live", "1"}}});
+      detection.start();
+      const int stream = detection.open_stream({.name = "stderr"});
+      for (int i = 0; i < 100; ++i) detection.feed(stream, cat("loading\n", line, "\n"));
+      detection.settle();
+      EXPECT_EQ(detection.conclude(true).cause.value_or(Finding()).cause, cause);
+    }
+  };
+  const std::jthread other(diagnose, "RuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB",
+                           "memory.gpu-oom");
+  diagnose("RuntimeError: CUDA error: uncorrectable ECC error encountered", "hardware.gpu");
+}
+
+}  // namespace gpurun
