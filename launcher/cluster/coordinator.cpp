@@ -151,12 +151,7 @@ void Coordinator::on_time(Seconds now) {
   if (failed_at_ && !verdict_at_ && !awaits_reports(now)) give_verdict(now);
   if (!verdict_at_ || has_announced(Kind::abort)) return;
   if (!given_up_.empty()) return announce({.kind = Kind::abort, .text = who_is_missing()});
-  if (now >= *verdict_at_ + voting_time) {
-    const auto silent = std::ranges::find_if(seats_, [](const auto& seat) { return !seat.second.plan; });
-    announce({.kind = Kind::abort,
-              .text = name_of_member(silent == seats_.end() ? lost_.begin()->first : silent->first) +
-                      " did not answer"});
-  } else if (agreed_ == std::ssize(seats_) && lost_.empty()) {
+  if (agreed_ == std::ssize(seats_) && lost_.empty()) {
     announce({.kind = Kind::go});
     ++attempt_;
     for (auto& [member, seat] : seats_) seat = {seat.token, seat.host, seat.peer};
@@ -165,6 +160,10 @@ void Coordinator::on_time(Seconds now) {
     failed_at_ = verdict_at_ = std::nullopt;
     settled_ = agreed_ = 0;
     missed_a_deadline_ = false;
+  } else if (now >= *verdict_at_ + voting_time) {
+    const auto silent = std::ranges::find_if(
+        seats_, [&](const auto& seat) { return !seat.second.plan || lost_.contains(seat.first); });
+    announce({.kind = Kind::abort, .text = name_of_member(silent->first) + " did not answer"});
   }
 }
 

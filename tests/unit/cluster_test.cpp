@@ -48,6 +48,19 @@ Finding victim(int rank) {
   return {.cause = "network.connection-lost", .role = Role::consequence, .rank = rank};
 }
 
+TEST(Coordinator, ALastVoteThatComesAtTheDeadlineCounts) {
+  for (const bool one_is_lost : {false, true}) {
+    Hub hub(2);
+    for (const int member : {0, 1}) hub.join(member);
+    for (const int member : {0, 1}) hub.report(member, {.cause = "memory.gpu-oom"});
+    hub.hears(1, {.kind = Kind::vote, .yes = true});
+    if (one_is_lost) hub.coordinator.on_lost(1, Coordinator::voting_time - 1);
+    hub.hears(0, {.kind = Kind::vote, .yes = true}, Coordinator::voting_time);
+    EXPECT_EQ(hub.count(Kind::go), one_is_lost ? 0 : 1);
+    EXPECT_EQ(hub.first(Kind::abort).text, one_is_lost ? "member 1 on node1 did not answer" : "");
+  }
+}
+
 TEST(Coordinator, NamesTheCulpritEvenIfAVictimReportsFirst) {
   Hub hub(3);
   for (const int member : {0, 1, 2}) hub.join(member);
