@@ -8,6 +8,7 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
+#include <filesystem>
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
@@ -36,24 +37,60 @@ std::optional<std::string> read_file(const std::string& path, std::size_t max_by
   return content;
 }
 
-int write_atomically(const std::string& path, std::string_view content, unsigned mode) {
-  struct stat existing {};
-  const bool exists = stat(path.c_str(), &existing) == 0;
-  const bool names_a_descriptor = path.starts_with("/dev/std") || path.starts_with("/dev/fd/");
-  if (names_a_descriptor || (exists && !S_ISREG(existing.st_mode))) return write_in_place(path, content);
+std::optional<std::string> replaceable_file(const std::string& path) {
+  namespace fs = std::filesystem;
+  constexpr int most_links = 40;
+  std::error_code missing;
+  fs::path file = path;
+  for (int links = 0; links < most_links; ++links) {
+    const std::string folder = fs::canonical(fs::absolute(file, missing).parent_path(), missing);
+    if (folder.starts_with("/proc/")) break;
+    const fs::file_status status = fs::symlink_status(file, missing);
+    if (!fs::exists(status) || fs::is_regular_file(status)) return file;
+    if (!fs::is_symlink(status)) break;
+    file = file.parent_path() / fs::read_symlink(file, missing);
+  }
+  return std::nullopt;
+}
 
-  // Replace what a symbolic link points to, not the link.
-  std::array<char, PATH_MAX> resolved{};
-  const std::string target = realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
+int write_atomically(const std::string& path, std::string_view content, unsigned mode) {
+  const auto replaced = replaceable_file(path);
+  if (!replaced) return write_in_place(path, content);
+  const std::string& target = *replaced;
   const std::string partial = cat(target, ".", host_name(), ".", getpid(), ".partial");
   Descriptor file(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file) return errno;
-  if (exists) fchmod(file.get(), existing.st_mode & ACCESSPERMS);
   int error = write_all(file.get(), content);
   if (close(file.release()) != 0 && error == 0) error = errno;
   if (error == 0 && rename(partial.c_str(), target.c_str()) != 0) error = errno;
   if (error != 0) unlink(partial.c_str());
   return error;
+}
+
+std::string why_cannot_run(const std::string& program, int error) {
+  std::string path = contains(program, "/") ? program : "";
+  for (const auto& folder : split(environment_value("PATH"), ':')) {
+    if (path.empty() && access(cat(folder, "/", program).c_str(), X_OK) == 0)
+      path = cat(folder, "/", program);
+  }
+  const bool is_missing = error == ENOENT || error == ENOTDIR;
+  struct stat file {};
+  if (stat(path.c_str(), &file) != 0) return is_missing ? "command not found" : errno_text(error);
+  if (S_ISDIR(file.st_mode)) return "it is a folder";
+  if (!S_ISREG(file.st_mode)) return errno_text(error);
+  if (error == EACCES && (file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) == 0)
+    return cat(errno_text(error), "; run `chmod +x ", shell_quoted(path), "`");
+
+  const std::string start = read_file(path, 256).value_or("");
+  const std::string line = start.substr(0, start.find('\n'));
+  if (line.starts_with("\xEF\xBB\xBF#!"))
+    return "a byte-order mark stands before its `#!`; save it without one";
+  if (!line.starts_with("#!"))
+    return is_missing ? "the loader that it was built for is not on this machine" : errno_text(error);
+  if (line.ends_with('\r')) return "it has Windows (CRLF) line ends; convert it with `dos2unix`";
+  const std::string_view words = trim(std::string_view(line).substr(2));
+  return is_missing ? cat("its interpreter ", words.substr(0, words.find_first_of(" \t")), " is missing")
+                    : errno_text(error);
 }
 
 Strings list_folder(const std::string& folder, std::string_view suffix) {

@@ -41,7 +41,7 @@ int history_command(const Arguments& arguments) {
   };
   row("RUN", "STARTED", "OUTCOME", "CAUSE", "COMMAND");
   for (const RunRecord& run : runs) {
-    row(run.id, spell_time(run.attempts[0].started), name_of(run.outcome),
+    row(run.id, spell_time(run.attempts[0].started), spell_outcome(run.outcome),
         run.cause_id().empty() ? "-" : run.cause_id(), spell_command(run.command));
   }
   std::multimap<int, std::string, std::greater<>> commonest_first;

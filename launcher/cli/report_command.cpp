@@ -36,8 +36,12 @@ RunRecord find_run(const Strings& words) {
 
 std::string text_report(const RunRecord& run) {
   const MessageStyle style = MessageStyle::for_descriptor(STDOUT_FILENO);
-  std::string text = cat(printable(describe_run(run)), "\n", printable(spell_command(run.command)), "\n",
-                         name_of(run.outcome), ", with status ", run.exit_code, "\n");
+  std::string text =
+      cat(printable(describe_run(run)), "\n", printable(spell_command(run.command)), "\n",
+          spell_outcome(run.outcome),
+          run.outcome == Outcome::running ? ": gpurun still runs, or was killed, after the attempts below"
+                                          : cat(", with status ", run.exit_code),
+          "\n");
   for (const AttemptRecord& attempt : run.attempts) {
     text += cat("\nattempt ", attempt.number, ": status ", attempt.exit_code, " after ",
                 spell_seconds(attempt.seconds), attempt.corrections.empty() ? "" : ", with ",

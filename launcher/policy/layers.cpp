@@ -148,9 +148,16 @@ Policy load_policy(const PolicySources& sources) {
       chosen = setting.option->name == "policy" ? &setting.value : chosen;
   }
   LayerStack stack(sources.is_privileged);
-  for (const auto& file : sources.files) stack.add_file(file);
+  std::size_t site_layers = 0;
+  for (const auto& file : sources.files) {
+    stack.add_file(file);
+    if (file.starts_with(cat(site_folder, "/"))) site_layers = stack.layers.size();
+  }
   stack.add_settings(sources.variables, chosen);
   stack.add_settings(sources.flags, chosen);
+  for (std::size_t i = site_layers; i < stack.layers.size(); ++i) {
+    for (PolicyEntry& entry : stack.layers[i].entries) entry.is_users = true;
+  }
 
   Policy policy;
   const Layer defaults = builtin_layer("default");

@@ -10,7 +10,7 @@ namespace {
 // clang-format off
 constexpr Option option_table[] = {
   {"policy", "NAME|FILE", &Policy::base, "default, observe, resilient, or a policy file"},
-  {"allow", "CLASS|CORRECTION", &Policy::allow, "permit more corrections: slower, changes-results, or one by its id"},
+  {"allow", "CLASS|CORRECTION", &Policy::allow, "permit more corrections: slower, changes-results, or one by its id; rerun repeats any start-up"},
   {"apply", "CORRECTION", &Policy::apply, "make a correction from the start, as a repaired run prints it"},
   {"restartable", "", &Policy::restartable, "the job may be started again after training began"},
   {"max-attempts", "N", &Policy::max_attempts, "all attempts, the first included (3)"},
@@ -22,7 +22,7 @@ constexpr Option option_table[] = {
   {"silence-timeout", "DURATION", &Policy::silence_timeout, "end a job that prints no progress line for that long"},
   {"progress-pattern", "REGEX", &Policy::progress_pattern, "what a progress line looks like (any line)"},
   {"check", "", &Policy::check, "run `gpurun check` first, and do not start an unfit job"},
-  {"end-leftovers", "", &Policy::end_leftovers, "after a success, end the processes that the job left behind"},
+  {"end-leftovers", "", &Policy::end_leftovers, "end all that the job left behind, detached work too"},
   {"observe", "", &Policy::observe, "never kill or retry; say what would be done"},
   {"report", "FILE", &Policy::report, "write the JSON report there"},
   {"plugin", "FILE", &Policy::plugins, "one more detector plugin"},

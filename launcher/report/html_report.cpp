@@ -110,7 +110,7 @@ std::string html_report(const RunRecord& run) {
   const AttemptRecord* const failure = run.last_failure();
   const std::string headline =
       failure == nullptr ? "No attempt failed" : failure->diagnosis.cause.value_or(Finding()).summary;
-  const std::string_view outcome = name_of(run.outcome);
+  const std::string_view outcome = spell_outcome(run.outcome);
   // The outcome is one of our own words.
   Html body = labelled(cat("span.outcome.", outcome), outcome) + labelled("h1", headline) +
               labelled("p.hint", describe_run(run)) + quoted_lines({spell_command(run.command)}) +

@@ -61,6 +61,10 @@ std::string spell_command(const Strings& command) {
   return join(words, " ");
 }
 
+std::string_view spell_outcome(Outcome outcome) {
+  return outcome == Outcome::running ? "unfinished" : name_of(outcome);
+}
+
 std::string describe_run(const RunRecord& run) {
   Strings parts{spell_time(run.attempts.at(0).started)};
   if (!run.id.empty()) parts.insert(parts.begin(), "run " + run.id);

@@ -45,6 +45,8 @@ std::string spell_seconds(double seconds);
 std::string spell_time(double since_1970);
 /// For a shell.
 std::string spell_command(const std::vector<std::string>& command);
+/// A stored run that is still `running` is "unfinished": its gpurun may have been killed.
+std::string_view spell_outcome(Outcome outcome);
 /// Its id, and when and where it ran.
 std::string describe_run(const RunRecord& run);
 

@@ -1,5 +1,7 @@
 #include "run/journal.hpp"
 
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "base/files.hpp"
@@ -12,7 +14,7 @@ namespace {
 std::optional<RunRecord> find_earlier_start(const Policy& policy, const RunRecord& run) {
   std::error_code unknown;
   try {
-    if (std::filesystem::is_regular_file(policy.report, unknown)) {
+    if (replaceable_file(policy.report) && std::filesystem::is_regular_file(policy.report, unknown)) {
       if (RunRecord earlier = load_report(policy.report); is_earlier_start(earlier, run)) return earlier;
     }
   } catch (const UserError&) {
@@ -33,13 +35,24 @@ RunRecord open_record(const Policy& policy, const JobSpec& job, std::optional<in
                 .member = member};
   run.budget.other_starts = run.slurm_restarts;
   auto earlier = run.slurm_restarts > 0 ? find_earlier_start(policy, run) : std::nullopt;
+  if (!earlier) return run;
+  const bool was_cut_off = earlier->outcome == Outcome::running;
   // A step that had succeeded is simply run again.
-  if (!earlier || earlier->outcome == Outcome::succeeded || earlier->outcome == Outcome::repaired) return run;
+  if (earlier->outcome == Outcome::succeeded || earlier->outcome == Outcome::repaired ||
+      (was_cut_off && earlier->attempts.back().exit_code == 0))
+    return run;
   run.id = earlier->id;
   run.attempts = std::move(earlier->attempts);
   run.budget = earlier->budget;
-  run.budget.other_starts += run.slurm_restarts - earlier->slurm_restarts - 1;
+  // The attempt during which gpurun was killed is on no record, but it was a start.
+  run.budget.other_starts += run.slurm_restarts - earlier->slurm_restarts - (was_cut_off ? 0 : 1);
   return run;
+}
+
+void clear_report(const Policy& policy) {
+  const auto file = policy.report.empty() ? std::nullopt : replaceable_file(policy.report);
+  std::error_code ignored;
+  if (file && unlink(file->c_str()) != 0) std::filesystem::resize_file(*file, 0, ignored);
 }
 
 Strings save_record(const Policy& policy, const JobSpec& job, RunRecord& run) {
@@ -54,9 +67,11 @@ Strings save_record(const Policy& policy, const JobSpec& job, RunRecord& run) {
     if (run.last_failure() != nullptr)
       warnings.push_back(cat("cannot keep this run in the history: ", error.what()));
   }
-  if (const int error = policy.report.empty() ? 0 : write_atomically(policy.report, json_report(run)))
+  const bool is_final = run.outcome != Outcome::running;
+  const bool is_reported = !policy.report.empty() && (is_final || replaceable_file(policy.report));
+  if (const int error = is_reported ? write_atomically(policy.report, json_report(run)) : 0)
     warnings.push_back(cat("cannot write the report to ", policy.report, ": ", errno_text(error)));
-  return warnings;
+  return is_final ? warnings : Strings();
 }
 
 }  // namespace gpurun

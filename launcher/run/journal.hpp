@@ -10,7 +10,11 @@ namespace gpurun {
 /// which is found in the `--report` file or the history.
 RunRecord open_record(const Policy& policy, const JobSpec& job, std::optional<int> member);
 
-/// Writes the `--report` file and the history's entry. Returns a warning for each that failed.
+/// Removes an older run's `--report` file. Call it after `open_record`, which may need that file.
+void clear_report(const Policy& policy);
+
+/// Writes or replaces the `--report` file and the history's entry. Returns a warning for each that failed.
+/// A record that is still `running` gets no warnings, and does not go to a pipe, which can't take it back.
 Strings save_record(const Policy& policy, const JobSpec& job, RunRecord& run);
 
 }  // namespace gpurun

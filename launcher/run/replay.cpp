@@ -16,8 +16,11 @@ std::string replay(const Policy& policy, const JobSpec& job, const std::vector<F
     complete(finding);
     const PolicyEntry& entry = policy.entry_for(finding.cause);
     const bool kills = calls_for_kill(policy, finding);
-    const bool runs_hook =
-        entry.action == Action::annotate && !entry.run.empty() && finding.role >= Role::exception;
+    std::string hooks;
+    if (entry.action == Action::annotate && finding.role >= Role::exception) {
+      for (const PolicyEntry* hook : policy.hooks_for(finding.cause))
+        hooks += " -> would run " + spell_command(hook->run);
+    }
     const std::string place = finding.evidence.empty() ? ""
                                                        : cat(finding.evidence.back().source, ":",
                                                              finding.evidence.back().line, ": ");
@@ -25,7 +28,7 @@ std::string replay(const Policy& policy, const JobSpec& job, const std::vector<F
                           kills ? cat(" -> would end the job, by ", entry.origin.to_string(),
                                       policy.observe ? ", but the policy only observes" : "")
                                 : "",
-                          runs_hook ? " -> would run " + spell_command(entry.run) : "")) +
+                          hooks)) +
             "\n";
     killed = kills && !policy.observe;
     if (killed) cause = finding;
@@ -45,8 +48,8 @@ std::string replay(const Policy& policy, const JobSpec& job, const std::vector<F
   // A log does not show for certain how far the job had got.
   const std::string early = action_if("");
   const std::string late = is_launch_cause(cause->cause) ? early : action_if("training had begun");
-  if (const PolicyEntry& entry = policy.entry_for(cause->cause); !entry.run.empty())
-    cause->notes.push_back("its hook would run: " + spell_command(entry.run));
+  for (const PolicyEntry* hook : policy.hooks_for(cause->cause))
+    cause->notes.push_back("its hook would run: " + spell_command(hook->run));
   return text + style.finding(
                     *cause, {.action = early == late ? early : cat("at start-up, ", early, "; later, ", late),
                              .offers = offers});
