@@ -1,4 +1,4 @@
-# A project's policy. gpurun reads it from the folder that it is started in.
+# A project's policy, found in the working folder. `run` and `env` count only with `--policy gpurun.yaml`.
 version: 1
 extends: default
 restartable: true

@@ -19,7 +19,7 @@ gpurun_layer(detect PUBLIC gpurun_diagnosis gpurun_gpu
 gpurun_layer(policy PUBLIC gpurun_launchers)
 gpurun_layer(agent PUBLIC gpurun_process gpurun_launchers PRIVATE nlohmann_json::nlohmann_json)
 gpurun_layer(report PUBLIC gpurun_base gpurun_model PRIVATE gpurun_plugin_api nlohmann_json::nlohmann_json)
-gpurun_layer(history PUBLIC gpurun_report PRIVATE gpurun_re2)
+gpurun_layer(history PUBLIC gpurun_report)
 gpurun_layer(cluster PUBLIC gpurun_process gpurun_policy gpurun_diagnosis
              PRIVATE gpurun_report nlohmann_json::nlohmann_json)
 gpurun_layer(slurm PUBLIC gpurun_check gpurun_policy)

@@ -2,6 +2,8 @@
 """Counts failed attempts by cause, in a file for the node exporter's textfile collector.
 
 on: [{cause: "*", run: [./prometheus.py, /var/lib/node_exporter/gpurun.prom]}]
+
+Keep it beside the policy, and name that with --policy. Such an entry leaves the action to later ones.
 """
 
 import fcntl

@@ -2,6 +2,8 @@
 """Posts a failed attempt's cause to the chat webhook in WEBHOOK_URL. The job's own text is left out.
 
 on: [{cause: "*", run: [./webhook.py]}]
+
+Keep it beside the policy, and name that with --policy. Such an entry leaves the action to later ones.
 """
 
 import json

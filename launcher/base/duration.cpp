@@ -19,12 +19,33 @@ constexpr std::array<Unit, 6> time_units{
 // Timers count nanoseconds in 64 bits, which overflow at 292 years.
 constexpr Seconds longest_duration = 10 * 365 * 86'400.0;
 
+/// Not `1:30`, which is 90 seconds to Slurm and 90 minutes to most people.
+std::optional<Seconds> parse_slurm_time(const std::string& text) {
+  const std::size_t dash = text.find('-');
+  const bool has_days = dash != std::string::npos;
+  const std::string clock = has_days ? text.substr(dash + 1) : text;
+  Strings fields = split(clock, ':');
+  if (std::ssize(fields) != std::ranges::count(clock, ':') + 1 || fields.size() > 3 ||
+      (!has_days && fields.size() < 3))
+    return std::nullopt;
+  fields.insert(fields.begin(), has_days ? text.substr(0, dash) : "0");
+  constexpr std::array field_seconds{86'400.0, 3600.0, 60.0, 1.0};
+  Seconds total = 0;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const auto amount = to_int(fields[i]);
+    if (!amount || !is_digit(fields[i][0])) return std::nullopt;
+    total += *amount * field_seconds.at(i);
+  }
+  return total <= longest_duration ? std::optional(total) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Seconds> parse_duration(std::string_view text) {
   std::string lowered = to_lower(trim(text));
   if (to_double(lowered)) lowered += 's';
   if (lowered.empty()) return std::nullopt;
+  if (lowered.find_first_of(":-") != std::string::npos) return parse_slurm_time(lowered);
   Seconds total = 0;
   for (std::string_view rest = lowered; !rest.empty();) {
     const auto unit_start = rest.find_first_not_of("0123456789.");
@@ -38,6 +59,22 @@ std::optional<Seconds> parse_duration(std::string_view text) {
     rest.remove_prefix(unit_end);
   }
   return total <= longest_duration ? std::optional(total) : std::nullopt;
+}
+
+std::string duration_help(std::string_view text) {
+  const std::string written = to_lower(trim(text));
+  if (const Strings parts = split(written, ':'); parts.size() == 2 && parse_duration("0:" + written)) {
+    return cat("it could mean minutes and seconds, as in Slurm, or hours and minutes: write `", parts[0], "m",
+               parts[1], "s` or `", parts[0], "h", parts[1], "m`");
+  }
+  const std::string forms = "write it like 500ms, 40s, 10m, 1h30m or 1:30:00";
+  if (parse_duration(written + "s") && is_digit(written.back()))
+    return "its last number has no unit; " + forms;
+  const std::size_t unit_start = std::min(written.find_first_not_of("0123456789. "), written.size());
+  const std::string unit = written.substr(unit_start, written.find_last_not_of('s') + 1 - unit_start);
+  static const Strings spelt_out{"sec", "second", "min", "minute", "hr", "hour", "day"};
+  if (unit_start == 0 || std::ranges::count(spelt_out, unit) == 0) return forms;
+  return cat("the closest duration is `", trim(written.substr(0, unit_start)), unit[0], "`; ", forms);
 }
 
 std::string format_duration(Seconds seconds) {

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <pwd.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -68,11 +69,7 @@ int write_atomically(const std::string& path, std::string_view content, unsigned
 }
 
 std::string why_cannot_run(const std::string& program, int error) {
-  std::string path = contains(program, "/") ? program : "";
-  for (const auto& folder : split(environment_value("PATH"), ':')) {
-    if (path.empty() && access(cat(folder, "/", program).c_str(), X_OK) == 0)
-      path = cat(folder, "/", program);
-  }
+  const std::string path = contains(program, "/") ? program : program_on_path(program);
   const bool is_missing = error == ENOENT || error == ENOTDIR;
   struct stat file {};
   if (stat(path.c_str(), &file) != 0) return is_missing ? "command not found" : errno_text(error);
@@ -122,6 +119,28 @@ std::string random_hex(std::size_t bytes) {
   std::string hex;
   for (const unsigned char byte : random) hex += {digits[byte / 16U], digits[byte % 16U]};
   return hex;
+}
+
+std::string expand_home(const std::string& path) {
+  if (!path.starts_with('~')) return path;
+  const std::size_t slash = std::min(path.find('/'), path.size());
+  const std::string user = path.substr(1, slash - 1);
+  std::string home = user.empty() ? environment_value("HOME") : "";
+  if (home.empty()) {
+    const passwd* const account = user.empty() ? getpwuid(geteuid()) : getpwnam(user.c_str());
+    if (account == nullptr) return path;
+    home = account->pw_dir;
+  }
+  return home + path.substr(slash);
+}
+
+std::string program_on_path(const std::string& name) {
+  for (const auto& folder : split(environment_value("PATH"), ':')) {
+    std::error_code missing;
+    std::string path = cat(folder, "/", name);
+    if (access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, missing)) return path;
+  }
+  return {};
 }
 
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }

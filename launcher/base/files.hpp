@@ -29,6 +29,11 @@ Strings list_folder(const std::string& folder, std::string_view suffix = {});
 /// Makes the folder and its missing parents, for the user alone. Returns 0 or errno.
 int make_private_folder(const std::string& path);
 
+/// With the home folder for a leading `~` or `~user`, as in a shell.
+std::string expand_home(const std::string& path);
+/// The first executable file of that name in the folders of PATH; empty if there is none.
+std::string program_on_path(const std::string& name);
+
 bool path_exists(const std::string& path);
 /// Empty for an unset variable.
 std::string environment_value(const std::string& name);

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <set>
+
+#include "base/secrets.hpp"
 
 namespace gpurun {
 namespace {
@@ -42,6 +45,32 @@ std::optional<CodePoint> decode_utf8(std::string_view text) {
 bool is_control(char32_t c) {
   const bool reorders_text = (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
   return c < 0x20 || (c >= 0x7F && c < 0xA0) || reorders_text;
+}
+
+/// How far `typed` is from `known`, if it is a slip for it or a part of it.
+std::optional<std::size_t> slip_distance(std::string_view typed, std::string_view known) {
+  constexpr std::size_t as_a_part = 3;
+  if (typed.size() > 3 && contains(known, typed) && known.size() > typed.size() + 1)
+    return known.starts_with("no-") && !typed.starts_with("no") ? std::nullopt : std::optional(as_a_part);
+  // What stands before the whole of a name, such as `no` or `un`, turns its meaning round.
+  if (typed.ends_with(known) && typed.size() > known.size() + 1) return std::nullopt;
+  // Only the words that differ count: `memory.oom` is as far from `memory.shm` as `oom` is from `shm`.
+  const auto drop_shared = [&](bool at_start) {
+    const std::size_t mark = at_start ? known.find_first_of("-.") : known.find_last_of("-.");
+    if (mark == std::string_view::npos) return false;
+    const std::string_view shared = at_start ? known.substr(0, mark + 1) : known.substr(mark);
+    if (at_start ? !typed.starts_with(shared) : !typed.ends_with(shared)) return false;
+    for (std::string_view* text : {&typed, &known})
+      *text = text->substr(at_start ? shared.size() : 0, text->size() - shared.size());
+    return true;
+  };
+  while (drop_shared(true) || drop_shared(false)) {
+  }
+  // Another letter makes another word of a short one: `cpu` and `gpu`.
+  if (known.size() <= 3 && typed.size() == known.size() && !std::ranges::is_permutation(typed, known))
+    return std::nullopt;
+  const std::size_t distance = edit_distance(typed, known);
+  return distance <= (known.size() >= 7 ? 2 : 1) ? std::optional(distance) : std::nullopt;
 }
 
 }  // namespace
@@ -123,21 +152,30 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string nearest_word(std::string_view word, const Strings& candidates) {
   const std::string typed = to_lower(word.substr(0, 64));
-  const auto distance = [&](const std::string& candidate) {
-    // A part of a name, such as `attempts` for `max-attempts`, is nearer than its edit count says.
-    const bool is_part = typed.size() >= 3 && contains(candidate, typed);
-    return std::min<std::size_t>(edit_distance(typed, candidate), is_part ? 2 : SIZE_MAX);
-  };
-  const auto best = std::ranges::min_element(candidates, {}, distance);
-  return best == candidates.end() ? "" : *best;
+  std::set<std::pair<std::size_t, std::string>> close;
+  for (const auto& candidate : candidates) {
+    if (const auto distance = slip_distance(typed, candidate)) close.emplace(*distance, candidate);
+  }
+  const bool is_tie = close.size() > 1 && std::next(close.begin())->first == close.begin()->first;
+  return close.empty() || is_tie ? "" : close.begin()->second;
 }
 
-std::string printable(std::string_view text, std::size_t max_bytes) {
-  const std::string_view start = text.substr(0, max_bytes);
-  std::string out(start.begin(), std::ranges::find_if(start, [](char c) { return c < ' ' || c > '~'; }));
+std::string suggest(std::string_view what, std::string_view word, const Strings& candidates) {
+  constexpr std::size_t few = 13;
+  if (const std::string nearest = nearest_word(word, candidates); !nearest.empty())
+    return cat("the closest ", what, " is `", nearest, "`");
+  return candidates.size() <= few ? cat("write one of `", join(candidates, "`, `"), "`") : "";
+}
+
+bool is_utf8(std::string_view text) {
+  while (const auto point = text.empty() ? std::nullopt : decode_utf8(text)) text.remove_prefix(point->bytes);
+  return text.empty();
+}
+
+std::string without_controls(std::string_view text) {
+  std::string out(text.begin(), std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~'; }));
   text.remove_prefix(out.size());
   while (!text.empty()) {
-    if (out.size() >= max_bytes) return out + "…";
     const auto point = decode_utf8(text);
     if (!point) {
       out += "\uFFFD";
@@ -149,6 +187,16 @@ std::string printable(std::string_view text, std::size_t max_bytes) {
     text.remove_prefix(point ? point->bytes : 1);
   }
   return out;
+}
+
+std::string printable(std::string_view text, std::size_t max_bytes) {
+  const std::string safe = masked(text);
+  std::string out = without_controls(safe);
+  // A control code may have stood in the middle of a secret.
+  if (out.size() != safe.size()) out = masked(out);
+  std::size_t end = max_bytes;
+  while (end < out.size() && (static_cast<unsigned char>(out[end]) & 0xC0U) == 0x80) ++end;
+  return end < out.size() ? out.substr(0, end) + "…" : out;
 }
 
 std::string shell_quoted(std::string_view word) {

@@ -60,10 +60,16 @@ bool glob_matches(const std::string& pattern, const std::string& text);
 
 /// Edits, a swap of neighbours counting as one, that turn `a` into `b`.
 std::size_t edit_distance(std::string_view a, std::string_view b);
-/// The candidate that `word` is most likely a slip for; empty if there are no candidates.
+/// The candidate that `word` is a slip for, or a part of; empty if none is close, or several are as close.
 std::string nearest_word(std::string_view word, const Strings& candidates);
+/// Help for an unknown `what`, such as "key": the nearest word or else, if they are few, all of them.
+std::string suggest(std::string_view what, std::string_view word, const Strings& candidates);
 
-/// Makes text from the job safe to show: valid UTF-8, no control codes, and a marked cut at `max_bytes`.
+bool is_utf8(std::string_view text);
+/// Valid UTF-8 with no control codes. What is shown or stored needs `printable`.
+std::string without_controls(std::string_view text);
+
+/// Makes text safe to show: no control codes, no secrets, and then a marked cut at `max_bytes`.
 std::string printable(std::string_view text, std::size_t max_bytes = 2000);
 /// Quotes a word so that a user can paste it into a shell.
 std::string shell_quoted(std::string_view word);

@@ -20,14 +20,16 @@ constexpr std::size_t max_yaml_depth = 16;
 /// No-break spaces come with text pasted from a web page.
 std::string with_plain_spacing(const std::string& text) {
   if (contains(text, {"\0", 1})) return text;  // UTF-16
-  return replace_all(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"), "\u00A0", " ");
+  const std::string_view body = std::string_view(text).substr(text.starts_with("\uFEFF") ? 3 : 0);
+  return replace_all(replace_all(replace_all(body, "\r\n", "\n"), "\r", "\n"), "\u00A0", " ");
 }
 
 class TreeBuilder final : public YAML::EventHandler {
  public:
   using Node = std::shared_ptr<const YamlNode>;
 
-  explicit TreeBuilder(std::string file_name) : file_name_(std::move(file_name)) {}
+  TreeBuilder(std::string_view source, std::string file_name)
+      : source_(contains(source, {"\0", 1}) ? "" : source), file_name_(std::move(file_name)) {}
   [[nodiscard]] Node root() const { return root_; }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
@@ -38,11 +40,14 @@ class TreeBuilder final : public YAML::EventHandler {
   }
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    refuse_bare_key(mark);
     open(Kind::null, mark, anchor);
     close();
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
+    if (tag == "?") refuse_split_numbers(mark, value);
+    scalar_end_ = mark.pos + static_cast<int>(value.size());
     YamlNode& node = open(Kind::scalar, mark, anchor);
     node.text = value;
     node.is_unquoted = tag == "?";
@@ -97,6 +102,44 @@ class TreeBuilder final : public YAML::EventHandler {
                     {file_name_, node->line, node->column});
   }
 
+  /// The newest item of the open list or mapping, if that is a scalar.
+  [[nodiscard]] const YamlNode* last_scalar_in(Kind kind) const {
+    if (open_.empty() || open_.back().first.kind != kind || open_.back().first.items.empty()) return nullptr;
+    const YamlNode& last = *open_.back().first.items.back();
+    return last.kind == Kind::scalar ? &last : nullptr;
+  }
+
+  /// To YAML, `{A: 2,3}` is `{A: 2, 3: null}`, and `{A:1}` is `{"A:1": null}`.
+  void refuse_bare_key(const YAML::Mark& null) const {
+    const YamlNode* const key = last_scalar_in(Kind::mapping);
+    if (key == nullptr || open_.back().first.items.size() % 2 == 0) return;
+    const auto key_end = static_cast<std::size_t>(scalar_end_);
+    const bool is_bare =
+        null.pos <= scalar_end_
+            ? null.line + 1 == key->line
+            : key_end < source_.size() &&
+                  !contains(source_.substr(key_end, static_cast<std::size_t>(null.pos) - key_end), ":");
+    if (!is_bare) return;
+    const Origin place{file_name_, key->line, key->column};
+    if (key->text.find_first_of(":=") != std::string::npos)
+      throw UserError("this is read as one key with no value",
+                      "write `key: value`, with a space after the colon", place);
+    throw UserError("this is read as a key with no value",
+                    "inside `{ }` a comma ends a value, so put a value that has a comma in quotes", place);
+  }
+
+  /// As in `[--gpus=2,3]`.
+  void refuse_split_numbers(const YAML::Mark& mark, const std::string& value) const {
+    const YamlNode* const before = last_scalar_in(Kind::list);
+    if (before != nullptr && before->is_unquoted && mark.pos == scalar_end_ + 1 && !value.empty() &&
+        (contains(before->text, "=") || (!before->text.empty() && is_digit(before->text.back()))) &&
+        is_digit(value[0])) {
+      throw UserError("inside `[ ]` this comma ends a value",
+                      "put a value that has a comma in quotes, or a space after the comma",
+                      {file_name_, mark.line + 1, mark.column});
+    }
+  }
+
   /// Aliases can make a small file stand for a huge or endless tree.
   [[noreturn]] void refuse_size() const {
     throw UserError("with its aliases spelt out, this file is too large or too deeply nested",
@@ -104,7 +147,10 @@ class TreeBuilder final : public YAML::EventHandler {
                     {file_name_, 1, 1});
   }
 
+  /// Empty for UTF-16, in which the parser's positions mean nothing.
+  std::string_view source_;
   std::string file_name_;
+  int scalar_end_ = 0;
   Node root_ = std::make_shared<YamlNode>();
   std::vector<std::pair<YamlNode, YAML::anchor_t>> open_;
   std::map<YAML::anchor_t, Node> anchors_;
@@ -114,15 +160,17 @@ class TreeBuilder final : public YAML::EventHandler {
 }  // namespace
 
 std::shared_ptr<const YamlNode> parse_yaml(const std::string& text, const std::string& file_name) {
-  std::istringstream stream(with_plain_spacing(text));
-  TreeBuilder builder(file_name);
+  const std::string source = with_plain_spacing(text);
+  std::istringstream stream(source);
+  TreeBuilder builder(source, file_name);
   try {
     for (YAML::Parser parser(stream); parser.HandleNextDocument(builder);) {
     }
   } catch (const YAML::Exception& error) {
-    throw UserError(cat("this is not valid YAML: ", error.msg),
-                    "indent with spaces, and put a value with `*`, `:` or `#` in it in straight quotes",
-                    {file_name, error.mark.line + 1, error.mark.column + 1});
+    throw UserError(
+        cat("this is not valid YAML: ", error.msg),
+        "indent with spaces, and put a value with `*`, `:`, `,`, `#` or brackets in it in straight quotes",
+        {file_name, error.mark.line + 1, error.mark.column + 1});
   }
   return builder.root();
 }

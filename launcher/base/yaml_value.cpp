@@ -52,13 +52,24 @@ std::string YamlValue::text() const {
   return scalar;
 }
 
+std::string YamlValue::line() const {
+  std::string written = text();
+  written.erase(written.find_last_not_of('\n') + 1);
+  if (contains(written, "\n")) {
+    reject("this value has a line break in it, but stands for a single line",
+           "write it on one line; a pattern is tried on each line of output by itself");
+  }
+  if (origin_.line > 0 && !is_utf8(written))
+    reject("this value is not valid UTF-8", "save the file as UTF-8");
+  return written;
+}
+
 std::string YamlValue::keyword() const { return replace_all(to_lower(trim(text())), "_", "-"); }
 
 std::string YamlValue::choice(const std::string& what, const Strings& choices) const {
   std::string word = keyword();
   if (std::ranges::find(choices, word) == choices.end()) {
-    reject(cat("unknown ", what, " `", text(), "`"),
-           cat("the closest ", what, " is `", nearest_word(word, choices), "`"));
+    reject(cat("unknown ", what, " `", text(), "`"), suggest(what, word, choices));
   }
   return word;
 }
@@ -67,8 +78,7 @@ bool YamlValue::boolean() const {
   const std::string word = keyword();
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
   if (word == "false" || word == "no" || word == "off" || word == "0") return false;
-  reject(cat("`", text(), "` is neither true nor false"),
-         cat("the closest value is `", nearest_word(word, {"true", "false"}), "`"));
+  reject(cat("`", text(), "` is neither true nor false"), suggest("value", word, {"true", "false"}));
 }
 
 int YamlValue::integer(int least) const {
@@ -80,13 +90,7 @@ int YamlValue::integer(int least) const {
 double YamlValue::duration() const {
   const std::string written = text();
   if (const auto seconds = parse_duration(written)) return *seconds;
-  std::string help = "write it like 500ms, 40s, 10m or 2h";
-  const auto unit = written.find_first_not_of("0123456789. ");
-  if (unit > 0 && unit != std::string::npos) {
-    const std::string guess = cat(trim(written.substr(0, unit)), to_lower(written.substr(unit, 1)));
-    if (parse_duration(guess)) help = cat("the closest duration is `", guess, "`; ", help);
-  }
-  reject(cat("`", written, "` is not a duration"), help);
+  reject(cat("`", written, "` is not a duration"), duration_help(written));
 }
 
 std::vector<YamlValue> YamlValue::list() const {
@@ -110,12 +114,30 @@ YamlValue::Entries YamlValue::entries() const {
     reject("expected `key: value` pairs here", "a colon needs a space after it");
   Entries all;
   std::set<std::string> seen;
+  std::vector<YamlValue> merged;
   for (std::size_t index = 0; index + 1 < node_->items.size(); index += 2) {
     const YamlValue key = child(index, origin_);
+    if (key.node_->is_unquoted && key.text() == "<<") {
+      std::ranges::copy(child(index + 1, key.origin_).list(), std::back_inserter(merged));
+      continue;
+    }
     if (!seen.insert(key.text()).second) key.reject(cat("`", key.text(), "` is given twice"), "remove one");
     all.emplace_back(key, child(index + 1, key.origin_));
   }
+  for (const YamlValue& mapping : merged) {
+    for (auto& entry : mapping.entries()) {
+      if (seen.insert(entry.first.text()).second) all.push_back(std::move(entry));
+    }
+  }
   return all;
+}
+
+std::string variable_name(const YamlValue& key) {
+  std::string name = key.text();
+  const auto fits = [](char c) { return is_alnum(c) || contains("_.-", {&c, 1}); };
+  if (name.empty() || is_digit(name[0]) || name[0] == '-' || !std::ranges::all_of(name, fits))
+    key.reject(cat("`", name, "` is no variable name"), "write NAME: value, with a space after the colon");
+  return name;
 }
 
 void check_format_version(const YamlValue& version) {

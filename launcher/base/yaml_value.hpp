@@ -25,6 +25,9 @@ class YamlValue {
   [[nodiscard]] bool is_null() const;
   [[nodiscard]] bool is_list() const;
   [[nodiscard]] std::string text() const;
+  /// For what can only be one line, such as a pattern or a path. The line break that ends a block is left
+  /// out.
+  [[nodiscard]] std::string line() const;
   /// The text in lower case, with `_` read as `-`.
   [[nodiscard]] std::string keyword() const;
   /// The keyword, which must be one of `choices`. `what` names it in the error: "key", "action".
@@ -35,7 +38,7 @@ class YamlValue {
   /// A single value counts as a list of one.
   [[nodiscard]] std::vector<YamlValue> list() const;
   [[nodiscard]] Strings texts() const;
-  /// Keys and values in file order. A key that is written twice is an error.
+  /// Keys and values in file order. A key that is written twice is an error. `<<` merges others in.
   [[nodiscard]] Entries entries() const;
 
   [[nodiscard]] const Origin& origin() const { return origin_; }
@@ -49,6 +52,9 @@ class YamlValue {
   std::shared_ptr<const YamlNode> node_;
   Origin origin_;
 };
+
+/// A key that must name an environment variable.
+std::string variable_name(const YamlValue& key);
 
 /// Checks a file's `version` key against the newest format that this release reads.
 void check_format_version(const YamlValue& version);

@@ -31,9 +31,11 @@ void parse_arguments(const Strings& words, const Strings& switches, bool stop_at
     if (option == nullptr && !is_own) {
       Strings known = option_names();
       for (const auto& own : switches) known.push_back(own.substr(0, own.find('=')));
+      const std::string nearest = nearest_word(name, known);
       throw UserError(cat("unknown option `", word->substr(0, word->find('=')), "`"),
-                      cat("the closest option is `--", nearest_word(name, known),
-                          "`; the job's own flags go after `--` and its command"));
+                      cat(nearest.empty() ? "`gpurun --help` lists the options"
+                                          : cat("the closest option is `--", nearest, "`"),
+                          "; the job's own flags go after `--` and its command"));
     }
     const auto equals = word->find('=');
     std::string value = equals == std::string::npos ? "true" : word->substr(equals + 1);

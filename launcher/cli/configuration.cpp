@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "detect/vocabulary.hpp"
+#include "policy/found_policy.hpp"
 #include "stream/pattern.hpp"
 
 namespace gpurun {
@@ -9,6 +10,10 @@ Configuration::Configuration(const PolicySources& sources)
   check_names(
       policy, [&] { return collect_vocabulary(catalog).causes; },
       [&] { return collect_vocabulary(catalog).corrections; });
+  Policy::Found& found = policy.found;
+  if (catalog.drop_corrections(found.rules)) found.skipped.emplace_back("the corrections of `rules`");
+  for (const auto& warning : sources.warnings) warn(warning);
+  if (!found.skipped.empty()) warn(describe_skipped(found.file, found.skipped));
   if (policy.progress_pattern.empty()) return;
   if (const std::string error = Pattern(policy.progress_pattern).error(); !error.empty()) {
     throw UserError(cat("invalid pattern: ", error), "patterns use RE2's syntax",

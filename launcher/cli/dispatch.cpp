@@ -1,12 +1,14 @@
 #include <algorithm>
 
 #include "base/descriptor.hpp"
+#include "base/secrets.hpp"
 #include "cli/command_table.hpp"
 #include "cli/commands.hpp"
 #include "detect/plugin_host.hpp"
 #include "model/run_record.hpp"
 #include "process/bare_relay.hpp"
 #include "process/inherited_state.hpp"
+#include "process/spawn.hpp"
 #include "report/message.hpp"
 
 namespace gpurun {
@@ -61,6 +63,8 @@ int dispatch(const Strings& words) {
       return run_bare_relay({words.begin() + 1, words.end()});
     if (words.size() == 2 && words[0] == plugin_host_flag) return run_plugin_host(words[1]);
     InheritedState::capture();
+    // Slurm's hooks see no job output, and the variables that they export must stay as they are.
+    if (slurm_hook_in(words).empty()) learn_secrets(current_environment(), words);
     return choose_and_run(words);
   } catch (const std::exception& error) {
     if (const std::string hook = slurm_hook_in(words); !hook.empty()) {

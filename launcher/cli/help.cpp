@@ -12,7 +12,8 @@ constexpr std::string_view purpose =
     "Runs a distributed GPU job, names the cause if it fails, and repairs what is safe to repair.";
 constexpr std::string_view option_forms =
     "--foo-bar is also the variable GPURUN_FOO_BAR and the policy key foo-bar";
-constexpr std::string_view durations = "A DURATION is 500ms, 40s, 10m, 2h, or a number of seconds.";
+constexpr std::string_view durations =
+    "A DURATION is 500ms, 40s, 10m, 1h30m, 1:30:00, 1-00:00:00, or a number of seconds.";
 constexpr std::string_view statuses =
     "The exit status is the job's own, or 124: gpurun ended the job, 125: gpurun's own error,\n"
     "126: not executable, 127: not found.";

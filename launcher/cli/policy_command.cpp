@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "policy/hook_command.hpp"
 
 namespace gpurun {
 namespace {
@@ -7,7 +8,7 @@ namespace {
 void show(const Policy& policy) {
   const auto row = [](const std::string& text, const std::string& origin) {
     constexpr std::size_t column = 44;
-    print(cat(padded(text, column), "# ", origin, "\n"));
+    print(cat(padded(text, column), "# ", printable(origin), "\n"));
   };
   print("version: 1\n");
   for (const Option& option : all_options()) {
@@ -34,6 +35,10 @@ int policy_command(const Arguments& arguments) {
     return 0;
   }
   const Configuration checked({.files = {words[1]}, .flags = arguments.settings});
+  for (const PolicyEntry& entry : checked.policy.entries) {
+    if (const std::string problem = hook_problem(entry.run); !problem.empty())
+      warn(cat("the hook at ", entry.origin.to_string(), " can't run here: ", problem));
+  }
   print(cat(printable(words[1]), " is a valid policy\n"));
   return 0;
 }

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
 #include "base/files.hpp"
+#include "base/secrets.hpp"
 #include "cli/commands.hpp"
 #include "history/history.hpp"
-#include "history/secrets.hpp"
 #include "report/html_report.hpp"
 #include "report/json_report.hpp"
 #include "report/message.hpp"
@@ -14,8 +14,7 @@ namespace {
 RunRecord find_run(const Strings& words) {
   Strings paths = History().entries();
   if (!words.empty()) {
-    // A `--report` file has the job's secrets still, and the page is made to be sent on.
-    if (contains(words[0], "/") || path_exists(words[0])) return without_secrets(load_report(words[0]), {});
+    if (contains(words[0], "/") || path_exists(words[0])) return load_report(words[0]);
     std::erase_if(paths, [&](const std::string& path) {
       const std::string id = replace_all(base_name(path), ".json", "");
       return !id.starts_with(words[0]) && !id.ends_with(words[0]);
@@ -34,6 +33,16 @@ RunRecord find_run(const Strings& words) {
   throw UserError("no run is kept yet", "each that has a finding will be");
 }
 
+/// The file may have them still, and what is made of it may be sent on.
+void learn_secrets_of(const RunRecord& run) {
+  learn_secrets({}, run.command);
+  for (const AttemptRecord& attempt : run.attempts) {
+    for (const Correction& correction : attempt.corrections) {
+      for (const auto& [name, value] : correction.env) learn_secrets({{name, value.value_or("")}}, {});
+    }
+  }
+}
+
 std::string text_report(const RunRecord& run) {
   const MessageStyle style = MessageStyle::for_descriptor(STDOUT_FILENO);
   std::string text =
@@ -50,8 +59,9 @@ std::string text_report(const RunRecord& run) {
     for (const Finding& other : attempt.diagnosis.findings)
       text += printable(cat("  also seen: ", other.cause, ": ", other.summary)) + "\n";
   }
-  return text +
-         (run.next_time.empty() ? "" : cat("\nThis succeeds at once: ", printable(run.next_time), "\n"));
+  return text + (run.next_time.empty() || !can_be_shown_whole(run.next_time)
+                     ? ""
+                     : cat("\nThis succeeds at once: ", printable(run.next_time), "\n"));
 }
 
 }  // namespace
@@ -60,6 +70,7 @@ int report_command(const Arguments& arguments) {
   if (arguments.words.size() > 1) throw UserError("`gpurun report` takes one run");
   if (arguments.has("json") && arguments.has("html")) throw UserError("choose one of --json and --html");
   const RunRecord run = find_run(arguments.words);
+  learn_secrets_of(run);
   if (arguments.has("html") && isatty(STDOUT_FILENO) == 1) {
     const std::string path = cat("gpurun-", run.id.empty() ? "report" : base_name(run.id), ".html");
     if (const int error = write_atomically(path, html_report(run)))

@@ -4,7 +4,6 @@
 #include <csignal>
 
 #include "base/descriptor.hpp"
-#include "base/files.hpp"
 #include "base/locations.hpp"
 #include "cli/commands.hpp"
 #include "policy/trust.hpp"
@@ -22,7 +21,8 @@ constexpr int node_is_faulty = 42;
 /// No variable, home or working directory has a say: any of them may be a user's.
 Policy site_policy(const Arguments& arguments) {
   PolicySources sources{.flags = arguments.settings};
-  if (const std::string file = cat(site_folder, "/gpurun.yaml"); path_exists(file)) sources.files = {file};
+  if (const std::string file = policy_file_in(cat(site_folder, "/"), sources.warnings); !file.empty())
+    sources.files = {file};
   sources.is_privileged = true;
   return load_policy(sources);
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/text.hpp"
+#include "base/secrets.hpp"
 #include "report/finding_json.hpp"
 
 namespace gpurun {
@@ -32,6 +32,7 @@ Finding shortened(Finding cause) {
   shorten(cause.notes, few);
   shorten(cause.advice, few);
   shorten(cause.details, many);
+  for (auto& [name, value] : cause.captures) value = masked(value);
   cause.also_ranks.keep_lowest(most_ranks);
   while (cause.victims.size() > most_ranks) cause.victims.erase(std::prev(cause.victims.end()));
   return cause;
@@ -63,12 +64,13 @@ std::string encode(const Message& message) {
             {"host", message.host},         {"text", printable(message.text)},
             {"fields", message.fields}};
   if (message.cause) {
-    json["cause"] = json_of(shortened(*message.cause));
-    json["cause"].update({{"role", message.cause->role},
-                          {"urgency", message.cause->urgency},
-                          {"fatal", message.cause->fatal},
-                          {"explains", message.cause->explains},
-                          {"captures", message.cause->captures}});
+    const Finding cause = shortened(*message.cause);
+    json["cause"] = json_of(cause);
+    json["cause"].update({{"role", cause.role},
+                          {"urgency", cause.urgency},
+                          {"fatal", cause.fatal},
+                          {"explains", cause.explains},
+                          {"captures", cause.captures}});
   }
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
@@ -84,7 +86,7 @@ std::optional<Message> decode_message(std::string_view line) {
                     integer_from(json.at("member")),
                     json.at("yes"),
                     json.at("age"),
-                    printable(json.at("host").get<std::string>(), longest_text),
+                    without_controls(json.at("host").get<std::string>().substr(0, longest_text)),
                     printable(json.at("text").get<std::string>()),
                     json.at("fields").get<Fields>()};
     if (json.contains("cause")) message.cause = cause_from(json["cause"]);

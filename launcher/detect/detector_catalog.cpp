@@ -22,9 +22,9 @@ Strings search(Strings files, const std::string& variable, const std::string& ki
   for (const auto& folder : configuration_folders()) folders.push_back(cat(folder, "/", kind));
   folders.push_back(shipped_folder);
   for (const auto& folder : folders) {
-    for (const auto& path : list_folder(folder)) {
+    for (const auto& path : list_folder(expand_home(folder))) {
       const bool wanted =
-          std::ranges::any_of(suffixes, [&](const auto& suffix) { return path.ends_with(suffix); });
+          std::ranges::any_of(suffixes, [&](const auto& suffix) { return to_lower(path).ends_with(suffix); });
       const auto same_name = [&](const std::string& known) { return base_name(known) == base_name(path); };
       // A user's `nccl.yaml` adds to the shipped pack of that name; a plugin replaces its namesake.
       const bool hidden =
@@ -73,6 +73,15 @@ void DetectorCatalog::load(Pack& pack) {
   auto rules = parse_rule_pack(YamlValue::load(pack.path));
   pack.rule_count = rules.size();
   std::ranges::move(rules, std::back_inserter(rules_));
+}
+
+bool DetectorCatalog::drop_corrections(const Strings& packs) {
+  bool had_any = false;
+  for (Rule& rule : rules_) {
+    if (std::ranges::count(packs, rule.origin.name) > 0 && !std::exchange(rule.corrections, {}).empty())
+      had_any = true;
+  }
+  return had_any;
 }
 
 Strings DetectorCatalog::load_shipped_packs() {

@@ -31,6 +31,9 @@ class DetectorCatalog {
   [[nodiscard]] const Strings& plugins() const { return plugins_; }
   /// Whether the user or the site added any detector.
   [[nodiscard]] bool is_extended() const { return extended_; }
+  /// Takes the corrections out of these packs' rules. Returns whether they had any.
+  bool drop_corrections(const Strings& packs);
+
   /// Leaves a faulty plugin out of later attempts.
   void drop_plugin(const std::string& path) { std::erase(plugins_, path); }
 

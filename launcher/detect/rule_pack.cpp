@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/secrets.hpp"
 #include "model/causes.hpp"
 #include "stream/pattern_set.hpp"
 #include "stream/plain_text.hpp"
@@ -19,11 +20,27 @@ Enum enum_choice(const YamlValue& value, const std::string& what, const Strings&
 /// A site may make up causes, but one next to a known id is a slip.
 std::string read_cause(const YamlValue& value) {
   std::string cause = value.keyword();
-  const std::string nearest = find_cause(cause) == nullptr ? nearest_word(cause, known_cause_ids()) : cause;
-  if (nearest != cause && edit_distance(cause, nearest) <= 2) {
+  if (contains(cause, ",")) value.reject("a rule has one cause", "write a rule for each");
+  const std::string nearest = find_cause(cause) == nullptr ? nearest_word(cause, known_cause_ids()) : "";
+  if (!nearest.empty() && edit_distance(cause, nearest) <= 2) {
     value.reject(cat("unknown cause `", value.text(), "`"), cat("the closest cause is `", nearest, "`"));
   }
   return cause;
+}
+
+/// Lines are matched with straight quotes in place of curly ones, so the pattern needs them too.
+Pattern read_pattern(const YamlValue& value) {
+  const std::string written = value.line();
+  if (written.empty()) value.reject("an empty pattern matches every line");
+  std::string scratch;
+  return Pattern(std::string(plain_text(written, scratch)));
+}
+
+/// Without the line break that ends a YAML block.
+Strings read_sentences(const YamlValue& value) {
+  Strings all = value.texts();
+  for (auto& text : all) text.erase(text.find_last_not_of('\n') + 1);
+  return all;
 }
 
 RuleCorrection read_correction(const YamlValue& value) {
@@ -41,9 +58,10 @@ RuleCorrection read_correction(const YamlValue& value) {
     }
     if (name != "env" && name != "append") continue;
     for (const auto& [variable, setting] : item.entries()) {
-      if (name == "append") read.append[variable.text()] = setting.text();
+      if (name == "append") read.append[variable_name(variable)] = setting.text();
       if (name == "env")
-        correction.env[variable.text()] = setting.is_null() ? std::nullopt : std::optional(setting.text());
+        correction.env[variable_name(variable)] =
+            setting.is_null() ? std::nullopt : std::optional(setting.text());
     }
   }
   if (correction.id.empty() || !has_class) value.reject("a correction needs an `id` and a `class`");
@@ -59,19 +77,19 @@ Rule read_rule(const YamlValue& value) {
   for (const auto& [key, item] : value.entries()) {
     const std::string name = key.choice("key", keys);
     if (name == "cause") rule.cause = read_cause(item);
-    if (name == "match") rule.match = Pattern(item.text());
+    if (name == "match") rule.match = read_pattern(item);
     if (name == "match") rule.origin = item.origin();
-    if (name == "unless") rule.unless = Pattern(item.text());
+    if (name == "unless") rule.unless = read_pattern(item);
     if (name == "role") rule.role = enum_choice<Role>(item, "role", roles);
     if (name == "scope")
       rule.scope = enum_choice<RuleScope>(item, "scope", {"errors", "warnings", "anywhere"});
     if (name == "bystander") rule.from_bystander = item.boolean();
-    if (name == "summary") rule.summary = item.text();
-    if (name == "note") rule.note = item.text();
-    if (name == "advice") rule.advice = item.texts();
+    if (name == "summary") rule.summary = trim(item.text());
+    if (name == "note") rule.note = trim(item.text());
+    if (name == "advice") rule.advice = read_sentences(item);
     if (name == "explains") rule.explains = item.texts();
-    if (name == "matches") rule.matches = item.texts();
-    if (name == "ignores") rule.ignores = item.texts();
+    if (name == "matches") rule.matches = read_sentences(item);
+    if (name == "ignores") rule.ignores = read_sentences(item);
     if (name != "correction") continue;
     for (const auto& alternative : item.list()) rule.corrections.push_back(read_correction(alternative));
   }
@@ -119,12 +137,21 @@ Correction resolve(const RuleCorrection& rule, const Fields& captures, const Fie
 Finding Rule::to_finding(std::string_view line, const Fields& env, Finding finding) const {
   finding.explains = explains;
   finding.captures = match.captures(line);
-  for (auto& [name, value] : finding.captures) value = printable(value, longest_capture);
+  for (auto& [name, value] : finding.captures) {
+    // Only the whole line shows that a part of it is a secret.
+    const std::string_view place =
+        value.empty() ? "" : match.capture(line, match.find(line).value_or(line), name);
+    value = printable(masked_part(line, place), longest_capture);
+  }
   finding.summary = fill_in(summary, finding.captures);
   if (!note.empty()) finding.notes.push_back(fill_in(note, finding.captures));
   for (const auto& text : advice) finding.advice.push_back(fill_in(text, finding.captures));
-  for (const auto& correction : corrections)
-    finding.corrections.push_back(resolve(correction, finding.captures, env));
+  for (const auto& remedy : corrections) {
+    Correction correction = resolve(remedy, finding.captures, env);
+    const bool lacks_a_secret = std::ranges::any_of(
+        correction.env, [](const auto& edit) { return contains(edit.second.value_or(""), secret_mask); });
+    if (!lacks_a_secret) finding.corrections.push_back(std::move(correction));
+  }
   return finding;
 }
 

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/locations.hpp"
+#include "base/secrets.hpp"
 #include "report/json_report.hpp"
 
 namespace gpurun {
@@ -107,8 +108,9 @@ RunRecord load_report(const std::string& path) {
 bool is_earlier_start(const RunRecord& earlier, const RunRecord& current) {
   // The arguments may name the nodes, which a requeue changes.
   return earlier.slurm_job == current.slurm_job && earlier.slurm_restarts < current.slurm_restarts &&
-         earlier.member == current.member && earlier.folder == current.folder &&
-         earlier.command.size() == current.command.size() && earlier.command.at(0) == current.command.at(0);
+         earlier.member == current.member && masked(earlier.folder) == masked(current.folder) &&
+         earlier.command.size() == current.command.size() &&
+         masked(earlier.command.at(0)) == masked(current.command.at(0));
 }
 
 bool is_worth_keeping(const RunRecord& run) {

@@ -1,17 +1,19 @@
 #include "policy/layers.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/files.hpp"
 #include "base/locations.hpp"
 #include "model/causes.hpp"
+#include "policy/found_policy.hpp"
 #include "policy/presets.hpp"
 #include "policy/trust.hpp"
 
 namespace gpurun {
 namespace {
 
-constexpr int max_extends_depth = 8;
+constexpr std::size_t max_extends_depth = 8;
 
 /// One source's settings and entries.
 struct Layer {
@@ -19,6 +21,8 @@ struct Layer {
   std::vector<PolicyEntry> entries;
   /// It names a built-in policy to build on.
   std::optional<YamlValue> builtin;
+  bool is_sites = false;
+  bool is_found = false;
 };
 
 Layer read_layer(const YamlValue& file, std::optional<YamlValue>& extends) {
@@ -46,55 +50,127 @@ Layer builtin_layer(const std::string& name) {
   return read_layer(YamlValue::parse(builtin_policies().at(name), name), ignored);
 }
 
-/// Collects layers, the weakest first.
-class LayerStack {
+/// Reads files and what they extend into layers, the weakest first. A file is read only once.
+class LayerReader {
  public:
-  explicit LayerStack(bool is_privileged) : is_privileged_(is_privileged) {}
+  using Layers = std::vector<Layer>;
 
-  void add_file(const std::string& path, int depth = 0) {
+  explicit LayerReader(bool is_privileged) : is_privileged_(is_privileged) {}
+
+  [[nodiscard]] bool has_read(const std::string& path) const { return is_among(read_, path); }
+
+  Layers file(const std::string& path) {
     if (is_privileged_ && !is_in_safe_hands(path))
       throw UserError(
           cat("refusing ", path, ": another user owns, or may write to, it or a folder above it"));
+    if (has_read(path)) return {};
     std::optional<YamlValue> extends;
     Layer layer = read_layer(YamlValue::load(path), extends);
-    if (extends) add_named(*extends, depth + 1);
+    open_.push_back(path);
+    Layers layers = extends ? named(*extends) : Layers();
+    open_.pop_back();
+    read_.push_back(path);
     layers.push_back(std::move(layer));
+    return layers;
   }
 
-  void add_settings(const std::vector<Setting>& settings, const YamlValue* chosen_policy) {
-    Layer layer;
+  Layers settings(const std::vector<Setting>& settings, const YamlValue* chosen_policy) {
+    Layers layers;
+    Layer own;
     for (const Setting& setting : settings) {
-      if (&setting.value == chosen_policy) add_named(setting.value, 0);
-      if (setting.option->name != "policy") layer.settings.push_back(setting);
+      if (&setting.value == chosen_policy) layers = named(setting.value);
+      if (setting.option->name != "policy") own.settings.push_back(setting);
     }
-    layers.push_back(std::move(layer));
+    layers.push_back(std::move(own));
+    return layers;
   }
-
-  std::vector<Layer> layers;
 
  private:
-  void add_named(const YamlValue& name, int depth) {
-    if (builtin_policies().contains(name.keyword())) {
-      layers.push_back({.builtin = name});
-      return;
-    }
-    const std::string path = resolve_path(name.text(), name.origin());
+  static bool is_among(const Strings& files, const std::string& path) {
+    std::error_code unknown;
+    return std::ranges::any_of(
+        files, [&](const std::string& file) { return std::filesystem::equivalent(file, path, unknown); });
+  }
+
+  Layers named(const YamlValue& name) {
+    if (builtin_policies().contains(name.keyword())) return {{.builtin = name}};
+    const std::string path = resolve_path(name.line(), name.origin());
     if (!path_exists(path)) {
-      const bool is_path = contains(path, "/") || contains(path, ".");
-      name.reject(
-          is_path ? cat("cannot read ", path, ": ", errno_text()) : cat("unknown policy `", name.text(), "`"),
-          is_path ? ""
-                  : cat("the closest policy is `",
-                        nearest_word(name.text(), {"default", "observe", "resilient"}), "`"));
+      if (contains(name.text(), "/") || contains(name.text(), "."))
+        name.reject(cat("cannot read ", path, ": ", errno_text()));
+      name.reject(cat("unknown policy `", name.text(), "`"),
+                  suggest("policy", name.text(), {"default", "observe", "resilient"}));
     }
-    if (depth > max_extends_depth)
+    if (open_.size() > max_extends_depth || is_among(open_, path))
       name.reject("these policies extend each other in a circle, or more than 8 deep");
-    if (depth > 0) require_trusted(path);
-    add_file(path, depth);
+    if (!open_.empty() && !has_read(path)) require_trusted(path, open_.back());
+    return file(path);
   }
 
   bool is_privileged_;
+  /// Those whose `extends` is being followed.
+  Strings open_;
+  Strings read_;
 };
+
+std::vector<Layer> read_found(LayerReader& reader, const std::string& file, Policy::Found& found) {
+  if (file.empty() || reader.has_read(file)) return {};
+  require_trusted(file);
+  found.file = file;
+  std::vector<Layer> layers = reader.file(file);
+  for (Layer& layer : layers) {
+    layer.is_found = true;
+    disarm(layer.settings, layer.entries, found.skipped);
+  }
+  return layers;
+}
+
+/// The weakest first.
+std::vector<Layer> read_layers(const PolicySources& sources, Policy::Found& found) {
+  const YamlValue* chosen = nullptr;
+  for (const auto* settings : {&sources.variables, &sources.flags}) {
+    for (const Setting& setting : *settings)
+      chosen = setting.option->name == "policy" ? &setting.value : chosen;
+  }
+  const auto put_below = [](std::vector<Layer>& layers, const std::vector<Layer>& weaker) {
+    layers.insert(layers.begin(), weaker.begin(), weaker.end());
+  };
+  // A file that is reached twice counts where it is strongest, and as found only if nothing names it.
+  LayerReader reader(sources.is_privileged);
+  std::vector<Layer> layers = reader.settings(sources.flags, chosen);
+  put_below(layers, reader.settings(sources.variables, chosen));
+  std::vector<Layer> standing;
+  for (auto file = sources.files.rbegin(); file != sources.files.rend(); ++file) {
+    std::vector<Layer> own = reader.file(*file);
+    for (Layer& layer : own) layer.is_sites = file->starts_with(cat(site_folder, "/"));
+    put_below(standing, own);
+  }
+  put_below(layers, read_found(reader, sources.found, found));
+  put_below(layers, standing);
+  for (Layer& layer : layers) {
+    for (PolicyEntry& entry : layer.entries) entry.is_users = !layer.is_sites;
+  }
+  return layers;
+}
+
+/// The packs that no layer but a found one names.
+Strings found_rules(const std::vector<Layer>& layers) {
+  Policy of_found;
+  Policy of_others;
+  for (const Layer& layer : layers) {
+    for (const auto& [option, value] : layer.settings) {
+      if (option->name == "rules") option->set(layer.is_found ? of_found : of_others, value);
+    }
+  }
+  std::erase_if(of_found.rules,
+                [&](const auto& pack) { return std::ranges::count(of_others.rules, pack) > 0; });
+  for (const auto& pack : of_found.rules) {
+    // Reading /dev/stdin would take the job's input.
+    if (!replaceable_file(pack))
+      throw UserError(cat(pack, " is not a regular file"), {}, of_found.origins["rules"]);
+  }
+  return of_found.rules;
+}
 
 void apply_settings(const Layer& layer, Policy& policy) {
   for (const auto& [option, value] : layer.settings) option->set(policy, value);
@@ -112,22 +188,32 @@ void check_word(const YamlValue& word, const std::string& what, const Strings& b
   for (const auto& id : built_in) {
     if (contains(id, ".")) known.push_back(id.substr(0, id.find('.')) + ".*");
   }
-  word.reject(cat("unknown ", what, " `", word.text(), "`"),
-              cat("the closest is `", nearest_word(word.keyword(), known), "`"));
+  std::string help = suggest(what, word.keyword(), known);
+  if (help.empty() && what == "cause") help = "`gpurun explain` lists the causes";
+  if (contains(word.text(), ",")) help = "write several as a list, in `[ ]`";
+  word.reject(cat("unknown ", what, " `", word.text(), "`"), help);
 }
 
 }  // namespace
 
+std::string policy_file_in(const std::string& folder, Strings& warnings) {
+  const std::string usual = folder + "gpurun.yaml";
+  const std::string other = folder + "gpurun.yml";
+  if (!path_exists(usual)) return path_exists(other) ? other : "";
+  std::error_code missing;
+  if (path_exists(other) && !std::filesystem::equivalent(usual, other, missing))
+    warnings.push_back(
+        cat("both ", usual, " and ", other, " exist; only the first is read unless you name the other"));
+  return usual;
+}
+
 PolicySources discover_policy_sources() {
   PolicySources sources;
   for (const auto& folder : configuration_folders()) {
-    if (path_exists(folder + "/gpurun.yaml"))
-      sources.files.insert(sources.files.begin(), folder + "/gpurun.yaml");
+    if (const std::string file = policy_file_in(folder + "/", sources.warnings); !file.empty())
+      sources.files.insert(sources.files.begin(), file);
   }
-  if (path_exists("gpurun.yaml")) {
-    require_trusted("gpurun.yaml");
-    sources.files.emplace_back("gpurun.yaml");
-  }
+  sources.found = policy_file_in("", sources.warnings);
   for (const Option& option : all_options()) {
     const std::string text = environment_value(option.variable());
     if (text.empty()) continue;
@@ -142,34 +228,19 @@ PolicySources discover_policy_sources() {
 }
 
 Policy load_policy(const PolicySources& sources) {
-  const YamlValue* chosen = nullptr;
-  for (const auto* settings : {&sources.variables, &sources.flags}) {
-    for (const Setting& setting : *settings)
-      chosen = setting.option->name == "policy" ? &setting.value : chosen;
-  }
-  LayerStack stack(sources.is_privileged);
-  std::size_t site_layers = 0;
-  for (const auto& file : sources.files) {
-    stack.add_file(file);
-    if (file.starts_with(cat(site_folder, "/"))) site_layers = stack.layers.size();
-  }
-  stack.add_settings(sources.variables, chosen);
-  stack.add_settings(sources.flags, chosen);
-  for (std::size_t i = site_layers; i < stack.layers.size(); ++i) {
-    for (PolicyEntry& entry : stack.layers[i].entries) entry.is_users = true;
-  }
-
   Policy policy;
+  const std::vector<Layer> layers = read_layers(sources, policy.found);
+  policy.found.rules = found_rules(layers);
   const Layer defaults = builtin_layer("default");
   apply_settings(defaults, policy);
   policy.entries = defaults.entries;
   const Origin default_grace = policy.origins["grace"];
 
   // Only the strongest layer's choice of a built-in policy counts. Its entries come after everyone's own.
-  const auto named = std::find_if(stack.layers.rbegin(), stack.layers.rend(),
+  const auto named = std::find_if(layers.rbegin(), layers.rend(),
                                   [](const Layer& layer) { return layer.builtin.has_value(); });
   std::vector<PolicyEntry> own_entries;
-  for (const Layer& layer : stack.layers) {
+  for (const Layer& layer : layers) {
     if (layer.builtin && &layer == &*named) {
       policy.base = layer.builtin->keyword();
       policy.origins["policy"] = layer.builtin->origin();

@@ -15,16 +15,21 @@ struct Setting {
 
 /// Where a policy comes from, each part beating those before it.
 struct PolicySources {
-  /// The site's, the user's, then the project's.
+  /// The site's, then the user's.
   Strings files;
+  /// The working folder's. Unless another source names it, it may run nothing.
+  std::string found;
   std::vector<Setting> variables;
   std::vector<Setting> flags;
   /// Every file, also one that is named, must be beyond other users' reach.
   bool is_privileged = false;
+  Strings warnings;
 };
 
-/// The policy files that exist, and the GPURUN_ variables. Throws a UserError for a `./gpurun.yaml`
-/// that another user could have written.
+/// The folder's `gpurun.yaml` or `gpurun.yml`; empty if it has none. `folder` is empty or ends in a slash.
+std::string policy_file_in(const std::string& folder, Strings& warnings);
+
+/// The policy files that exist, and the GPURUN_ variables.
 PolicySources discover_policy_sources();
 
 /// Throws a UserError for any mistake but an unknown cause or correction: see `check_names`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "base/secrets.hpp"
 
 namespace gpurun {
 namespace {
@@ -41,6 +42,7 @@ constexpr Option option_table[] = {
 struct Setter {
   Policy& policy;
   const YamlValue& value;
+  bool names_file;
 
   void operator()(bool Policy::*field) const { policy.*field = value.boolean(); }
   void operator()(int Policy::*field) const { policy.*field = value.integer(1); }
@@ -55,13 +57,12 @@ struct Setter {
     policy.*field = none || value.duration() == 0 ? std::nullopt : std::optional(value.duration());
   }
   void operator()(std::string Policy::*field) const {
-    policy.*field = value.is_null() ? "" : value.text();
-    if (field == &Policy::key_file && !policy.key_file.empty())
-      policy.key_file = resolve_path(policy.key_file, value.origin());
+    policy.*field = value.is_null() ? "" : value.line();
+    if (names_file && !(policy.*field).empty()) policy.*field = resolve_path(policy.*field, value.origin());
   }
   void operator()(Strings Policy::*field) const {
     for (const auto& item : value.list()) {
-      const std::string path = resolve_path(item.text(), item.origin());
+      const std::string path = resolve_path(item.line(), item.origin());
       if (!path_exists(path)) item.reject(cat("cannot read ", path, ": ", errno_text()));
       if (std::ranges::count(policy.*field, path) == 0) (policy.*field).push_back(path);
     }
@@ -85,13 +86,13 @@ struct Speller {
     const auto& deadline = policy.*field;
     return deadline ? format_duration(*deadline) : "none";
   }
-  std::string operator()(std::string Policy::*field) const { return yaml_word(policy.*field); }
+  std::string operator()(std::string Policy::*field) const { return yaml_word(masked(policy.*field)); }
   std::string operator()(Strings Policy::*field) const { return yaml_list(policy.*field); }
   std::string operator()(std::vector<YamlValue> Policy::*field) const {
     Strings words;
     for (const auto& item : policy.*field)
       words.push_back(field == &Policy::apply ? item.text() : item.keyword());
-    return yaml_list(words);
+    return yaml_list(masked_command(words));
   }
 };
 
@@ -105,7 +106,7 @@ bool Option::is_list() const {
 }
 
 void Option::set(Policy& policy, const YamlValue& value) const {
-  std::visit(Setter{policy, value}, field);
+  std::visit(Setter{policy, value, names_file()}, field);
   policy.origins[std::string(name)] = value.origin();
 }
 
@@ -125,8 +126,10 @@ Strings option_names() {
 }
 
 std::string resolve_path(const std::string& path, const Origin& origin) {
-  if (path.starts_with("~/") && !environment_value("HOME").empty())
-    return environment_value("HOME") + path.substr(1);
+  if (std::string at_home = expand_home(path); at_home != path) return at_home;
+  // A policy that comes through a pipe has no folder.
+  if (origin.name == "/dev/stdin" || origin.name.starts_with("/dev/fd/") || origin.name.starts_with("/proc/"))
+    return path;
   const auto slash = origin.name.rfind('/');
   if (origin.line == 0 || path.starts_with('/') || slash == std::string::npos) return path;
   return origin.name.substr(0, slash + 1) + path;

@@ -23,6 +23,7 @@ struct Option {
   [[nodiscard]] std::string variable() const;
   /// Each layer adds to it, where other options replace.
   [[nodiscard]] bool is_list() const;
+  [[nodiscard]] bool names_file() const { return value_name == "FILE"; }
   /// Throws a UserError for a bad value. A relative path in a file is taken from that file's folder.
   void set(Policy& policy, const YamlValue& value) const;
   /// The value in force, as YAML.

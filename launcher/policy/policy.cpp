@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/secrets.hpp"
+#include "policy/hook_command.hpp"
+
 namespace gpurun {
 namespace {
 
@@ -19,10 +22,11 @@ void read_edits(const std::string& key, const YamlValue& value, PolicyEntry& ent
         setting.reject(cat("unknown change `", change, "`"), "the closest change is `halve`");
       }
       entry.args.push_back({name.text(), change});
-    } else if (name.text().empty() || contains(name.text(), "=")) {
-      name.reject(cat("`", name.text(), "` is no variable name"), "write NAME: value");
+      if (change != "remove") learn_secrets({{name.text(), change}}, {});
     } else {
-      entry.env[name.text()] = setting.is_null() ? std::nullopt : std::optional(setting.text());
+      auto& variable = entry.env[variable_name(name)];
+      if (!setting.is_null()) variable = setting.text();
+      learn_secrets({{name.text(), variable.value_or("")}}, {});
     }
   }
 }
@@ -51,9 +55,9 @@ bool Policy::permits(const Correction& correction) const {
 
 const PolicyEntry& Policy::entry_for(const std::string& cause) const {
   static const PolicyEntry otherwise{.origin = {"default"}};
-  const auto found = std::ranges::find_if(
+  const auto first = std::ranges::find_if(
       entries, [&](const PolicyEntry& entry) { return !entry.only_runs && entry.matches(cause); });
-  return found == entries.end() ? otherwise : *found;
+  return first == entries.end() ? otherwise : *first;
 }
 
 std::vector<const PolicyEntry*> Policy::hooks_for(const std::string& cause) const {
@@ -81,11 +85,12 @@ PolicyEntry read_entry(const YamlValue& value) {
     if (name == "times") entry.times = item.integer(0);
     if (name == "backoff") entry.backoff = item.duration();
     if (name == "env" || name == "args") read_edits(name, item, entry);
-    if (name == "run") entry.run = item.is_list() ? item.texts() : Strings{"/bin/sh", "-c", item.text()};
+    if (name == "run") entry.run = read_hook_command(item);
     if (name != "cause" && name != "action" && name != "run") retry_key = key;
   }
   if (entry.causes.empty())
     value.reject("this entry has no `cause`", "write, for example, {cause: hardware.*, action: kill}");
+  learn_secrets({}, entry.run);
   entry.only_runs = !entry.run.empty() && !has_action && !retry_key;
   const bool edits = !entry.env.empty() || !entry.args.empty();
   const bool starts_again = entry.action == Action::repair || entry.action == Action::requeue;
@@ -100,7 +105,17 @@ std::string yaml_word(const std::string& text) {
   const auto is_plain = [](char c) { return is_alnum(c) || contains("-_./", {&c, 1}); };
   const bool plain =
       !text.empty() && text != "-" && to_lower(text) != "null" && std::ranges::all_of(text, is_plain);
-  return plain ? text : cat("'", replace_all(text, "'", "''"), "'");
+  if (plain) return text;
+  const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7F; };
+  if (std::ranges::none_of(text, is_control)) return cat("'", replace_all(text, "'", "''"), "'");
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string escaped;
+  for (const unsigned char c : replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"")) {
+    escaped += c == '\n'       ? "\\n"
+               : is_control(c) ? cat("\\x", digits[c / 16U], digits[c % 16U])
+                               : cat(static_cast<char>(c));
+  }
+  return cat('"', escaped, '"');
 }
 
 std::string yaml_list(const Strings& words) {
@@ -118,12 +133,14 @@ std::string spell_entry(const PolicyEntry& entry) {
   if (entry.backoff) parts.push_back("backoff: " + format_duration(*entry.backoff));
   Strings env;
   for (const auto& [name, value] : entry.env)
-    env.push_back(cat(yaml_word(name), ": ", value ? yaml_word(*value) : "null"));
+    env.push_back(cat(yaml_word(name), ": ", value ? yaml_word(masked_value(name, *value)) : "null"));
   if (!env.empty()) parts.push_back(cat("env: {", join(env, ", "), "}"));
   Strings args;
-  for (const auto& [flag, change] : entry.args) args.push_back(cat(yaml_word(flag), ": ", yaml_word(change)));
+  for (const auto& [flag, change] : entry.args)
+    args.push_back(
+        cat(yaml_word(flag), ": ", yaml_word(change == "remove" ? change : masked_value(flag, change))));
   if (!args.empty()) parts.push_back(cat("args: {", join(args, ", "), "}"));
-  if (!entry.run.empty()) parts.push_back("run: " + yaml_list(entry.run));
+  if (!entry.run.empty()) parts.push_back("run: " + yaml_list(masked_command(entry.run)));
   return cat("{", join(parts, ", "), "}");
 }
 

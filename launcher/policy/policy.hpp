@@ -77,6 +77,12 @@ struct Policy {
   std::map<std::string, Origin> origins;
   bool grace_is_users = false;
   bool has_own_entries = false;
+  /// The policy that was only found in the working folder, the keys skipped in it, and its rule packs.
+  struct Found {
+    std::string file;
+    Strings skipped;
+    Strings rules;
+  } found;
 
   [[nodiscard]] bool permits(const Correction& correction) const;
   /// `--allow rerun`: a start-up may be run again, whatever it changed.
@@ -88,7 +94,7 @@ struct Policy {
 };
 
 PolicyEntry read_entry(const YamlValue& value);
-/// One line of YAML that `read_entry` reads back.
+/// One line of YAML that `read_entry` reads back, with secrets masked.
 std::string spell_entry(const PolicyEntry& entry);
 /// Quotes a value where YAML needs it.
 std::string yaml_word(const std::string& text);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/duration.hpp"
+#include "base/secrets.hpp"
 #include "launchers/rewrite.hpp"
 
 namespace gpurun {
@@ -26,10 +27,12 @@ bool is_valid_preset(const Correction& correction) {
 }  // namespace
 
 Correction read_preset(const YamlValue& word) {
-  const std::string text = word.text();
+  const std::string text = word.line();
+  learn_secrets({}, {text});
   const std::size_t mark = std::min(text.find_first_of(":="), text.size());
   const std::string rest = text.substr(std::min(mark + 1, text.size()));
   if (mark > 0 && mark < text.size() && text[mark] == '=') {
+    variable_name(YamlValue::word(text.substr(0, mark), word.origin().to_string()));
     // No `from` can equal what the environment has, so the agent always enforces it.
     return {.id = "env",
             .risk = CorrectionClass::changes_results,

@@ -44,20 +44,27 @@ bool is_in_safe_hands(const std::string& path) {
   return true;
 }
 
-void require_trusted(const std::string& path) {
+void require_trusted(const std::string& path, const std::string& extended_by) {
   const auto refuse = [&](const std::string& why, const std::string& way_out) {
-    throw UserError(cat("refusing ", path, ": ", why, ", and a policy can run commands"), way_out);
+    throw UserError(cat("refusing ", path, ": ", why), way_out);
   };
   struct stat link {};
   struct stat file {};
+  struct stat extender {};
   if (lstat(path.c_str(), &link) != 0 || stat(path.c_str(), &file) != 0) return;
+  const bool is_extended = stat(extended_by.c_str(), &extender) == 0 && S_ISREG(extender.st_mode);
+  const std::string naming = cat("read it, and name it with `--policy ", shell_quoted(path), "`");
   for (const uid_t owner : {link.st_uid, file.st_uid}) {
-    if (owner != geteuid() && owner != 0)
-      refuse("another user owns it", "read it and make a copy of your own, or start from another folder");
+    if (owner != geteuid() && owner != 0 && !(is_extended && owner == extender.st_uid))
+      refuse("another user owns it", extended_by.empty() ? naming : "read it, and make a copy of your own");
   }
   if (!S_ISREG(file.st_mode)) refuse("it is not a regular file", "remove it");
-  if ((file.st_mode & S_IWOTH) != 0 || ((file.st_mode & S_IWGRP) != 0 && !is_private_group(file.st_gid))) {
-    refuse("other users may write to it", cat("run `chmod go-w ", shell_quoted(path), "`"));
+  mode_t others = file.st_mode & (S_IWOTH | S_IWGRP);
+  if (is_extended)
+    others &= ~(extender.st_mode & (extender.st_gid == file.st_gid ? S_IWOTH | S_IWGRP : S_IWOTH));
+  if ((others & S_IWOTH) != 0 || (others != 0 && !is_private_group(file.st_gid))) {
+    refuse("other users may write to it",
+           cat("run `chmod go-w ", shell_quoted(path), "`", extended_by.empty() ? ", or " + naming : ""));
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "base/text.hpp"
+#include "base/secrets.hpp"
 
 namespace gpurun {
 namespace {
@@ -11,6 +11,11 @@ std::set<int> ranks_at(const Json& json, const char* key) {
   std::set<int> ranks;
   for (const Json& rank : json.value(key, Json::array())) ranks.insert(integer_from(rank));
   return ranks;
+}
+
+Strings masked_lines(Strings lines) {
+  for (auto& line : lines) line = masked(line);
+  return lines;
 }
 
 }  // namespace
@@ -23,13 +28,16 @@ Json json_of(const std::vector<Correction>& corrections) {
   Json all = Json::array();
   for (const auto& correction : corrections) {
     Json env = Json::object();
-    for (const auto& [name, value] : correction.env) env[name] = value ? Json(*value) : Json();
+    for (const auto& [name, value] : correction.env)
+      env[name] = value ? Json(masked_value(name, *value)) : Json();
+    // With one variable, `from` and `to` are its values.
+    const std::string variable = correction.env.size() == 1 ? correction.env.begin()->first : "";
     all.push_back({{"id", correction.id},
                    {"class", name_of(correction.risk)},
-                   {"from", or_null(correction.from)},
-                   {"to", or_null(correction.to)},
+                   {"from", or_null(masked_value(variable, correction.from))},
+                   {"to", or_null(masked_value(variable, correction.to))},
                    {"env", env},
-                   {"description", or_null(correction.description)},
+                   {"description", or_null(masked(correction.description))},
                    {"host", or_null(correction.host)}});
   }
   return all;
@@ -38,18 +46,19 @@ Json json_of(const std::vector<Correction>& corrections) {
 Json json_of(const Finding& finding) {
   Json evidence = Json::array();
   for (const auto& item : finding.evidence) {
-    evidence.push_back(
-        {{"source", item.source}, {"line", item.line > 0 ? Json(item.line) : Json()}, {"text", item.text}});
+    evidence.push_back({{"source", masked(item.source)},
+                        {"line", item.line > 0 ? Json(item.line) : Json()},
+                        {"text", masked(item.text)}});
   }
   return {{"id", finding.cause},
           {"rank", finding.rank ? Json(*finding.rank) : Json()},
           {"host", or_null(finding.host)},
-          {"summary", finding.summary},
+          {"summary", masked(finding.summary)},
           {"evidence", evidence},
-          {"advice", finding.advice},
-          {"frame", or_null(finding.frame)},
-          {"notes", finding.notes},
-          {"details", finding.details},
+          {"advice", masked_lines(finding.advice)},
+          {"frame", or_null(masked(finding.frame))},
+          {"notes", masked_lines(finding.notes)},
+          {"details", masked_lines(finding.details)},
           {"also_ranks", finding.also_ranks.as_set()},
           {"victims", finding.victims},
           {"corrections", json_of(finding.corrections)},

@@ -8,7 +8,7 @@ namespace gpurun {
 
 using Json = nlohmann::ordered_json;
 
-/// As docs/report.md describes them.
+/// As docs/report.md describes them, with secrets masked.
 Json json_of(const Finding& finding);
 Json json_of(const std::vector<Correction>& corrections);
 Json or_null(const std::string& text);

@@ -115,7 +115,7 @@ std::string html_report(const RunRecord& run) {
   Html body = labelled(cat("span.outcome.", outcome), outcome) + labelled("h1", headline) +
               labelled("p.hint", describe_run(run)) + quoted_lines({spell_command(run.command)}) +
               attempts_timeline(run);
-  if (!run.next_time.empty())
+  if (!run.next_time.empty() && can_be_shown_whole(run.next_time))
     body += remark("Next time", "This succeeds at once:") + quoted_lines({run.next_time});
   for (const AttemptRecord& attempt : run.attempts) body += attempt_section(attempt);
   return cat(page_head, (labelled("title", "gpurun: " + headline) + Html::element("body", body)).markup(),

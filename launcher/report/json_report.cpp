@@ -1,7 +1,7 @@
 #include "report/json_report.hpp"
 
 #include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/secrets.hpp"
 #include "report/finding_json.hpp"
 
 namespace gpurun {
@@ -37,7 +37,7 @@ Json attempt_json(const AttemptRecord& attempt) {
           {"exit_code", attempt.exit_code},
           {"cause", cause_or_null(attempt.diagnosis.cause)},
           {"corrections", json_of(attempt.corrections)},
-          {"action", or_null(attempt.action)},
+          {"action", or_null(masked(attempt.action))},
           {"started", rounded(attempt.started)},
           {"ranks", ranks},
           {"gpus", gpus}};
@@ -133,7 +133,7 @@ std::string json_report(const RunRecord& run) {
   }
   const AttemptRecord* const failure = run.last_failure();
   return text_of({{"schema", schema_version},
-                  {"command", run.command},
+                  {"command", masked_command(run.command)},
                   {"exit_code", run.exit_code},
                   {"outcome", name_of(run.outcome)},
                   {"cause", failure == nullptr ? Json() : cause_or_null(failure->diagnosis.cause)},
@@ -141,7 +141,7 @@ std::string json_report(const RunRecord& run) {
                   {"attempts", attempts},
                   {"id", or_null(run.id)},
                   {"host", or_null(run.host)},
-                  {"folder", or_null(run.folder)},
+                  {"folder", or_null(masked(run.folder))},
                   {"slurm_job", or_null(run.slurm_job)},
                   {"slurm_restarts", run.slurm_restarts},
                   {"member", run.member ? Json(*run.member) : Json()},
@@ -149,7 +149,7 @@ std::string json_report(const RunRecord& run) {
                    {{"attempts", run.budget.attempts},
                     {"other_starts", run.budget.other_starts},
                     {"granted", run.budget.granted}}},
-                  {"next_time", or_null(run.next_time)}});
+                  {"next_time", or_null(masked(run.next_time))}});
 }
 
 std::string json_history(const std::vector<RunRecord>& runs, const std::map<std::string, int>& totals) {
@@ -157,7 +157,7 @@ std::string json_history(const std::vector<RunRecord>& runs, const std::map<std:
   for (const RunRecord& run : runs) {
     all.push_back({{"id", run.id},
                    {"started", rounded(run.attempts.at(0).started)},
-                   {"command", run.command},
+                   {"command", masked_command(run.command)},
                    {"exit_code", run.exit_code},
                    {"outcome", name_of(run.outcome)},
                    {"cause", or_null(run.cause_id())}});

@@ -9,6 +9,7 @@
 #include <ctime>
 
 #include "base/files.hpp"
+#include "base/secrets.hpp"
 
 namespace gpurun {
 namespace {
@@ -57,12 +58,18 @@ std::string spell_time(double since_1970) {
 
 std::string spell_command(const Strings& command) {
   Strings words;
-  for (const auto& word : command) words.push_back(shell_quoted(word));
+  for (const auto& word : masked_command(command)) words.push_back(shell_quoted(word));
   return join(words, " ");
 }
 
 std::string_view spell_outcome(Outcome outcome) {
   return outcome == Outcome::running ? "unfinished" : name_of(outcome);
+}
+
+bool can_be_shown_whole(const std::string& command) {
+  // Room is left for the words that lead up to it.
+  constexpr std::size_t longest = 1500;
+  return printable(command, longest) == command;
 }
 
 std::string describe_run(const RunRecord& run) {
@@ -136,9 +143,11 @@ std::string MessageStyle::user_error(const UserError& error) const {
     out += cat("  ", paint("34", "-->"), " ", printable(origin.to_string()),
                origin.line > 0 ? cat(":", origin.column) : "", "\n");
   }
-  const std::string source =
-      origin.line > 0 ? printable(nth_line(origin.name, origin.line), shown_line_bytes) : "";
-  if (const auto column = static_cast<std::size_t>(std::max(origin.column, 1) - 1); column < source.size()) {
+  const std::string written = origin.line > 0 ? nth_line(origin.name, origin.line) : "";
+  const std::string source = printable(written, shown_line_bytes);
+  const auto before =
+      std::string_view(written).substr(0, static_cast<std::size_t>(std::max(origin.column, 1) - 1));
+  if (const std::size_t column = masked_part(written, before).size(); column < source.size()) {
     const std::string number = cat(" ", origin.line, " ");
     const std::size_t width = std::min(source.find_first_of(":,]} ", column + 1), source.size()) - column;
     out += cat(paint("34", number + "|"), " ", source, "\n", std::string(number.size(), ' '),

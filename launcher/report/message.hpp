@@ -7,7 +7,7 @@
 
 namespace gpurun {
 
-/// Words gpurun's messages for a person. Every text that passes through is stripped of control codes.
+/// Words gpurun's messages for a person. Every text that passes through is made `printable`.
 class MessageStyle {
  public:
   /// In colour if `fd` is a terminal and NO_COLOR is not set.
@@ -43,8 +43,10 @@ std::string whereabouts(const Finding& finding);
 std::string spell_seconds(double seconds);
 /// In the local time zone.
 std::string spell_time(double since_1970);
-/// For a shell.
+/// For a shell, with secrets masked.
 std::string spell_command(const std::vector<std::string>& command);
+/// Whether a command for reuse would reach the reader as it is: not cut, and with no character replaced.
+bool can_be_shown_whole(const std::string& command);
 /// A stored run that is still `running` is "unfinished": its gpurun may have been killed.
 std::string_view spell_outcome(Outcome outcome);
 /// Its id, and when and where it ran.

@@ -1,5 +1,6 @@
 #include "run/announcements.hpp"
 
+#include "base/secrets.hpp"
 #include "policy/presets.hpp"
 #include "report/message.hpp"
 
@@ -31,19 +32,24 @@ Finding describe_repair(const RunRecord& run) {
     if (corrected && cause && !cause->advice.empty())
       summary.advice.push_back("to make it permanent, " + cause->advice[0]);
   }
-  if (!run.next_time.empty()) summary.advice.push_back("until then, this succeeds at once: " + run.next_time);
+  if (!run.next_time.empty()) {
+    const char* const proviso = contains(run.next_time, secret_mask) ? "with your secrets put back, " : "";
+    summary.advice.push_back(cat("until then, ", proviso, "this succeeds at once: ", run.next_time));
+  }
   return summary;
 }
 
 std::string corrected_command(Strings flags, const JobSpec& first, const JobSpec& last) {
   Strings unset;
   Strings set;
+  bool needs_env = false;
   for (const auto& [name, value] : first.env) {
     if (!last.env.contains(name)) unset.push_back("-u " + shell_quoted(name));
   }
   for (const auto& [name, value] : last.env) {
-    if (!first.env.contains(name) || first.env.at(name) != value)
-      set.push_back(cat(name, "=", shell_quoted(value)));
+    if (first.env.contains(name) && first.env.at(name) == value) continue;
+    set.push_back(cat(shell_quoted(name), "=", shell_quoted(masked_value(name, value))));
+    needs_env = needs_env || !std::ranges::all_of(name, [](char c) { return is_alnum(c) || c == '_'; });
   }
   bool is_changed = !unset.empty() || !set.empty() || first.command != last.command;
   for (const Correction& correction : last.corrections) {
@@ -57,10 +63,12 @@ std::string corrected_command(Strings flags, const JobSpec& first, const JobSpec
   flags.insert(flags.begin(), "gpurun");
   flags.emplace_back("--");
   flags.insert(flags.end(), last.command.begin(), last.command.end());
-  Strings words = unset.empty() ? Strings() : Strings{"env", join(unset, " ")};
+  Strings words = unset;
+  if (needs_env || !unset.empty()) words.insert(words.begin(), "env");
   words.insert(words.end(), set.begin(), set.end());
   words.push_back(spell_command(flags));
-  return join(words, " ");
+  const std::string command = join(words, " ");
+  return can_be_shown_whole(command) ? command : "";
 }
 
 }  // namespace gpurun

@@ -12,7 +12,7 @@ std::string describe_action(const Policy& policy, const Decision& decision, cons
 Finding describe_repair(const RunRecord& run);
 
 /// A shell command that starts with every correction of `last` in force, so that no attempt is lost;
-/// empty if there is none.
+/// exact but for its masked secrets. Empty if there is none, or if a message can't show it as it is.
 std::string corrected_command(Strings flags, const JobSpec& first, const JobSpec& last);
 
 }  // namespace gpurun

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "base/files.hpp"
-#include "history/secrets.hpp"
+#include "base/secrets.hpp"
 #include "report/json_report.hpp"
 
 namespace gpurun {
@@ -56,11 +56,12 @@ void clear_report(const Policy& policy) {
 }
 
 Strings save_record(const Policy& policy, const JobSpec& job, RunRecord& run) {
+  learn_secrets(job.env, job.command);
   Strings warnings;
   const bool is_kept = !policy.no_history && is_worth_keeping(run);
   try {
     if (is_kept && run.id.empty()) run.id = History::new_id();
-    const int error = is_kept ? History().keep(without_secrets(run, job.env)) : 0;
+    const int error = is_kept ? History().keep(run) : 0;
     if (error != 0) throw std::system_error(error, std::generic_category());
   } catch (const std::system_error& error) {
     // gpurun prints nothing for a job that went well.

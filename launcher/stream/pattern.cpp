@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "stream/pattern_branches.hpp"
+#include "stream/required_literals.hpp"
 
 namespace gpurun {
 
@@ -22,7 +23,9 @@ const re2::RE2& Pattern::compiled() const {
   return *compiled_;
 }
 
-std::string Pattern::error() const { return compiled().error(); }
+std::string Pattern::error() const {
+  return nests_too_deeply(expression_) ? "its groups are nested too deeply" : compiled().error();
+}
 
 std::optional<std::string_view> Pattern::find(std::string_view text, TextSketch& sketch) const {
   if (!branches_) branches_ = std::make_shared<PatternBranches>(expression_);

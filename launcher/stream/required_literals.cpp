@@ -10,6 +10,7 @@ namespace {
 /// Longer literals are rarer, but past this length fewer of them is worth more.
 constexpr std::size_t long_enough = 15;
 constexpr std::size_t rare_enough = 7;
+constexpr int deepest_group = 200;
 
 std::size_t shortest(const Strings& literals) {
   return literals.empty() ? 0 : std::ranges::min(literals, {}, &std::string::size).size();
@@ -52,7 +53,7 @@ class PatternWalker {
       if (!all) all.emplace();
       all->insert(all->end(), branch.begin(), branch.end());
     } while (take('|'));
-    return all;
+    return too_deep_ ? Strings() : all;
   }
 
   Strings alternatives() {
@@ -63,7 +64,7 @@ class PatternWalker {
       certain = certain && !branch.empty();
       all.insert(all.end(), branch.begin(), branch.end());
     } while (take('|'));
-    return certain ? all : Strings{};
+    return certain && !too_deep_ ? all : Strings{};
   }
 
   /// None if flags that one sets could reach into the next.
@@ -77,7 +78,12 @@ class PatternWalker {
       sequence(&one.required);
       one.expression = cat(flags, from.substr(0, from.size() - rest_.size()));
     } while (take('|'));
-    return sets_flags_ || !rest_.empty() ? std::vector<Alternative>() : all;
+    return sets_flags_ || too_deep_ || !rest_.empty() ? std::vector<Alternative>() : all;
+  }
+
+  bool is_too_deep() {
+    alternatives();
+    return too_deep_;
   }
 
  private:
@@ -140,7 +146,14 @@ class PatternWalker {
       sets_flags_ = true;
       return {};
     }
+    if (depth_ == deepest_group) {
+      too_deep_ = true;
+      rest_ = {};
+      return {};
+    }
+    ++depth_;
     Strings inner = alternatives();
+    --depth_;
     take(')');
     return inner;
   }
@@ -221,6 +234,8 @@ class PatternWalker {
   bool names_digit_ = false;
   Strings runs_with_digits_;
   bool sets_flags_ = false;
+  int depth_ = 0;
+  bool too_deep_ = false;
 };
 
 }  // namespace
@@ -232,6 +247,8 @@ std::optional<Strings> literals_where_digits_matter(std::string_view pattern, Di
 std::vector<Alternative> alternatives_of(std::string_view pattern) {
   return contains(pattern, "\\Q") ? std::vector<Alternative>() : PatternWalker(pattern).split();
 }
+
+bool nests_too_deeply(std::string_view pattern) { return PatternWalker(pattern).is_too_deep(); }
 
 Strings required_literals(std::string_view pattern) {
   if (contains(pattern, "\\Q")) return {};  // Quoting changes what every other character means.

@@ -12,6 +12,9 @@ namespace gpurun {
 /// RE2's own FilteredRE2 would have to compile every pattern at start-up to find these.
 Strings required_literals(std::string_view pattern);
 
+/// Whether its groups lie deeper than the functions here will follow. They find nothing in such a pattern.
+bool nests_too_deeply(std::string_view pattern);
+
 /// One of a pattern's top-level alternatives.
 struct Alternative {
   /// A pattern of its own, with the flags of the whole.

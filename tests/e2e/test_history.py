@@ -39,7 +39,9 @@ def test_only_runs_with_a_finding_are_kept_and_only_for_the_user(box):
 
 
 def test_secrets_are_masked_wherever_the_job_repeats_them(box):
-    box.write("gpurun.yaml", "on: [{cause: '*', action: retry, times: 1, env: {DB_PASSWORD: SECRET6x}}]")
+    entry = "{cause: '*', action: retry, times: 1, env: {DB_PASSWORD: SECRET6x}, run: cat >> hook.json}"
+    policy = ["--restartable", "--policy", box.write("p.yaml", f"on: [{entry}]")]
+    box.write("report.json", "{}", 0o644)
     words = [
         "--api-key",
         "SECRET1x",
@@ -49,15 +51,24 @@ def test_secrets_are_masked_wherever_the_job_repeats_them(box):
     ]
     plain = ["--max_tokens", "4096", "--tokenizer=gpt2-large"]
     job = f'echo "{PORT_ERROR} $HF_TOKEN $2 $DB_PASSWORD hf_SECRET7abcdefghijklmnop"; AUTH_TOKEN=SECRET8x; exit 1'
-    box.run(["sh", "-c", job, "job", *words, *plain], env={"HF_TOKEN": "SECRET5x"})
+    result = box.run(["sh", "-c", job, "job", *words, *plain], *policy, env={"HF_TOKEN": "SECRET5x"})
     (kept,) = (box.folder / RUNS).iterdir()
-    assert "SECRET" not in kept.read_text()
+    for text in (kept.read_text(), box.read("report.json"), box.read("hook.json"), result.err):
+        assert "***" in text and "SECRET" not in text
+    assert stat.S_IMODE((box.folder / "report.json").stat().st_mode) == 0o600
     assert json.loads(kept.read_text())["command"][-5:] == [
         "https://me:***@host/data",
         "WANDB_API_KEY=***",
         *plain,
     ]
     assert "SECRET1" not in box.gpurun("report", "--html", "report.json").out
+
+
+def test_a_run_that_gpurun_never_finished_is_shown_as_such(box):
+    report = box.run(FAILS).report
+    box.write(f"{RUNS}/{report['id']}.json", json.dumps({**report, "outcome": "running"}))
+    assert " unfinished " in box.gpurun("history").out
+    assert "unfinished: gpurun still runs, or was killed" in box.gpurun("report").out
 
 
 def test_a_damaged_entry_hides_no_other(box):

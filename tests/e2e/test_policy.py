@@ -8,6 +8,7 @@ import pytest
 from harness import GPURUN, OOM_ERROR, PORT_ERROR, ROOT, wait_until
 
 FAILS_TO_START = f"echo attempt $GPURUN_ATTEMPT; echo '{PORT_ERROR}' >&2; exit 1"
+NAMED = ("--policy", "gpurun.yaml")
 RETRY = "on: [{cause: rendezvous.*, action: retry}]"
 
 
@@ -19,6 +20,7 @@ RETRY = "on: [{cause: rendezvous.*, action: retry}]"
         ("on:\n  - cause: hardwre.*", "2:12", "`hardware.*`"),
         ("on:\n  - {cause: unknown, action: kil}", "2:30", "`kill`"),
         ("grace: 10 mins", "1:8", "`10m`"),
+        ("grace: 1:30", "1:8", "`1m30s` or `1h30m`"),
         ("allow: [slowr]", "1:9", "`slower`"),
         ("extends: resiliant", "1:10", "`resilient`"),
         ("extends: gpurun.yaml", "1:10", "circle"),
@@ -115,10 +117,31 @@ def test_a_policy_that_others_may_write_is_refused(box):
         assert "another user owns it" in box.run("exit 1").err
 
 
+@pytest.mark.parametrize("name", ["gpurun.yaml", "gpurun.yml"])
+def test_a_policy_that_is_only_found_runs_nothing_until_it_is_named(box, name):
+    fix = "{id: fix, class: neutral, env: {FIX: set}}"
+    box.write("rules.yaml", f"rules: [{{cause: site.x, match: mirror is offline, correction: {fix}}}]")
+    box.write(name, "{restartable: true, rules: rules.yaml, on: [{cause: '*', run: echo >> ran}]}")
+    job = '[ -n "$FIX" ] || { echo mirror is offline; exit 1; }'
+    found = box.run(job)
+    assert (found.status, found.cause["id"], box.read("ran")) == (1, "site.x", "")
+    assert found.err.count("warning") == 1 and f"`--policy {name}`" in found.err
+    named = box.run(job, "--policy", name)
+    assert (named.status, box.read("ran")) == (0, "\n") and "warning" not in named.err
+
+
+def test_secrets_in_a_policy_are_not_shown(box):
+    entry = "{cause: '*', action: retry, env: {A_TOKEN: hush}, run: [x, --password, hush]"
+    shown = box.gpurun("policy", "show", "--policy", box.write("p.yaml", f"on: [{entry}}}]")).out
+    assert "hush" not in shown and box.gpurun("policy", "check", box.write("p.yaml", shown)).status == 0
+    refused = box.gpurun("policy", "check", box.write("p.yaml", f"on: [{entry}, tims: 1}}]"))
+    assert "`times`" in refused.err and "hush" not in refused.err
+
+
 def test_a_kill_rule_ends_the_job_and_its_hook_gets_the_report(box):
     box.write("gpurun.yaml", "on: [{cause: memory.*, action: kill, run: 'cat > seen.json'}]")
     job = f"trap '' TERM; printf '\\033[31m[rank2]: {OOM_ERROR[:30]}'; sleep 0.2; printf '{OOM_ERROR[30:]} $(touch owned)\\a\\r'; sleep 1000"
-    result = box.run(job, "--grace", "200ms")
+    result = box.run(job, "--grace", "200ms", *NAMED)
     assert (result.status, result.report["outcome"], result.cause["rank"], box.survivors()) == (
         124,
         "killed",
@@ -138,14 +161,16 @@ def test_observe_never_kills(box):
 
 def test_an_annotate_hook_hears_of_a_survived_error(box):
     box.write("gpurun.yaml", "on: [{cause: memory.*, action: annotate, run: [tee, seen.json]}]")
-    assert box.run(f"echo '{OOM_ERROR}'").status == 0
+    assert box.run(f"echo '{OOM_ERROR}'", *NAMED).status == 0
     assert "memory.gpu-oom" in box.read("seen.json")
 
 
 def test_a_failing_hook_leaves_the_status_alone(box):
     box.write("gpurun.yaml", "on: [{cause: unknown, run: [./missing]}]")
-    result = box.run("exit 4")
+    result = box.run("exit 4", *NAMED)
     assert result.status == 4 and "could not run" in result.err
+    checked = box.gpurun("policy", "check", "gpurun.yaml")
+    assert checked.status == 0 and "can't run here: ./missing" in checked.err
 
 
 def test_a_retry_entry_edits_arguments_and_variables(box):
@@ -162,8 +187,8 @@ def test_a_retry_entry_edits_arguments_and_variables(box):
         ),
         "--batch_size=32",
     ]
-    assert box.run(job).attempts == 1, "nothing shows that this was start-up"
-    result = box.run(job, "--restartable")
+    assert box.run(job, *NAMED).attempts == 1, "nothing shows that this was start-up"
+    result = box.run(job, "--restartable", *NAMED)
     assert (result.status, result.out) == (0, "--batch_size=32\n--batch_size=16 lean\n--batch_size=8 lean\n")
 
 

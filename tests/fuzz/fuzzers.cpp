@@ -4,12 +4,12 @@
 #include <gpurun/fatbin.hpp>
 
 #include "agent/agent_record.hpp"
+#include "base/secrets.hpp"
 #include "cluster/channel/records.hpp"
 #include "cluster/coordinator.hpp"
 #include "cluster/shared_corrections.hpp"
 #include "fake_host.hpp"
 #include "hang/hang_detector.hpp"
-#include "history/secrets.hpp"
 #include "launchers/forwarding.hpp"
 #include "policy/presets.hpp"
 #include "rendezvous/conflicts.hpp"
@@ -38,7 +38,7 @@ void fuzz_command_lines(const std::string& text) {
   for (const auto& id : agent_corrections()) with_correction(job, {id, {}, "29500", "2"}, false);
   for (const char* change : {"halve", "remove", "add", "1"}) edit_argument(job.command, {"--size", change});
   forward_variables(job, {"A"});
-  without_secrets({.command = job.command}, {});
+  masked_command(job.command);
   read_preset(YamlValue::word(text, "--apply"));
 }
 

@@ -42,6 +42,22 @@ TEST(ShippedRules, CoverEveryCauseThatShowsInText) {
   }
 }
 
+TEST(Rule, APatternInABlockOrWithCurlyQuotesMatches) {
+  for (const char* style : {"|", ">", "|+", ">-"}) {
+    const auto rules = parse_rule_pack(YamlValue::parse(
+        cat("rules:\n- cause: site.x\n  match: ", style, "\n    can’t connect$\n\n"), "pack"));
+    EXPECT_EQ(rules[0].match.find("it can't connect"), "can't connect") << style;
+  }
+}
+
+TEST(Rule, APatternOfEndlessGroupsIsRefused) {
+  const std::string opened(100'000, '(');
+  for (const std::string& pattern : {opened, cat(opened, "a", std::string(opened.size(), ')'))}) {
+    EXPECT_EQ(required_literals(pattern), Strings());
+    EXPECT_THROW(check_rule({.match = Pattern(pattern)}), UserError);
+  }
+}
+
 TEST(Rule, AppendsToAVariableWithoutLosingOrOverridingTheUsersEntries) {
   const auto rules = parse_rule_pack(YamlValue::parse(
       "rules: [{cause: memory.shm, match: x, correction: {id: a, class: neutral, append: {V: 'k:1'}}}]",
