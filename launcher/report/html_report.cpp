@@ -110,12 +110,12 @@ std::string html_report(const RunRecord& run) {
   const AttemptRecord* const failure = run.last_failure();
   const std::string headline =
       failure == nullptr ? "No attempt failed" : failure->diagnosis.cause.value_or(Finding()).summary;
-  const std::string_view outcome = name_of(run.outcome);
+  const std::string_view outcome = spell_outcome(run.outcome);
   // The outcome is one of our own words.
   Html body = labelled(cat("span.outcome.", outcome), outcome) + labelled("h1", headline) +
               labelled("p.hint", describe_run(run)) + quoted_lines({spell_command(run.command)}) +
               attempts_timeline(run);
-  if (!run.next_time.empty())
+  if (!run.next_time.empty() && can_be_shown_whole(run.next_time))
     body += remark("Next time", "This succeeds at once:") + quoted_lines({run.next_time});
   for (const AttemptRecord& attempt : run.attempts) body += attempt_section(attempt);
   return cat(page_head, (labelled("title", "gpurun: " + headline) + Html::element("body", body)).markup(),
