@@ -1,5 +1,6 @@
 #include "detect/finding_draft.hpp"
 
+#include "base/secrets.hpp"
 #include "model/marks.hpp"
 
 namespace gpurun {
@@ -25,7 +26,8 @@ std::string_view quote_from(std::string_view line, std::size_t prefix_length, Sp
 void FindingDraft::write_into(Finding& finding, const Fields& env) const {
   if (rule != nullptr) finding = rule->to_finding(subject.in(line), env, std::move(finding));
   if (finding.summary.empty() && (rule == nullptr || finding.role == Role::exception))
-    finding.summary = printable(trim(std::string_view(line).substr(prefix_length)), summary_bytes);
+    finding.summary =
+        printable(masked_part(line, trim(std::string_view(line).substr(prefix_length))), summary_bytes);
   if (rule != nullptr && starts_with_some_rank(rule->summary)) finding.captures[mark::unnamed_rank] = "1";
   if (rule != nullptr && rule->from_bystander) finding.captures[mark::bystander] = "1";
   if (!finding.captures.contains(mark::bystander)) {
@@ -33,11 +35,14 @@ void FindingDraft::write_into(Finding& finding, const Fields& env) const {
     if (label) finding.captures[is_local ? mark::local_rank : mark::label] = cat(*label);
     if (local_rank) finding.captures[mark::local_rank] = cat(*local_rank);
   }
-  finding.host = printable(finding.host);
+  const auto host = finding.captures.find("host");
+  const bool is_secret = host != finding.captures.end() && contains(host->second, secret_mask);
+  finding.host = is_secret ? host->second : printable(finding.host);
   finding.stamp = stamp;
   finding.time = time;
   finding.evidence = {
-      {source, line_number, printable(quote_from(line, prefix_length, matched), evidence_bytes)}};
+      {source, line_number,
+       printable(masked_part(line, quote_from(line, prefix_length, matched)), evidence_bytes)}};
 }
 
 }  // namespace gpurun

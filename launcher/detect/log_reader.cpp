@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/secrets.hpp"
 #include "diagnosis/exit_finding.hpp"
 #include "model/marks.hpp"
 
@@ -112,7 +113,8 @@ void LogReader::on_line(std::string_view text, std::uint64_t number) {
     const Finding* const exception = analysis_.log.find(last_plain_exception_);
     if (exception != nullptr && exception->chain == line.part.chain) {
       std::string& summary = analysis_.find_worded(last_plain_exception_)->summary;
-      if (summary.ends_with(':')) summary += " " + printable(line.body, FindingDraft::summary_bytes);
+      if (summary.ends_with(':'))
+        summary = masked(cat(summary, " ", printable(line.body, FindingDraft::summary_bytes)));
     }
     analysis_.survival.on_line(line.body, line.sketch, line.facts, line.prefix.rank, analysis_.now);
   } else if (line.part.kind == Kind::code && !line.body.starts_with('+')) {
@@ -313,6 +315,8 @@ void LogReader::follow(std::uint64_t order, Role role, bool explains_others, con
 
 void LogReader::pass_to_plugin(const Line& line, const LineFacts::Match& match) {
   if (!analysis_.on_watched_line) return;
+  const Pattern& pattern = analysis_.patterns.pattern(match.id);
+  const std::string_view subject = match.subject.in(line.text);
   Event event{.kind = EventKind::line,
               .time = analysis_.now,
               .text = std::string(line.text),
@@ -321,7 +325,13 @@ void LogReader::pass_to_plugin(const Line& line, const LineFacts::Match& match) 
                                          : line.prefix.label,
               .pid = source_.pid ? source_.pid : line.prefix.pid,
               .host = source_.host.empty() ? std::string(line.prefix.host) : source_.host,
-              .fields = analysis_.patterns.pattern(match.id).captures(match.subject.in(line.text))};
+              .fields = pattern.captures(subject)};
+  // A plugin may quote any part of a line. The watch for progress reads every line, and quotes it whole.
+  if (!analysis_.progress_watches.contains(match.id)) event.text = masked(line.text);
+  if (event.text != line.text) {
+    for (auto& [name, value] : event.fields)
+      value = masked_part(line.text, pattern.capture(subject, match.text.in(line.text), name));
+  }
   event.fields["source"] = source_.name;
   event.fields["line"] = cat(line.number);
   analysis_.on_watched_line(match.id, std::move(event));

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "stream/byte_block.hpp"
 #include "stream/plain_text.hpp"
@@ -53,7 +55,7 @@ void LineScanner::feed(std::string_view bytes) {
 }
 
 void LineScanner::finish() {
-  offer_piece(unfinished_);
+  offer_piece(unfinished_, true);
   remember(unfinished_);
   unfinished_.clear();
 }
@@ -63,7 +65,7 @@ void LineScanner::extend_unfinished(std::string_view bytes) {
     const std::size_t room = max_line_bytes - unfinished_.size();
     unfinished_ += bytes.substr(0, room);
     bytes.remove_prefix(room);
-    offer_piece(unfinished_);
+    offer_piece(unfinished_, false);
     remember(std::string_view(unfinished_).substr(0, max_line_bytes - overlap_bytes));
     unfinished_.erase(0, max_line_bytes - overlap_bytes);
   }
@@ -118,12 +120,13 @@ void LineScanner::scan(std::string_view lines) {
 
 void LineScanner::offer_line(std::string_view line, bool holds_literal) {
   for (; line.size() > max_line_bytes; line.remove_prefix(max_line_bytes - overlap_bytes)) {
-    offer_piece(line.substr(0, max_line_bytes));
+    offer_piece(line.substr(0, max_line_bytes), false);
   }
-  offer_piece(line, holds_literal);
+  offer_piece(line, true, holds_literal);
 }
 
-void LineScanner::offer_piece(std::string_view piece, bool holds_literal) {
+void LineScanner::offer_piece(std::string_view piece, bool is_last, bool holds_literal) {
+  const std::size_t start = std::exchange(is_after_cut_, !is_last) ? margin_bytes : 0;
   const std::string_view line = plain_text(piece, scratch_);
   if (trim(line).empty()) return;
   if (!holds_literal && !offers_every_line()) {
@@ -134,7 +137,10 @@ void LineScanner::offer_piece(std::string_view piece, bool holds_literal) {
                                 line_hits_);
     if (line_hits_.empty()) return;
   }
-  sink_.on_line(line, line_number_);
+  if (start == 0 && is_last) return sink_.on_line(line, line_number_);
+  const std::string inner =
+      masked_part(piece, piece.substr(start, piece.size() - start - (is_last ? 0 : margin_bytes)));
+  if (const auto safe = plain_text(inner, scratch_); !trim(safe).empty()) sink_.on_line(safe, line_number_);
 }
 
 void LineScanner::remember(std::string_view bytes) {
@@ -155,13 +161,17 @@ std::vector<LineScanner::NumberedLine> LineScanner::preceding_lines(
   const std::string joined = recent.size() < history_bytes ? cat(history_, recent) : "";
   std::string_view rest = joined.empty() ? recent : joined;
   rest.remove_prefix(rest.size() - std::min(rest.size(), history_bytes));
+  const bool is_cut = rest.size() == history_bytes;
   std::vector<NumberedLine> lines;
   std::string scratch;
   for (std::uint64_t number = line_number_; !rest.empty() && lines.size() < most;) {
     if (rest.ends_with('\n')) --number;
     if (is_line_end(rest.back())) rest.remove_suffix(1);
     const std::size_t start = last_line_start(rest);
-    const std::string_view text = plain_text(rest.substr(start), scratch);
+    const std::string line = start == 0 && is_cut
+                                 ? masked_part(rest, rest.substr(std::min(margin_bytes, rest.size())))
+                                 : std::string(rest.substr(start));
+    const std::string_view text = plain_text(line, scratch);
     if (!trim(text).empty() && is_wanted(text)) lines.push_back({number, std::string(text)});
     rest = rest.substr(0, start);
   }

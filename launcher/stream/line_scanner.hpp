@@ -24,11 +24,14 @@ class LineSink {
 /// It does no I/O, and how the stream is cut into chunks makes no difference to the sink.
 ///
 /// '\r' also ends a line, because progress bars redraw with it. A line over `max_line_bytes` is
-/// passed on in overlapping pieces, so memory is bounded and nothing goes unread.
+/// passed on in overlapping pieces, so memory is bounded and nothing goes unread. A piece is masked first,
+/// since a cut may part a secret from what gives it away.
 class LineScanner {
  public:
   static constexpr std::size_t max_line_bytes = 8192;
-  static constexpr std::size_t overlap_bytes = 512;
+  /// Beside a cut, so many bytes serve only to find the secrets in the rest.
+  static constexpr std::size_t margin_bytes = 256;
+  static constexpr std::size_t overlap_bytes = 512 + 2 * margin_bytes;
 
   struct NumberedLine {
     std::uint64_t number;
@@ -54,13 +57,14 @@ class LineScanner {
     return sink_.wants_every_line() || patterns_.needs_every_line();
   }
   void offer_line(std::string_view line, bool holds_literal);
-  void offer_piece(std::string_view piece, bool holds_literal = false);
+  void offer_piece(std::string_view piece, bool is_last, bool holds_literal = false);
   void extend_unfinished(std::string_view bytes);
   void remember(std::string_view bytes);
 
   const PatternSet& patterns_;
   LineSink& sink_;
   std::string unfinished_;
+  bool is_after_cut_ = false;
   std::string history_;
   std::string_view scanned_;  ///< The part of the current chunk before the line being offered.
   std::uint64_t line_number_ = 1;

@@ -102,6 +102,41 @@ TEST(Stamps, OrderFilesAcrossNewYear) {
   EXPECT_EQ(parse_prefix("01-02-2026 10:00:00 x").stamp, std::nullopt);
 }
 
+TEST(Secrets, NoCutOfALongLineLeavesAPartOfOne) {
+  const std::string error = " RuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB ";
+  const std::string secrets = " --password Zq9Zq9Zq9Zq9Zq9Zq9 https://me:Zq9Zq9Zq9Zq9Zq9Zq9@host/x ";
+  const auto dots = [](std::size_t count) { return std::string(count, '~'); };
+  const std::size_t piece = LineScanner::max_line_bytes;
+  const std::size_t second = piece - LineScanner::overlap_bytes;
+  for (std::size_t shift = 0; shift < 400; shift += 7) {
+    const std::string lines[] = {
+        dots(300) + secrets + dots(shift / 4) + error,                        // Where the quote starts.
+        dots(piece - 600) + error + dots(150 + shift) + secrets + dots(900),  // Where a piece ends.
+        dots(second - 80 + shift) + secrets + error + dots(1100),             // Where the next starts.
+        secrets + dots(3750 + shift) +
+            " x\nsrun: error: n1: task 0: Exited with exit code 1",  // The lines before.
+    };
+    for (const std::string& line : lines) {
+      for (const std::size_t chunk : {std::size_t{1000}, SIZE_MAX}) {
+        const Finding cause = diagnose_text(line + "\n", [&] { return chunk; }).cause.value_or(Finding());
+        ASSERT_FALSE(cause.evidence.empty());
+        for (const Evidence& evidence : cause.evidence)
+          ASSERT_FALSE(contains(evidence.text, "q9")) << evidence.text;
+      }
+    }
+  }
+}
+
+TEST(Secrets, AWatchGetsNone) {
+  TextAnalysis analysis = shipped_analysis();
+  analysis.watch(R"(denied for (?P<user>\w+) password=(?P<why>\S+))");
+  Event seen;
+  analysis.on_watched_line = [&](int /*id*/, Event event) { seen = std::move(event); };
+  LogReader(analysis, {.name = "log"}).feed("denied for ann password=hunter22\n");
+  EXPECT_EQ(cat(seen.text, "|", seen.field("user"), "|", seen.field("why")),
+            "denied for ann password=***|ann|***");
+}
+
 TEST(RecordHistory, KeepsWhatIsStillTrue) {
   RecordHistory history;
   for (const char* name : {"init", "sample", "met", "inspect", "sample", "ping"}) {

@@ -96,8 +96,10 @@ TEST(LineScanner, GivesTheSameLinesHoweverTheStreamIsCut) {
   PatternSet patterns;
   patterns.add(Pattern("the needle"));
   const std::string text = cat("hay\n10%\r20% the needle\r\nthe \x1b[31mneedle\x1b[0m\n",
-                               std::string(3 * LineScanner::max_line_bytes - 1030, 'x'), "the needle",
-                               std::string(9000, 'y'), "\n\nlast: the needle");
+                               std::string(3 * LineScanner::max_line_bytes - 2 * LineScanner::overlap_bytes -
+                                               LineScanner::margin_bytes - 6,
+                                           'x'),
+                               "the needle", std::string(9000, 'y'), "\n\nlast: the needle");
   std::mt19937 random(1);
   std::optional<LineCollector> whole;
   for (const std::size_t largest : {1000000, 1, 7, 300, 9000, 20000}) {
