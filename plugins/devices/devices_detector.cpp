@@ -112,12 +112,18 @@ Explanation too_many_ranks(const JobGpus& job, const std::string& cause) {
 }
 
 Explanation unusable_gpu(const JobGpus& job, const std::string& cause) {
+  const bool blames_warnings =
+      cause == "hardware.gpu" &&
+      std::ranges::all_of(job.reading.visible, [&](int device) { return job.gpu(device).fault.empty(); });
+  const auto is_suspect = [&](const plugin::Gpu& gpu) { return blames_warnings && !gpu.warning.empty(); };
   for (const int device : job.reading.visible) {
     const plugin::Gpu& gpu = job.gpu(device);
-    Finding finding{.cause = gpu.fault.empty() ? "devices.busy" : "hardware.gpu"};
+    Finding finding{.cause = gpu.fault.empty() && !is_suspect(gpu) ? "devices.busy" : "hardware.gpu"};
     if (!gpu.fault.empty()) {
       finding.summary = job.name_of(device) + " is faulty: " + gpu.fault;
       finding.advice = {"tell the cluster's admins about " + gpu.uuid};
+    } else if (is_suspect(gpu)) {
+      finding.notes = {job.name_of(device) + " has had " + gpu.warning};
     } else if (gpu.is_busy() && cause == "devices.busy") {
       const int holder = gpu.holders.empty() ? 0 : gpu.holders[0];
       finding.summary = job.name_of(device) +
@@ -128,7 +134,7 @@ Explanation unusable_gpu(const JobGpus& job, const std::string& cause) {
     } else {
       continue;
     }
-    job.offer_other_gpus(finding, [](const plugin::Gpu& /*any*/) { return true; });
+    job.offer_other_gpus(finding, [&](const plugin::Gpu& other) { return !is_suspect(other); });
     return finding;
   }
   return std::nullopt;

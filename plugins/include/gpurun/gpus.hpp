@@ -21,6 +21,8 @@ struct Gpu {
   /// Why it should not be used; empty for a sound one.
   std::string fault;
   std::vector<int> holders;
+  /// Errors that it has had and may have got over, so they count only against it in a job that met one.
+  std::string warning;
 
   [[nodiscard]] bool is_busy() const { return prohibited || (exclusive && !holders.empty()); }
 };
@@ -83,6 +85,7 @@ struct Inventory {
     if (key == "mig") gpu.mig = number != 0;
     if (key == "mps") gpu.mps = true;
     if (key == "fault" && gpu.fault.empty()) gpu.fault = value;
+    if (key == "warning") gpu.warning = value;
     if (key == "holder") gpu.holders.push_back(number);
   }
 };
