@@ -32,9 +32,15 @@ Console::Console(std::function<void()> wake)
 }
 
 void Console::say(const std::string& message, bool mid_line) {
-  const std::lock_guard lock(queue_->mutex);
+  std::unique_lock lock(queue_->mutex);
   queue_->unwritten += mid_line ? "\n" + message : message;
-  if (!std::exchange(queue_->writing, true)) std::thread([queue = queue_] { queue->write_out(); }).detach();
+  if (std::exchange(queue_->writing, true)) return;
+  try {
+    std::thread([queue = queue_] { queue->write_out(); }).detach();
+  } catch (const std::system_error&) {
+    lock.unlock();
+    queue_->write_out();
+  }
 }
 
 bool Console::is_idle() const {

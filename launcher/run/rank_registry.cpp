@@ -5,6 +5,7 @@
 
 #include "base/files.hpp"
 #include "diagnosis/exit_finding.hpp"
+#include "model/marks.hpp"
 
 namespace gpurun {
 namespace {
@@ -218,11 +219,11 @@ void RankRegistry::annotate(std::vector<Finding>& findings) const {
     for (const auto& [pid, process] : processes_) {
       if (finding.pid ? finding.pid != pid : !finding.rank || finding.rank != process.rank || !process.called)
         continue;
-      if (!finding.rank && !process.is_launcher && !finding.captures.contains("bystander"))
+      if (!finding.rank && !process.is_launcher && !finding.captures.contains(mark::bystander))
         finding.rank = process.rank;
       from_a_rank = from_a_rank || process.called || process.is_launcher;
       if (!process.host.empty()) finding.host = process.host;
-      if (!process.node.empty()) finding.captures["node"] = process.node;
+      if (!process.node.empty()) finding.captures[mark::node] = process.node;
       if (finding.pid && finding.evidence.size() == 1 && finding.evidence[0].line == 0)
         advanced = std::max(advanced, process.last_advance);
     }
@@ -237,7 +238,7 @@ void RankRegistry::annotate(std::vector<Finding>& findings) const {
     }
     const bool is_local = !launch_.may_be_remote() && (!launch_.may_have_stages || startup_.agent_since);
     if (is_local && (finding.host.empty() || finding.host == "localhost") &&
-        !finding.captures.contains("bystander"))
+        !finding.captures.contains(mark::bystander))
       finding.host = host_name();
   }
 }

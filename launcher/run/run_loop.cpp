@@ -10,6 +10,7 @@
 #include "run/hook_runner.hpp"
 #include "run/journal.hpp"
 #include "run/verdict_adoption.hpp"
+#include "slurm/faulty_node.hpp"
 #include "slurm/scontrol.hpp"
 
 namespace gpurun {
@@ -22,16 +23,6 @@ JobSpec with_presets(const Policy& policy, JobSpec job) {
   for (const auto& word : policy.apply)
     job = with_correction(job, read_preset(word), !policy.no_agent).value_or(job);
   return job;
-}
-
-/// Slurm's name for the node where the cause arose; empty if unknown.
-std::string faulty_node(const Finding& cause, const JobSpec& job) {
-  if (job.variable("SLURM_JOB_NUM_NODES") == "1") return job.variable("SLURM_JOB_NODELIST");
-  if (cause.role < Role::crash) return {};  // It only saw another fail.
-  if (cause.captures.contains("node")) return cause.captures.at("node");
-  if (cause.host == host_name() && !describe_launch(job).may_be_remote())
-    return job.variable("SLURMD_NODENAME");
-  return cause.host.substr(0, cause.host.find('.'));
 }
 
 class RunLoop {
@@ -148,10 +139,11 @@ class RunLoop {
     context_.wait_out([&] { return console_.is_idle(); });
     if (!team_.speaks_for_job()) return team_.wait_for_hub_to_leave();
     const Finding& cause = *run_.attempts.back().diagnosis.cause;
-    if (const std::string problem = requeue_job(run_.slurm_job); !problem.empty())
+    const std::string job = scontrol_job_id(spec_);
+    if (const std::string problem = requeue_job(job); !problem.empty())
       return warn("the job was not requeued: " + problem);
     const std::string node = faulty_node(cause, spec_);
-    const std::string problem = node.empty() ? "it is not known" : exclude_node(run_.slurm_job, node);
+    const std::string problem = node.empty() ? "it is not known" : exclude_node(job, node);
     if (!problem.empty()) warn("the job is requeued, but the faulty node is not excluded: " + problem);
   }
 
