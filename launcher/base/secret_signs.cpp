@@ -23,9 +23,14 @@ Text after_any(Text text, Text skipped) {
 
 bool is_among(Text word, std::initializer_list<Text> words) { return std::ranges::count(words, word) > 0; }
 
+Text without_numbering(Text name) {
+  while (!name.empty() && !is_lower(name.back()) && !is_upper(name.back())) name.remove_suffix(1);
+  return name;
+}
+
 /// Takes `key` off `api_key`, `api-key` or `apiKey`, and gives it in lower case.
 std::string take_last_word(Text& name) {
-  while (!name.empty() && !is_lower(name.back()) && !is_upper(name.back())) name.remove_suffix(1);
+  name = without_numbering(name);
   std::size_t start = name.size();
   while (start > 0 && is_lower(name[start - 1])) --start;
   if (start < name.size() && start > 0 && is_upper(name[start - 1])) {
@@ -40,17 +45,28 @@ std::string take_last_word(Text& name) {
 
 enum class NameSays { nothing, perhaps_secret, secret };
 
+constexpr auto strong_endings =
+    std::to_array<Text>({"token", "secret", "password", "passwd", "passphrase", "credential", "credentials",
+                         "apikey", "accesskey", "secretkey", "privatekey", "authorization"});
+/// These count only as a word of their own: `monkey` is no key.
+constexpr auto weak_endings = std::to_array<Text>(
+    {"key", "pass", "pwd", "auth", "pat", "webhook", "dsn", "cookie", "sig", "signature", "url"});
+
 /// `max_tokens`, `tokenizer` and `key_file` are no secrets, so the word must end the name.
 NameSays judge_name(Text name) {
+  const Text letters = without_numbering(name);
+  const auto ends_it = [&](Text ending) {
+    return letters.size() >= ending.size() &&
+           std::equal(ending.rbegin(), ending.rend(), letters.rbegin(),
+                      [](char lower, char c) { return (c | ' ') == lower; });
+  };
+  const bool is_strong = std::ranges::any_of(strong_endings, ends_it);
+  if (!is_strong && std::ranges::none_of(weak_endings, ends_it)) return NameSays::nothing;
   Text rest = name;
   const std::string last = take_last_word(rest);
-  constexpr std::array endings{"token",      "secret",     "password",    "passwd",
-                               "passphrase", "credential", "credentials", "apikey",
-                               "accesskey",  "secretkey",  "privatekey",  "authorization"};
-  const bool is_strong = std::ranges::any_of(endings, [&](Text end) { return last.ends_with(end); });
-  const bool is_weak = is_among(last, {"key", "pass", "pwd", "auth", "pat", "webhook", "dsn", "cookie"});
-  if (is_among(last, {"sig", "signature"})) return NameSays::perhaps_secret;
-  if (!is_strong && !is_weak && last != "url") return NameSays::nothing;
+  const bool is_weak = std::ranges::count(weak_endings, last) > 0;
+  if (!is_strong && !is_weak) return NameSays::nothing;
+  if (last == "sig" || last == "signature") return NameSays::perhaps_secret;
   const std::string before = take_last_word(rest);
   if (last == "url") return before == "webhook" ? NameSays::secret : NameSays::nothing;
   // Training has tokens, keys and passes of its own.
@@ -95,6 +111,8 @@ Text value_at(Text text) {
 
 /// For `name=X`, `name: X`, `'name': 'X'`, `--name X` and `'--name', 'X'`. `rest` follows the name.
 Text named_value(Text name, Text rest) {
+  const NameSays says = judge_name(name);
+  if (says == NameSays::nothing) return {};
   const bool is_flag = name.starts_with('-');
   const Text unquoted = after_any(rest, "'\"\\]");
   const bool is_quoted = unquoted.size() < rest.size();
@@ -104,8 +122,7 @@ Text named_value(Text name, Text rest) {
       unquoted.starts_with(':') && !unquoted.starts_with("::") && !unquoted.starts_with("://");
   const bool lists = is_flag && unquoted.starts_with(',');
   const bool follows = is_flag && !is_quoted && mark.size() < rest.size();
-  const NameSays says = assigns || labels || lists || follows ? judge_name(name) : NameSays::nothing;
-  if (says == NameSays::nothing) return {};
+  if (!assigns && !labels && !lists && !follows) return {};
 
   const bool is_tight = assigns && rest.starts_with('=');
   Text start = mark.substr(assigns || labels || lists ? 1 : 0);

@@ -66,8 +66,8 @@ std::optional<std::size_t> slip_distance(std::string_view typed, std::string_vie
   };
   while (drop_shared(true) || drop_shared(false)) {
   }
-  // Another letter makes another word of a short one: `cpu` and `gpu`.
-  if (known.size() <= 3 && typed.size() == known.size() && !std::ranges::is_permutation(typed, known))
+  // Another first letter makes another word of a short one: `cpu` and `gpu`.
+  if (known.size() <= 3 && typed.size() == known.size() && typed.substr(0, 1) != known.substr(0, 1))
     return std::nullopt;
   const std::size_t distance = edit_distance(typed, known);
   return distance <= (known.size() >= 7 ? 2 : 1) ? std::optional(distance) : std::nullopt;
@@ -190,13 +190,16 @@ std::string without_controls(std::string_view text) {
 }
 
 std::string printable(std::string_view text, std::size_t max_bytes) {
-  const std::string safe = masked(text);
+  // What lies this far past the cut can't give away a secret before it.
+  constexpr std::size_t look_ahead = 512;
+  const bool is_long = text.size() > max_bytes && text.size() - max_bytes > look_ahead;
+  const std::string safe = masked(is_long ? text.substr(0, max_bytes + look_ahead) : text);
   std::string out = without_controls(safe);
   // A control code may have stood in the middle of a secret.
   if (out.size() != safe.size()) out = masked(out);
   std::size_t end = max_bytes;
   while (end < out.size() && (static_cast<unsigned char>(out[end]) & 0xC0U) == 0x80) ++end;
-  return end < out.size() ? out.substr(0, end) + "…" : out;
+  return is_long || end < out.size() ? out.substr(0, end) + "…" : out;
 }
 
 std::string shell_quoted(std::string_view word) {

@@ -74,6 +74,7 @@ TEST(Secrets, OnceLearntAreMaskedWhereverTheyAreRepeatedAndBeforeAnyCut) {
   EXPECT_EQ(masked("xfirst1secret2value3x second2 thirdly 1 /tmp/. thirdlyish"),
             "x***x *** *** 1 /tmp/. thirdlyish");
   EXPECT_EQ(printable("a first1secret2value3 b", 6), "a *** …");
+  EXPECT_EQ(printable(cat("token='", std::string(5000, 'x'), "' b"), 20), "token='***…");
   EXPECT_EQ(printable("first1sec\aret2value3"), "***");
   EXPECT_EQ(masked("t2value3 was cut, as was first1secr"), "*** was cut, as was ***");
 }
