@@ -67,7 +67,7 @@ std::string duration_help(std::string_view text) {
     return cat("it could mean minutes and seconds, as in Slurm, or hours and minutes: write `", parts[0], "m",
                parts[1], "s` or `", parts[0], "h", parts[1], "m`");
   }
-  const std::string forms = "write it like 500ms, 40s, 10m, 1h30m or 1:30:00";
+  std::string forms = "write it like 500ms, 40s, 10m, 1h30m or 1:30:00";
   if (parse_duration(written + "s") && is_digit(written.back()))
     return "its last number has no unit; " + forms;
   const std::size_t unit_start = std::min(written.find_first_not_of("0123456789. "), written.size());

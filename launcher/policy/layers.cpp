@@ -197,7 +197,7 @@ void check_word(const YamlValue& word, const std::string& what, const Strings& b
 }  // namespace
 
 std::string policy_file_in(const std::string& folder, Strings& warnings) {
-  const std::string usual = folder + "gpurun.yaml";
+  std::string usual = folder + "gpurun.yaml";
   const std::string other = folder + "gpurun.yml";
   if (!path_exists(usual)) return path_exists(other) ? other : "";
   std::error_code missing;
