@@ -8,6 +8,7 @@
 
 #include <array>
 #include <csignal>
+#include <cstddef>
 
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
@@ -22,6 +23,9 @@ namespace gpurun {
 namespace {
 
 using Message = HostMessage::Kind;
+
+/// The fields from `pids` on are optional.
+constexpr std::size_t smallest_finding = offsetof(gpurun_finding_v1, pids);
 
 std::string text_of(const char* text) { return text == nullptr ? "" : text; }
 
@@ -61,6 +65,9 @@ Finding finding_of(const gpurun_finding_v1& flat) {
   for (auto& text : strings_of(flat.evidence)) finding.evidence.push_back({.text = std::move(text)});
   for (const auto* const* item = flat.corrections; item != nullptr && *item != nullptr; ++item) {
     finding.corrections.push_back(correction_of(**item));
+  }
+  if (flat.size >= offsetof(gpurun_finding_v1, pids) + sizeof flat.pids) {
+    for (const auto* pid = flat.pids; pid != nullptr && *pid > 0; ++pid) finding.pids.push_back(*pid);
   }
   return finding;
 }
@@ -114,7 +121,7 @@ class PluginHost {
             .fact = [](void* context, const char* key) { return self(context).fact(text_of(key)); },
             .emit =
                 [](void* context, const gpurun_finding_v1* finding) {
-                  if (finding != nullptr && finding->size >= sizeof *finding && finding->cause != nullptr) {
+                  if (finding != nullptr && finding->size >= smallest_finding && finding->cause != nullptr) {
                     self(context).send({Message::finding, {}, finding_of(*finding)});
                   }
                 },

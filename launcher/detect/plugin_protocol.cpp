@@ -27,7 +27,7 @@ Json flatten(const Finding& finding) {
   for (const auto& line : finding.evidence) evidence.push_back(line.text);
   return {finding.cause,  finding.role,  finding.urgency, finding.summary, finding.rank.value_or(-1),
           finding.host,   finding.frame, evidence,        finding.notes,   finding.details,
-          finding.advice, corrections};
+          finding.advice, corrections,   finding.pids};
 }
 
 Finding inflate(const Json& flat) {
@@ -37,6 +37,7 @@ Finding inflate(const Json& flat) {
                   .summary = flat.at(3),
                   .rank = known(flat.at(4)),
                   .host = flat.at(5),
+                  .pids = flat.at(12),
                   .frame = flat.at(6),
                   .notes = flat.at(8),
                   .details = flat.at(9),

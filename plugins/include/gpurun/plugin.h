@@ -83,6 +83,9 @@ typedef struct gpurun_finding_v1 {
   const char* const* details; /* Shown as written. */
   const char* const* advice;
   const gpurun_correction_v1* const* corrections; /* Alternatives, the best first; ends with NULL. */
+  /* Optional, for a proof: the processes of this host that it is about, ending with 0. Only they are
+   * ended. Without any, it is about the whole job. */
+  const int32_t* pids;
 } gpurun_finding_v1;
 
 /* Valid from `create` until `destroy` returns. Call it only from inside the plugin's own functions. */

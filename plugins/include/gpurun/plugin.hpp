@@ -73,6 +73,7 @@ struct Finding {
   Strings details;
   Strings advice;
   std::vector<Correction> corrections;
+  std::vector<int> pids;
 };
 
 /// What a detector can ask of gpurun. A test can supply one of its own, with simulated time.
@@ -141,6 +142,8 @@ class AbiHost final : public Host {
       correction_array.push_back(&corrections.back());
     }
     correction_array.push_back(nullptr);
+    std::vector<int32_t> pids(finding.pids.begin(), finding.pids.end());
+    pids.push_back(0);
     const gpurun_finding_v1 flat{sizeof(gpurun_finding_v1),
                                  finding.kind,
                                  finding.cause.c_str(),
@@ -152,7 +155,8 @@ class AbiHost final : public Host {
                                  array(finding.notes),
                                  array(finding.details),
                                  array(finding.advice),
-                                 correction_array.data()};
+                                 correction_array.data(),
+                                 pids.data()};
     abi_->emit(abi_->context, &flat);
   }
 
