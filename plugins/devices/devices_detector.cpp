@@ -120,10 +120,9 @@ Explanation unusable_gpu(const JobGpus& job, const std::string& cause) {
       finding.advice = {"tell the cluster's admins about " + gpu.uuid};
     } else if (gpu.is_busy() && cause == "devices.busy") {
       const int holder = gpu.holders.empty() ? 0 : gpu.holders[0];
-      finding.summary = job.name_of(device) +
-                        (gpu.prohibited ? " is closed to compute work"
-                                        : " is in exclusive mode, and held by pid " + std::to_string(holder) +
-                                              " (" + plugin::command_line(holder).substr(0, 100) + ")");
+      finding.summary = job.name_of(device) + (gpu.prohibited ? " is closed to compute work"
+                                                              : " is in exclusive mode, and held by " +
+                                                                    plugin::describe_process(holder));
       finding.advice = {"wait until that GPU is free; gpurun leaves its holder alone"};
     } else {
       continue;

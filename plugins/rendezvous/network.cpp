@@ -62,11 +62,8 @@ std::optional<PortHolder> find_holder(int observer, int port) {
   const auto listener = std::ranges::find_if(
       sockets, [&](const auto& socket) { return socket.listens && socket.local_port == port; });
   if (listener == sockets.end()) return std::nullopt;
-  constexpr std::size_t shown_bytes = 100;
   for (const int pid : plugin::numbered_entries("/proc")) {
-    if (!plugin::holds_socket(pid, *listener)) continue;
-    return PortHolder{
-        pid, "pid " + std::to_string(pid) + " (" + plugin::command_line(pid).substr(0, shown_bytes) + ")"};
+    if (plugin::holds_socket(pid, *listener)) return PortHolder{pid, plugin::describe_process(pid)};
   }
   const passwd* const user = getpwuid(listener->uid);
   return PortHolder{-1, "a process of user " +

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <fstream>
 #include <iterator>
 #include <sstream>
@@ -52,6 +53,55 @@ inline std::vector<int> children_of(int parent) {
   return children;
 }
 
+/// The entries of `cmdline` or `environ`.
+inline std::vector<std::string> process_words(int pid, const std::string& name) {
+  std::vector<std::string> words;
+  std::istringstream text(process_file(pid, name));
+  for (std::string word; std::getline(text, word, '\0');) words.push_back(word);
+  return words;
+}
+
+inline std::string last_component(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+/// Where a Python command has its script or module. 0 for `python -c`, and for any other program.
+inline std::size_t python_script_index(const std::vector<std::string>& words) {
+  // A process that has retitled itself has all its arguments in the first word.
+  if (words.empty() || words[0].find(' ') != std::string::npos ||
+      last_component(words[0]).rfind("python", 0) != 0)
+    return 0;
+  for (std::size_t i = 1; i < words.size() && !words[i].empty() && words[i] != "-"; ++i) {
+    const std::string& word = words[i];
+    if (word[0] != '-') return i;
+    const std::size_t letter = word[1] == '-' ? std::string::npos : word.find_first_of("cmWX");
+    if (letter == std::string::npos) continue;
+    const bool value_follows = letter + 1 == word.size();
+    if (word[letter] == 'c') return 0;
+    if (word[letter] == 'm') return value_follows && i + 1 < words.size() ? i + 1 : 0;
+    if (value_follows) ++i;
+  }
+  return 0;
+}
+
+/// "sshd" or "python train.py": how to name another process, whose arguments may hold secrets.
+inline std::string program_name(int pid) {
+  const std::vector<std::string> words = process_words(pid, "cmdline");
+  std::string name = process_file(pid, "comm");
+  if (!name.empty()) name.pop_back();
+  // PyTorch renames its main thread, so the first word says more.
+  if (const std::size_t script = python_script_index(words); script != 0)
+    name = last_component(words[0]) + " " + last_component(words[script]);
+  std::replace_if(
+      name.begin(), name.end(), [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
+  return name;
+}
+
+/// "pid 4242 (python train.py)"
+inline std::string describe_process(int pid) {
+  const std::string name = program_name(pid);
+  return "pid " + std::to_string(pid) + (name.empty() ? "" : " (" + name + ")");
+}
+
+/// For comparing, never for showing: see `program_name`.
 inline std::string command_line(int pid) {
   std::string words = process_file(pid, "cmdline");
   std::replace(words.begin(), words.end(), '\0', ' ');
