@@ -72,7 +72,7 @@ void RendezvousDetector::on_tick(double now) {
     const bool each_second =
         static_cast<long>(launch.waited) != static_cast<long>(launch.waited - tick_interval);
     if ((each_second || is_due(launch.waited)) && !plugin::children_of(pid).empty()) launch.waiting = false;
-    if (each_second && launch.backend == "c10d") host_.request("sample", "counts");
+    if (each_second && launch.backend == "c10d") host_.request("sample", "absent");
     // By then a tunnel to a real store would have answered.
     const bool just_overdue =
         launch.waiting && each_second && static_cast<long>(launch.waited) == answer_seconds;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import pickle
 import sys
 import time
@@ -12,12 +13,28 @@ _MAX_FRAMES = 60
 _COLLECTIVE_WORDS = ("barrier", "reduce", "gather", "scatter", "broadcast", "all_to_all", "new_group")
 _DEBUGGER_FILES = ("/bdb.py", "/pdb.py", "/code.py")
 _IDLE_CPU_SHARE = 0.1
+# Enough for a poll now and then, and too little for a step.
+_DORMANT_CPU_SHARE = 0.005
+_RESTING_CALLS = {"sleep", "input", "pause", "select", "read", "readline", "recv"}
+_RESTING_FILES = ("/subprocess.py", "/base_events.py", "/socketserver.py", "/socket.py", "/ssl.py")
+
+
+def _current_frame(thread: int) -> FrameType | None:
+    # Before Python 3.12 a collection inside this call can deadlock the interpreter (CPython issue 106883).
+    holds_collector = sys.version_info < (3, 12) and gc.isenabled()
+    if holds_collector:
+        gc.disable()
+    try:
+        return sys._current_frames().get(thread)
+    finally:
+        if holds_collector:
+            gc.enable()
 
 
 def _frames_of(thread: int) -> list[FrameType]:
     """The innermost first."""
     frames = []
-    frame = sys._current_frames().get(thread)
+    frame = _current_frame(thread)
     while frame is not None:
         if "_gpurun_agent" not in frame.f_code.co_filename:
             frames.append(frame)
@@ -54,45 +71,65 @@ def _may_be_blocked(frames: list[FrameType]) -> bool:
     return bool(frames) and ("/torch/" in frames[0].f_code.co_filename or "wait" in frames[0].f_code.co_names)
 
 
+def _rests(frames: list[FrameType]) -> bool:
+    """Whether an idle thread may mean to be: it sleeps, serves, or waits for input or another program."""
+    code = frames[0].f_code
+    is_library = "-packages/" in code.co_filename or "/lib/python" in code.co_filename
+    return (not is_library and not _RESTING_CALLS.isdisjoint(code.co_names)) or any(
+        frame.f_code.co_filename.endswith(_RESTING_FILES) for frame in frames[:4]
+    )
+
+
+def _spell(frames: list[FrameType]) -> str:
+    return "\n".join(
+        f"{frame.f_code.co_filename}:{frame.f_lineno} in {frame.f_code.co_name}"
+        for frame in frames[:_MAX_FRAMES]
+    )
+
+
 class Progress:
     def __init__(self, c10d: ModuleType | None, thread: int) -> None:
         self._c10d = c10d
         self._thread = thread
         self._cpu_clock = time.pthread_getcpuclockid(thread)
-        self._last_counts = ""
+        self._last_counts: str | None = None
         self._last_place: object = None
-        self._last_times = (time.monotonic(), 0.0)
+        self._last_times = (time.monotonic(), 0.0, 0.0)
+        self.has_called = c10d is not None
 
     def sample(self, with_stack: bool) -> dict[str, object]:
-        frames = _frames_of(self._thread)
-        if self._c10d is None:
-            return {"joined": _nodes_joined(frames)}
+        if not self.has_called:
+            frames = _frames_of(self._thread) if with_stack else []
+            return {"stack": _spell(frames), "joined": _nodes_joined(frames)}
         groups = self._groups()
         counts = ",".join(f"{name}={count}" for name, (_, count) in groups.items())
-        place = [(id(frame.f_code), frame.f_lasti) for frame in frames]
         stalled = counts == self._last_counts
-        stands_still = stalled and place == self._last_place
-        is_idle = self._is_idle()
+        frames = _frames_of(self._thread) if stalled or with_stack else []
+        place = [(id(frame.f_code), frame.f_lasti) for frame in frames]
+        stands_still = stalled and bool(frames) and place == self._last_place
+        thread_share, process_share = self._cpu_shares()
         self._last_counts, self._last_place = counts, place
 
         sample: dict[str, object] = {"counts": counts}
-        if stalled or with_stack:
-            sample["stack"] = "\n".join(
-                f"{frame.f_code.co_filename}:{frame.f_lineno} in {frame.f_code.co_name}"
-                for frame in frames[:_MAX_FRAMES]
-            )
+        if frames:
+            sample["stack"] = _spell(frames)
             sample["debugger"] = 1 if _is_debugged(frames) else None
+            if thread_share < _DORMANT_CPU_SHARE and process_share < _IDLE_CPU_SHARE:
+                sample["idle"] = "resting" if _rests(frames) else "blocked"
         if stands_still:
-            sample.update(self._wait(frames, groups, is_idle))
+            sample.update(self._wait(frames, groups, thread_share < _IDLE_CPU_SHARE))
         return sample
 
-    def _is_idle(self) -> bool:
-        (then, cpu_then), self._last_times = (
-            self._last_times,
-            (time.monotonic(), time.clock_gettime(self._cpu_clock)),
+    def _cpu_shares(self) -> tuple[float, float]:
+        """Since the last sample: of the watched thread, and of all threads but the sampler's."""
+        then, thread_then, process_then = self._last_times
+        self._last_times = (
+            time.monotonic(),
+            time.clock_gettime(self._cpu_clock),
+            time.process_time() - time.thread_time(),
         )
-        now, cpu_now = self._last_times
-        return cpu_now - cpu_then < _IDLE_CPU_SHARE * (now - then)
+        now, thread_now, process_now = self._last_times
+        return (thread_now - thread_then) / (now - then), (process_now - process_then) / (now - then)
 
     def _table(self, name: str) -> dict[Any, Any]:
         """One of c10d's tables of groups, which moved into `_world` in PyTorch 2."""

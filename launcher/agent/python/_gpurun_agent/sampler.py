@@ -9,6 +9,7 @@ import select
 import signal
 import threading
 from types import ModuleType
+from typing import Callable
 
 from . import channel, lifecycle
 from .progress import Progress
@@ -17,6 +18,10 @@ from .progress import Progress
 _DUMP_SIGNAL = signal.SIGRTMAX - 3
 _PATIENCE_SECONDS = 2
 
+# A request that equals a key calls its function on this thread, in which all signals are blocked.
+COMMANDS: dict[str, Callable[[], None]] = {}
+
+_progress: Progress | None = None
 _sampling = threading.Lock()
 _paused = False
 _running_in: int | None = None
@@ -35,25 +40,43 @@ def resume() -> None:
     _paused = False
 
 
+def _answer(requests: list[str]) -> None:
+    for command in requests:
+        if command in COMMANDS:
+            channel.harmless(COMMANDS[command])()
+    asked = set(requests) - COMMANDS.keys()
+    progress = _progress
+    if progress is None or not asked or (asked == {"absent"} and progress.has_called):
+        return
+    with_stack = "stacks" in asked or ("absent" in asked and not progress.has_called)
+    with _sampling:
+        sample = None if _paused else channel.harmless(progress.sample)(with_stack)
+    channel.send("sample", **(sample or {}))
+
+
 @channel.harmless
-def _serve(descriptor: int, c10d: ModuleType | None, watched_thread: int, dump_signal: int | None) -> None:
-    progress = Progress(c10d, watched_thread)
+def _serve(descriptor: int, dump_signal: int | None) -> None:
     if dump_signal is not None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [dump_signal])
     channel.send("watching", thread=threading.get_native_id(), dump_signal=dump_signal)
-    requests = select.poll()
-    requests.register(descriptor, select.POLLIN)
-    while requests.poll() and channel.descriptor() == descriptor and (request := os.read(descriptor, 4096)):
-        with _sampling:
-            sample = None if _paused else channel.harmless(progress.sample)(b"stacks" in request)
-        channel.send("sample", **(sample or {}))
+    incoming = select.poll()
+    incoming.register(descriptor, select.POLLIN)
+    rest = ""
+    while incoming.poll() and channel.descriptor() == descriptor and (received := os.read(descriptor, 4096)):
+        *requests, rest = (rest + received.decode(errors="replace")).split("\n")
+        _answer(requests)
 
 
-def start(c10d: ModuleType | None) -> None:
-    """Watches the calling thread, and the process groups of `c10d` if there is one."""
-    global _running_in, _sampling
+def start(c10d: ModuleType | None = None) -> None:
+    """Watches the calling thread, and the process groups of `c10d`, which a later call may add."""
+    global _progress, _running_in, _sampling
     descriptor = channel.descriptor()
-    if _running_in == os.getpid() or descriptor is None:
+    if descriptor is None:
+        return
+    is_running = _running_in == os.getpid()
+    if not is_running or c10d is not None:
+        _progress = Progress(c10d, threading.get_ident())
+    if is_running:
         return
     _running_in = os.getpid()
     _sampling = threading.Lock()
@@ -64,6 +87,6 @@ def start(c10d: ModuleType | None) -> None:
     # The thread inherits the mask, so the job's signals never land in it. `threading` never lists it.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     try:
-        _thread.start_new_thread(_serve, (descriptor, c10d, threading.get_ident(), dump_signal))
+        _thread.start_new_thread(_serve, (descriptor, dump_signal))
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
