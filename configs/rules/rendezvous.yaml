@@ -242,7 +242,11 @@ rules:
     summary: the launcher passes the local rank as a flag that the script does not take
     advice:
       - 'start the script with torchrun and read LOCAL_RANK from the environment, or accept both spellings: add_argument("--local-rank", "--local_rank", type=int)'
-    correction: {id: local-rank-flag, class: neutral, description: the local rank in the form that the script takes}
+    # A script that knows no such flag may not be distributed at all. The plugin sees when it only needs respelling.
+    correction:
+      id: local-rank-flag
+      class: changes-results
+      description: the local rank's flag dropped (a script that is not distributed then runs once for each rank)
     matches:
       - 'main.py: error: unrecognized arguments: --local-rank=3'
       - 'main.py: error: unrecognized arguments: --local_rank=3'

@@ -247,7 +247,7 @@ Diagnosis Detection::conclude(bool may_have_failed, const Edit& edit) {
 
   // One after another, so that each sees what the one before made of it, and the result is repeatable.
   for (const auto& [path, plugin] : plugins_) {
-    if (diagnosis.cause->urgency >= Urgency::overdue) break;
+    if (diagnosis.cause->urgency >= Urgency::overdue && diagnosis.cause->role != Role::stop) break;
     plugin->post(cause_event(*diagnosis.cause, now()));
     plugin->flush();
     const Lock refinement_lock(mutex_);

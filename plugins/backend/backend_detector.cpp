@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <gpurun/gpus.hpp>
 #include <sstream>
 
 namespace gpurun::backend {
@@ -67,6 +68,18 @@ void BackendDetector::offer_both_backends(const plugin::Event& cause) {
                                .description = "Gloo for CPU tensors, beside NCCL"}}});
 }
 
+std::string BackendDetector::doubt_about_cpu(const plugin::Event& cause, const plugin::Event& call) {
+  const std::string built_in = call.field("backends");
+  const bool is_cpu_build = built_in.empty() ? has(cause.text, "have NCCL built")
+                                             : !has(built_in, "nccl") && call.field("gpu_build").empty();
+  if (is_cpu_build && plugin::Inventory::parse(host_.fact("gpu.inventory")).gpus.empty()) return {};
+  return is_cpu_build
+             ? "this host has a GPU: to use it, install the CUDA build of PyTorch, and let "
+               "CUDA_VISIBLE_DEVICES show it"
+             : "if the job is meant for GPUs, give it some: check Slurm's --gres or --gpus, Docker's "
+               "--gpus, and CUDA_VISIBLE_DEVICES";
+}
+
 void BackendDetector::explain(const plugin::Event& cause) {
   constexpr std::size_t compared = 40;
   const bool raised_by_init =
@@ -122,11 +135,14 @@ void BackendDetector::explain(const plugin::Event& cause) {
             : "check that nvidia-smi works in the job, and that the driver is new enough for CUDA " +
                   call.field("gpu_build"));
   }
-  finding.corrections = {{.id = "backend",
-                          .risk = loses_gpu ? GPURUN_CLASS_CHANGES_RESULTS : GPURUN_CLASS_NEUTRAL,
-                          .from = with_case(asked, std::tolower),
-                          .to = "gloo",
-                          .description = "Gloo in place of " + spell(name)}};
+  const std::string doubt = name == "nccl" && !loses_gpu ? doubt_about_cpu(cause, call) : "";
+  if (!doubt.empty()) finding.advice.insert(finding.advice.begin(), doubt);
+  finding.corrections = {
+      {.id = "backend",
+       .risk = loses_gpu || !doubt.empty() ? GPURUN_CLASS_CHANGES_RESULTS : GPURUN_CLASS_NEUTRAL,
+       .from = with_case(asked, std::tolower),
+       .to = "gloo",
+       .description = "Gloo in place of " + spell(name)}};
   host_.emit(finding);
 }
 

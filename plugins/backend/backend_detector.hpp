@@ -12,6 +12,8 @@ class BackendDetector {
 
  private:
   void explain(const plugin::Event& cause);
+  /// Advice for a job that asks for NCCL and may be meant for a GPU; empty if only the CPU could ever run it.
+  std::string doubt_about_cpu(const plugin::Event& cause, const plugin::Event& call);
   void offer_both_backends(const plugin::Event& cause);
 
   plugin::Host& host_;

@@ -6,6 +6,7 @@
 #include <gpurun/procfs.hpp>
 
 #include "ras.hpp"
+#include "standstill.hpp"
 
 namespace gpurun::hang {
 namespace {
@@ -14,8 +15,11 @@ constexpr double hang_note_after = 300;
 constexpr double shortest_interval = 0.2;
 constexpr double longest_interval = 5;
 constexpr int rounds_to_inspect = 5;
-/// Samples that a rank may miss before it counts as unable to answer.
-constexpr int missed_samples = 2;
+/// A young job is sampled more often, so that a stop finds fresh samples.
+constexpr double early_interval = 1;
+constexpr double samples_in_a_lifetime = 30;
+/// An unusual wait of this length is worth asking a silent rank for its stack.
+constexpr double dump_after = 10;
 
 double deadline_in(plugin::Host& host, const std::string& key) {
   return plugin::number_in(host.fact(key), INFINITY);
@@ -56,11 +60,28 @@ void HangDetector::tick_in(double seconds) {
   host_.wake_after(seconds);
 }
 
+double HangDetector::sampling_interval() const {
+  return std::min(interval_, std::max(early_interval, (clock_ - met_at_) / samples_in_a_lifetime));
+}
+
+std::optional<plugin::Finding> HangDetector::look(double time) const {
+  const double now = clock_ + std::clamp(time - last_tick_, 0.0, tick_delay_);
+  if (jobs_.empty()) return describe_standstill(departed_, now);
+  std::optional<plugin::Finding> note;
+  for (const auto& [store, ranks] : jobs_) {
+    auto seen = describe_standstill(ranks, now);
+    if (seen && seen->cause != plugin::LastLook::stopped) return seen;
+    if (seen) note = std::move(seen);
+  }
+  return note;
+}
+
 void HangDetector::on_event(const plugin::Event& event) {
+  last_look_.on_event(event, host_, [&] { return look(event.time); });
   if (event.kind == GPURUN_EVENT_TICK) on_tick(event.time);
   if (event.kind == GPURUN_EVENT_PROCESS) on_record(event);
   if (event.kind == GPURUN_EVENT_LINE) {
-    silence_ = -interval_;  // The next lap began before this line.
+    silence_ = -tick_delay_;  // The next lap began before this line.
     last_progress_ = event.text;
   }
 }
@@ -70,19 +91,31 @@ void HangDetector::on_record(const plugin::Event& record) {
   if (kind == "watching") watchers_[record.pid] = record;
   if (kind == "init") stores_[record.pid] = record.field("port") + record.field("file");
   if (kind == "met") {
-    jobs_[job_of_pid_[record.pid] = stores_[record.pid]][record.pid] = {
-        .rank = record.rank, .world = record.integer("world"), .host = record.host};
+    jobs_[job_of_pid_[record.pid] = stores_[record.pid]][record.pid] = {.rank = record.rank,
+                                                                        .world = record.integer("world"),
+                                                                        .host = record.host,
+                                                                        .sampled_at = clock_,
+                                                                        .here_since = clock_};
+    met_at_ = clock_;
+    if (ticking_ && tick_delay_ > early_interval) host_.wake_after(early_interval);
   }
+  if (kind == "init" || kind == "gone") departed_.erase(record.pid);
+  if (kind == "sample" && departed_.contains(record.pid)) departed_[record.pid].take_sample(record, clock_);
   if (kind == "inspect") inspection_rounds_ = rounds_to_inspect;
   if (kind == "inspect" || (kind == "met" && !ticking_)) {
     if (!ticking_) stopwatch_.lap(record.time, 0);
     if (kind == "inspect") return on_tick(record.time);
-    tick_in(interval_);
+    last_tick_ = record.time;
+    tick_in(sampling_interval());
   }
 
   if (const auto job = job_of_pid_.find(record.pid); job != job_of_pid_.end()) {
     Rank& rank = jobs_[job->second][record.pid];
-    if (kind == "sample") rank.take_sample(record);
+    if (kind == "sample") rank.take_sample(record, clock_);
+    if (kind == "training") rank.begin_training();
+    if (kind == "left")
+      departed_[record.pid] = {
+          .rank = rank.rank, .host = rank.host, .sampled_at = clock_, .here_since = clock_};
     if (kind == "dump" && record.field("line").starts_with("Thread 0x"))
       rank.stack.clear();  // The main thread comes last.
     if (const auto frame = kind == "dump" ? frame_in_dump(record.field("line")) : std::nullopt)
@@ -94,7 +127,7 @@ void HangDetector::on_record(const plugin::Event& record) {
     }
   } else if (kind == "sample" && inspection_rounds_ > 0 && stores_.contains(record.pid)) {
     Rank& rank = outside_groups_[record.pid];
-    rank.take_sample(record);
+    rank.take_sample(record, clock_);
     rank.rank = record.rank;
     rank.condition = "in no process group";
   }
@@ -106,11 +139,13 @@ void HangDetector::on_record(const plugin::Event& record) {
 
 void HangDetector::examine_silent_ranks() {
   for (auto& [store, ranks] : jobs_) {
-    const bool matters = inspection_rounds_ > 0 || std::ranges::any_of(ranks, [&](const auto& entry) {
+    const bool matters = inspection_rounds_ > 0 || waits_unusually_long(ranks, clock_, dump_after) ||
+                         std::ranges::any_of(ranks, [&](const auto& entry) {
                            return entry.second.waited >= std::min(hang_deadline_, hang_note_after) / 2;
                          });
     for (auto& [pid, rank] : ranks) {
-      if (rank.unanswered++ < missed_samples) continue;
+      ++rank.unanswered;
+      if (!rank.is_silent()) continue;
       const char state = plugin::process_status(pid).state;
       rank.group.reset();
       rank.waits_if_ahead = false;
@@ -193,15 +228,18 @@ void HangDetector::answer_inspection() {
 
 void HangDetector::on_tick(double now) {
   const double lap = stopwatch_.lap(now, tick_delay_);
+  clock_ += lap;
+  last_tick_ = now;
   examine_silent_ranks();
   count_waits(lap);
   count_silence(lap);
   if (inspection_rounds_ > 0 && --inspection_rounds_ == 0) answer_inspection();
   const bool inspecting = inspection_rounds_ > 0;
   ticking_ = false;
-  if (!jobs_.empty() || inspecting) host_.request("sample", inspecting ? "stacks" : "counts");
-  if (!jobs_.empty() || inspecting || std::isfinite(silence_deadline_))
-    tick_in(inspecting ? shortest_interval : interval_);
+  const bool samples = !jobs_.empty() || !departed_.empty() || inspecting;
+  if (samples) host_.request("sample", inspecting ? "stacks" : "counts");
+  if (samples || std::isfinite(silence_deadline_))
+    tick_in(inspecting ? shortest_interval : sampling_interval());
 }
 
 }  // namespace gpurun::hang

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gpurun/last_look.hpp>
+
 #include "picture.hpp"
 
 namespace gpurun::hang {
@@ -20,6 +22,8 @@ class HangDetector {
   void report(const Ranks& job, unsigned kind);
   void answer_inspection();
   void tick_in(double seconds);
+  [[nodiscard]] double sampling_interval() const;
+  [[nodiscard]] std::optional<plugin::Finding> look(double time) const;
 
   plugin::Host& host_;
   double hang_deadline_;
@@ -29,10 +33,17 @@ class HangDetector {
   std::map<std::string, Ranks> jobs_;
   /// For `gpurun stacks`: ranks that have yet to meet, or have left.
   Ranks outside_groups_;
+  /// Ranks that have left their group, and may yet get stuck on their way out.
+  Ranks departed_;
   std::map<int, std::string> job_of_pid_;
   std::map<int, plugin::Event> watchers_;
   std::map<int, std::string> stores_;
   plugin::Stopwatch stopwatch_;
+  plugin::LastLook last_look_;
+  /// Running time at the last tick, and at the latest meeting.
+  double clock_ = 0;
+  double met_at_ = 0;
+  double last_tick_ = 0;
   double tick_delay_ = 0;
   double silence_ = 0;
   std::string last_progress_;

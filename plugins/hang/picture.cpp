@@ -12,16 +12,6 @@ constexpr std::size_t shown_frames = 5;
 
 using plugin::spell_ranks;
 
-bool is_library_frame(const std::string& frame) {
-  return frame.find("-packages/") != std::string::npos || frame.find("/lib/python") != std::string::npos ||
-         frame.starts_with("<frozen");
-}
-
-std::string own_frame(const Rank& rank) {
-  const auto frame = std::ranges::find_if_not(rank.stack, is_library_frame);
-  return frame == rank.stack.end() ? "" : *frame;
-}
-
 /// The innermost frame, then the user's own.
 plugin::Strings shown_stack(const Rank& rank) {
   plugin::Strings frames;
@@ -65,15 +55,52 @@ std::vector<Group> group_by_stack(const Ranks& ranks) {
 
 }  // namespace
 
-void Rank::take_sample(const plugin::Event& sample) {
-  std::map<std::string, long long> now;
+bool is_library_frame(const std::string& frame) {
+  return frame.find("-packages/") != std::string::npos || frame.find("/lib/python") != std::string::npos ||
+         frame.starts_with("<frozen");
+}
+
+std::string own_frame(const Rank& rank) {
+  const auto frame = std::ranges::find_if_not(rank.stack, is_library_frame);
+  return frame == rank.stack.end() ? "" : *frame;
+}
+
+const Rank& odd_rank(const Ranks& ranks) { return *group_by_stack(ranks).front().example; }
+
+void Rank::begin_training() {
+  longest_stay = 0;
+  stay_is_from_startup = true;
+}
+
+void Rank::take_sample(const plugin::Event& sample, double now) {
+  std::map<std::string, long long> new_counts;
   for (const auto& entry : plugin::split_at(sample.field("counts"), ',')) {
-    now[entry.substr(0, entry.rfind('='))] =
+    new_counts[entry.substr(0, entry.rfind('='))] =
         std::llround(plugin::number_in(entry.substr(entry.rfind('=') + 1), 0));
   }
-  if (now != counts) waited = 0;
-  counts = std::move(now);
-  stack = plugin::split_at(sample.field("stack"), '\n');
+  plugin::Strings new_stack = plugin::split_at(sample.field("stack"), '\n');
+  // The first sample with new counts has no stack.
+  const bool has_new_stack = !stack.empty() && new_stack != stack;
+  const bool has_moved = new_counts != counts || has_new_stack;
+  if (new_counts != counts) waited = 0;
+  if (has_moved) {
+    if (!std::exchange(stay_is_from_startup, false))
+      longest_stay = std::max(longest_stay, sampled_at - here_since);
+    here_since = now;
+  }
+  const auto is_in_model = [](const std::string& frame) {
+    return frame.find("/torch/nn/modules/") != std::string::npos;
+  };
+  if (has_new_stack && std::ranges::any_of(new_stack, is_in_model)) ran_model_at = now;
+  if (has_moved || sample.field("idle").empty()) {
+    longest_idle = std::max(longest_idle, std::exchange(idle_for, 0));
+  } else {
+    idle_for += now - sampled_at;
+  }
+  is_blocked = sample.field("idle") == "blocked";
+  sampled_at = now;
+  counts = std::move(new_counts);
+  stack = std::move(new_stack);
   group = sample.fields.contains("group") ? std::optional(sample.field("group")) : std::nullopt;
   operation = sample.field("operation");
   members.clear();

@@ -29,11 +29,35 @@ struct Rank {
   /// Running time spent in its present wait.
   double waited = 0;
 
-  void take_sample(const plugin::Event& sample);
+  /// In running time: its latest sample, the first with these counts and this stack, and the latest that
+  /// showed it moving through a model.
+  double sampled_at = 0;
+  double here_since = 0;
+  std::optional<double> ran_model_at;
+  /// The longest that it stayed in an earlier place. What start-up took is forgotten once it trains.
+  double longest_stay = 0;
+  bool stay_is_from_startup = false;
+  /// For how long it has used no processor here, and the longest that it did so before.
+  double idle_for = 0;
+  double longest_idle = 0;
+  /// Idle, and not in a sleep or a wait for input.
+  bool is_blocked = false;
+
+  /// Samples that a rank may miss before it counts as unable to answer.
+  static constexpr int missed_samples = 2;
+  [[nodiscard]] bool is_silent() const { return unanswered > missed_samples; }
+  void take_sample(const plugin::Event& sample, double now);
+  void begin_training();
 };
 
 /// The ranks of one job, by pid.
 using Ranks = std::map<int, Rank>;
+
+bool is_library_frame(const std::string& frame);
+/// The innermost frame of the user's own code; empty if there is none.
+std::string own_frame(const Rank& rank);
+/// The rank that is most unlike the others.
+const Rank& odd_rank(const Ranks& ranks);
 
 /// Decides the waits that only a comparison between ranks can show.
 void resolve_waits(Ranks& ranks);

@@ -103,11 +103,16 @@ Conflict conflict_in_launcher(const Calls& calls, const Meetings& meetings,
                               const std::function<int(int)>& count_ranks_of) {
   const Call& first = *calls[0];
   std::set<int> ranks;
+  // Programs that a script starts side by side inherit one index.
+  std::set<int> indices;
   for (const Call* call : calls) {
     if (!has_settled(*call) || call->world() != first.world()) return std::nullopt;
     ranks.insert(call->rank());
+    indices.insert(call->record.integer("index"));
   }
-  if (ranks.size() != calls.size() || static_cast<int>(ranks.size()) != first.world()) return std::nullopt;
+  if (ranks.size() != calls.size() || indices.size() != calls.size() ||
+      static_cast<int>(ranks.size()) != first.world())
+    return std::nullopt;
   auto conflict = disagreement(calls, "port", "port");
   if (!conflict) return std::nullopt;
   conflict->advice = {"choose the port once, before the ranks start, and give all of them the same"};
@@ -115,6 +120,15 @@ Conflict conflict_in_launcher(const Calls& calls, const Meetings& meetings,
                                       ? meetings.is_all_local(first)
                                       : count_ranks_of(first.record.integer("parent")) == first.world();
   return started_just_these ? conflict : std::nullopt;
+}
+
+/// Whether every rank of the world is there, so that they can meet without any that is outside it.
+bool fill_their_world(const Calls& calls) {
+  std::set<int> ranks;
+  for (const Call* call : calls) {
+    if (call->rank() >= 0 && call->rank() < call->world()) ranks.insert(call->rank());
+  }
+  return std::ssize(ranks) == calls[0]->world();
 }
 
 }  // namespace
@@ -132,22 +146,46 @@ Conflict rank_outside_world(const Call& call) {
   return finding;
 }
 
-Conflict find_conflict(const Meetings& meetings, const std::function<int(int)>& count_ranks_of) {
-  std::map<std::string, Calls> by_store;
+std::vector<plugin::Finding> find_conflicts(const Meetings& meetings,
+                                            const std::function<int(int)>& count_ranks_of) {
+  std::map<std::string, Calls> by_group;
   std::map<int, Calls> by_launcher;
   for (const auto& [pid, call] : meetings.calls) {
-    if (call.store().empty()) continue;
-    if (auto outside = has_settled(call) ? rank_outside_world(call) : std::nullopt) return outside;
-    by_store[call.store()].push_back(&call);
+    if (call.store().empty() || call.is_doomed) continue;
+    by_group[call.group()].push_back(&call);
     if (!call.record.field("index").empty()) by_launcher[call.record.integer("parent")].push_back(&call);
   }
-  for (const auto& [store, calls] : by_store) {
-    if (auto conflict = conflict_in_store(calls)) return conflict;
+  std::vector<plugin::Finding> proofs;
+  std::set<int> named;
+  const auto add = [&](Conflict conflict, const Calls& calls) {
+    if (!conflict) return;
+    for (const Call* call : calls) {
+      if (call->state == Call::State::waiting && named.insert(call->record.pid).second)
+        conflict->pids.push_back(call->record.pid);
+    }
+    if (!conflict->pids.empty()) proofs.push_back(std::move(*conflict));
+  };
+  for (const auto& [group, calls] : by_group) {
+    const auto outsider = std::ranges::find_if(
+        calls, [](const Call* call) { return has_settled(*call) && rank_outside_world(*call); });
+    if (outsider == calls.end()) {
+      add(conflict_in_store(calls), calls);
+    } else {
+      add(rank_outside_world(**outsider), fill_their_world(calls) ? Calls{*outsider} : calls);
+    }
   }
-  for (const auto& [parent, calls] : by_launcher) {
-    if (auto conflict = conflict_in_launcher(calls, meetings, count_ranks_of)) return conflict;
-  }
-  return std::nullopt;
+  for (const auto& [parent, calls] : by_launcher)
+    add(conflict_in_launcher(calls, meetings, count_ranks_of), calls);
+  return proofs;
+}
+
+bool may_time_out_soon(const Call& call) {
+  constexpr double short_timeout = 60;
+  // PyTorch grants the timeout anew to each try at connecting, and pauses in between.
+  constexpr double tries = 3;
+  constexpr double pauses = 10;
+  const double timeout = call.record.number("timeout");
+  return timeout >= 0 && timeout < short_timeout && call.waited < tries * timeout + pauses;
 }
 
 }  // namespace gpurun::rendezvous

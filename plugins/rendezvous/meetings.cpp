@@ -3,6 +3,17 @@
 #include <algorithm>
 
 namespace gpurun::rendezvous {
+namespace {
+
+/// As torchrun reads --rdzv-conf: 0, false, f, no or n, in any case.
+bool is_false(const std::string& setting) { return setting.find_first_of("0fFnN") == 0; }
+
+/// Several torchruns on one host may be the nodes of one job.
+std::string job_of(const Launch& launch) {
+  return launch.has_one_node ? std::to_string(launch.pid) : launch.endpoint + " " + launch.run_id;
+}
+
+}  // namespace
 
 std::string host_of(const std::string& endpoint) {
   const std::string host = endpoint.substr(0, endpoint.rfind(':'));
@@ -47,8 +58,9 @@ bool Meetings::is_all_local(const Call& call) const {
 
 bool Meetings::anyone_waits() const {
   return std::ranges::any_of(launches, [](const auto& entry) { return entry.second.waiting; }) ||
-         std::ranges::any_of(calls,
-                             [](const auto& entry) { return entry.second.state == Call::State::waiting; });
+         std::ranges::any_of(calls, [](const auto& entry) {
+           return entry.second.state == Call::State::waiting && !entry.second.is_doomed;
+         });
 }
 
 void Meetings::on_record(const plugin::Event& record) {
@@ -57,10 +69,19 @@ void Meetings::on_record(const plugin::Event& record) {
     mpi_rank = record;
   // From now on the agent says when a launcher starts to wait.
   if (kind == "hello" && !std::exchange(has_agent, true) && launches.contains(record.pid)) launches.clear();
-  if (kind == "launch")
-    launches[record.pid] = {record.pid, record.field("endpoint"), record.field("backend"),
-                            record.integer("nodes")};
-  if (kind == "init") calls[record.pid] = {record};
+  if (kind == "launch") {
+    launches[record.pid] = {.pid = record.pid,
+                            .endpoint = record.field("endpoint"),
+                            .backend = record.field("backend"),
+                            .nodes = record.integer("nodes"),
+                            .run_id = record.field("run_id"),
+                            .has_one_node = record.integer("max_nodes") == 1,
+                            .is_guest = is_false(record.field("is_host"))};
+  }
+  if (kind == "init") {
+    const auto parent = launches.find(record.integer("parent"));
+    calls[record.pid] = {.record = record, .launch = parent == launches.end() ? "" : job_of(parent->second)};
+  }
 
   if (const auto launch = launches.find(kind == "hello" ? record.integer("parent") : record.pid);
       launch != launches.end()) {

@@ -13,11 +13,17 @@ struct Call {
   /// Running time spent in the call.
   double waited = 0;
   std::string error;
+  /// Equal for the ranks of one torchrun job; empty under any other launcher.
+  std::string launch;
+  /// A proof has named it.
+  bool is_doomed = false;
 
   [[nodiscard]] int rank() const { return record.integer("rank"); }
   [[nodiscard]] int world() const { return record.integer("world"); }
   /// Equal for calls to one store; empty for a call that gpurun can't follow.
   [[nodiscard]] std::string store() const;
+  /// Equal for the calls that are meant to meet each other.
+  [[nodiscard]] std::string group() const { return store() + " " + launch; }
   /// "host:port", or the file.
   [[nodiscard]] std::string endpoint() const;
   /// "init_process_group(rank=1, world_size=2) at train.py:13"
@@ -34,6 +40,10 @@ struct Launch {
   bool waiting = true;
   bool started_ranks = false;
   double waited = 0;
+  std::string run_id;
+  bool has_one_node = false;
+  /// It was told not to host the store, so whoever holds the port is meant to.
+  bool is_guest = false;
 };
 
 /// Who has called, and who still waits, by the agents' records.

@@ -12,6 +12,7 @@
 #include <gpurun/procfs.hpp>
 #include <map>
 #include <memory>
+#include <set>
 
 namespace gpurun::rendezvous {
 namespace {
@@ -62,8 +63,14 @@ std::optional<PortHolder> find_holder(int observer, int port) {
   const auto listener = std::ranges::find_if(
       sockets, [&](const auto& socket) { return socket.listens && socket.local_port == port; });
   if (listener == sockets.end()) return std::nullopt;
+  // A connection gets its inode when it is accepted.
+  std::set<bool> accepted;
+  for (const auto& socket : sockets) {
+    if (socket.is_connected && socket.local_port == port) accepted.insert(socket.inode != "0");
+  }
+  const bool is_deaf = accepted == std::set{false};
   for (const int pid : plugin::numbered_entries("/proc")) {
-    if (plugin::holds_socket(pid, *listener)) return PortHolder{pid, plugin::describe_process(pid)};
+    if (plugin::holds_socket(pid, *listener)) return PortHolder{pid, plugin::describe_process(pid), is_deaf};
   }
   const passwd* const user = getpwuid(listener->uid);
   return PortHolder{-1, "a process of user " +

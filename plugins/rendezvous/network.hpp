@@ -12,6 +12,8 @@ int free_port();
 struct PortHolder {
   int pid = -1;  ///< -1 for another user's process.
   std::string description;
+  /// Connections wait for it, and it has accepted none. Even a slow tunnel or proxy accepts at once.
+  bool is_deaf = false;
 
   /// False if it is known to run no PyTorch.
   [[nodiscard]] bool may_be_a_store() const;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <gpurun/last_look.hpp>
+
+#include "copies.hpp"
 #include "meetings.hpp"
 
 namespace gpurun::rendezvous {
@@ -11,13 +14,26 @@ class RendezvousDetector {
   void on_event(const plugin::Event& event);
 
  private:
+  void on_record(const plugin::Event& record);
+  void on_cause(const plugin::Event& cause);
   void on_tick(double now);
+  void prove_conflicts();
+  void watch_launch(Launch& launch);
+  [[nodiscard]] bool is_due(double waited) const;
+  [[nodiscard]] std::optional<plugin::Finding> look() const;
   void count_waiting_time(double now);
   void keep_ticking();
 
   plugin::Host& host_;
   double deadline_;
   Meetings meetings_;
+  Copies copies_{host_};
+  plugin::LastLook last_look_;
+  /// Proofs that wait for a script's own timeout, and the one whose call that timeout then ended.
+  std::vector<plugin::Finding> held_proofs_;
+  std::optional<plugin::Finding> proof_of_failure_;
+  /// The spelling of the local rank's flag in the script's usage message.
+  std::string local_rank_flag_;
   plugin::Stopwatch stopwatch_;
   std::string told_store_;
   bool ticking_ = false;

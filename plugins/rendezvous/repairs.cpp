@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <gpurun/procfs.hpp>
 
 #include "conflicts.hpp"
 #include "network.hpp"
@@ -21,7 +22,7 @@ std::string at_line(const std::optional<Call>& call) {
   return call && !call->record.field("where").empty() ? " before " + call->record.field("where") : "";
 }
 
-Finding taken_port(const std::string& port, const std::optional<Call>& call) {
+Finding taken_port(const std::string& port, const std::optional<Call>& call, const Copies& copies) {
   const auto holder = find_holder(getpid(), std::stoi(port));
   Finding finding{.cause = "rendezvous.port-in-use",
                   .summary = "port " + port + " is taken" + (holder ? " by " + holder->description : "")};
@@ -31,23 +32,38 @@ Finding taken_port(const std::string& port, const std::optional<Call>& call) {
   finding.advice = {call ? "choose a free port in place of " + port + " (MASTER_PORT, or the init_method)" +
                                at_line(call)
                          : "give torchrun a free port (--master-port or --rdzv-endpoint), or --standalone"};
+  const auto copy = copies.find(port, holder ? holder->pid : -1);
+  if (copy) {
+    finding.notes = {
+        "a copy of this job is running as " + plugin::describe_process(*copy) +
+        ", with the same script, arguments and folder; on another port, both would write the same files"};
+    finding.advice = {
+        "wait for that copy or end it; to run beside it, give this job its own output and port"};
+  }
   if (const int replacement = free_port(); replacement != 0) {
     const std::string to = std::to_string(replacement);
-    finding.corrections = {
-        {.id = "port", .from = port, .to = to, .description = "port " + to + " in place of " + port}};
+    finding.corrections = {{.id = "port",
+                            .risk = copy ? GPURUN_CLASS_CHANGES_RESULTS : GPURUN_CLASS_NEUTRAL,
+                            .from = port,
+                            .to = to,
+                            .description = "port " + to + " in place of " + port}};
   }
   return finding;
 }
 
-Explanation explain_port(const plugin::Event& cause, const Meetings& meetings, plugin::Host& host) {
+Explanation explain_port(const plugin::Event& cause, const Meetings& meetings, const Copies& copies,
+                         plugin::Host& host) {
   const auto& call = meetings.first_failure;
   std::string store_port = port_of(host.fact("launcher.endpoint"));
   if (!meetings.launches.empty()) store_port = port_of(meetings.launches.rbegin()->second.endpoint);
   if (call) store_port = call->record.field("port");
   const std::string port = cause.field("port").empty() ? store_port : cause.field("port");
   if (plugin::number_in(port, 0) <= 0) return std::nullopt;
-
-  return taken_port(port, call);
+  const auto is_guest_there = [&](const auto& entry) {
+    return entry.second.is_guest && port_of(entry.second.endpoint) == port;
+  };
+  if (std::ranges::any_of(meetings.launches, is_guest_there)) return std::nullopt;
+  return taken_port(port, call, copies);
 }
 
 std::string clear_choice_of_interface(const Meetings& meetings, plugin::Host& host) {
@@ -137,7 +153,7 @@ Explanation explain_short_timeout(const Call& call, const Meetings& meetings) {
   finding.corrections = {{.id = "timeout",
                           .from = spell(timeout),
                           .to = spell(default_timeout),
-                          .description = "a timeout of 10m in place of " + spell(timeout)}};
+                          .description = "10m for the ranks to meet, in place of " + spell(timeout)}};
   return finding;
 }
 
@@ -148,16 +164,30 @@ bool says_timeout(const std::string& error) {
 
 }  // namespace
 
-Explanation stranger_on_port(const Launch& launch) {
+Explanation stranger_on_port(const Launch& launch, const Copies& copies) {
   const int port = plugin::integer_in(port_of(launch.endpoint), 0);
-  if (launch.backend != "c10d" || launch.nodes != 1 || launch.started_ranks || port <= 0) return std::nullopt;
+  if (launch.backend != "c10d" || launch.nodes != 1 || launch.is_guest || launch.started_ranks || port <= 0)
+    return std::nullopt;
   const auto holder = find_holder(getpid(), port);
   if (!holder || holder->pid == launch.pid || !is_this_host(host_of(launch.endpoint))) return std::nullopt;
-  Finding finding = taken_port(std::to_string(port), std::nullopt);
+  Finding finding = taken_port(std::to_string(port), std::nullopt, copies);
   finding.evidence = {"torchrun could not host its store at " + launch.endpoint +
                       ", and waited for an answer from there"};
-  if (!holder->may_be_a_store()) finding.kind = GPURUN_FINDING_PROOF;
+  if (holder->is_deaf && !holder->may_be_a_store()) finding.kind = GPURUN_FINDING_PROOF;
+  finding.pids = {launch.pid};
   return finding;
+}
+
+Explanation respell_local_rank(const plugin::Event& cause, const std::string& taken) {
+  const std::string passed = cause.field("flag");
+  if (cause.field("cause") != "rendezvous.missing-env" || passed.empty() || taken.empty() || passed == taken)
+    return std::nullopt;
+  return Finding{.cause = "rendezvous.missing-env",
+                 .summary = "the launcher passes " + passed + ", but the script takes " + taken,
+                 .corrections = {{.id = "local-rank-flag",
+                                  .from = passed,
+                                  .to = taken,
+                                  .description = "the local rank in the form that the script takes"}}};
 }
 
 Explanation stale_store_file(const Call& call, double job_start) {
@@ -170,10 +200,11 @@ Explanation stale_store_file(const Call& call, double job_start) {
                  .advice = {"delete " + call.endpoint() + " before each run, or give each run a new path"}};
 }
 
-Explanation explain_failure(const plugin::Event& cause, const Meetings& meetings, plugin::Host& host) {
+Explanation explain_failure(const plugin::Event& cause, const Meetings& meetings, const Copies& copies,
+                            plugin::Host& host) {
   const std::string id = cause.field("cause");
   const auto& call = meetings.first_failure;
-  if (id == "rendezvous.port-in-use") return explain_port(cause, meetings, host);
+  if (id == "rendezvous.port-in-use") return explain_port(cause, meetings, copies, host);
   if (id == "rendezvous.missing-env") return explain_missing_variable(cause, meetings, host);
   if (id == "rendezvous.bad-address") {
     if (auto interface = explain_interface(cause, meetings, host)) return interface;
@@ -186,7 +217,7 @@ Explanation explain_failure(const plugin::Event& cause, const Meetings& meetings
   const bool is_waiting_error =
       id.starts_with("rendezvous.") || id == "network.connection-lost" || id == "hang.collective";
   if (!call && is_waiting_error && !meetings.launches.empty())
-    return stranger_on_port(meetings.launches.rbegin()->second);
+    return stranger_on_port(meetings.launches.rbegin()->second, copies);
   if (!call || id.starts_with("backend.") || (!raised_by_call && !is_waiting_error)) return std::nullopt;
   if (auto outside = rank_outside_world(*call)) return outside;
   if (auto stale = stale_store_file(*call, plugin::number_in(host.fact("started"), 0))) return stale;

@@ -74,23 +74,21 @@ std::optional<plugin::Finding> describe_nameless_host(const Launch& launch, cons
       .corrections = {{.id = "local-address", .to = "127.0.0.1", .env = {{"PET_LOCAL_ADDR", "127.0.0.1"}}}}};
 }
 
-plugin::Finding describe_launch_wait(const Launch& launch, const Meetings& meetings) {
-  const Sighting seen = look_briefly(launch.endpoint, own_processes(meetings, launch.pid));
+/// `clients` is the number of connections to the launcher's own store, or -1.
+plugin::Finding describe_launch_wait(const Launch& launch, int clients) {
   // In the static rendezvous each node keeps one connection to the store.
-  const int joined = launch.joined > 0 ? launch.joined : launch.backend == "c10d" ? -1 : seen.clients;
+  const int joined = launch.joined > 0 ? launch.joined : launch.backend == "c10d" ? -1 : clients;
   const std::string nodes = std::to_string(launch.nodes);
   const std::string count = joined > 0 && joined < launch.nodes
                                 ? std::to_string(joined) + " of " + nodes + " nodes have joined at "
                                 : "this node (1 of " + nodes + ") still waits to meet the others at ";
-  return {.cause = "rendezvous.timeout",
-          .summary = count + launch.endpoint + after(launch.waited),
-          .evidence = {launch.endpoint + ": " + seen.text}};
+  return {.cause = "rendezvous.timeout", .summary = count + launch.endpoint + after(launch.waited)};
 }
 
 plugin::Finding describe_rank_wait(const Call& call, const Meetings& meetings, plugin::Host& host) {
   std::set<int> arrived;
   for (const auto& [pid, other] : meetings.calls) {
-    if (other.store() == call.store() && other.state == Call::State::waiting) arrived.insert(other.rank());
+    if (other.group() == call.group() && other.state == Call::State::waiting) arrived.insert(other.rank());
   }
   plugin::Finding finding{
       .cause = "rendezvous.timeout", .frame = call.record.field("where"), .evidence = {call.spelled()}};
@@ -112,14 +110,13 @@ plugin::Finding describe_rank_wait(const Call& call, const Meetings& meetings, p
           "wait"};
     }
   }
-  if (call.record.field("method") != "file") {
-    finding.evidence.push_back(call.endpoint() + ": " +
-                               look_briefly(call.endpoint(), own_processes(meetings, call.record.pid)).text);
-  } else if (auto stale = stale_store_file(call, plugin::number_in(host.fact("started"), 0))) {
+  if (call.record.field("method") != "file") return finding;
+  if (auto stale = stale_store_file(call, plugin::number_in(host.fact("started"), 0))) {
     stale->evidence = finding.evidence;
     stale->notes = finding.notes;
     return *stale;
-  } else if (const auto type = local_file_system(call.endpoint()); type && !meetings.is_all_local(call)) {
+  }
+  if (const auto type = local_file_system(call.endpoint()); type && !meetings.is_all_local(call)) {
     finding.cause = "rendezvous.unshared-file";
     finding.notes.push_back("the file is on a local file system (" + *type +
                             "), which other hosts can't see");
@@ -142,8 +139,15 @@ const Launch* longest_launch(const Meetings& meetings) {
 
 const Call* longest_call(const Meetings& meetings) {
   return longest_waiting(meetings.calls, [](const Call& call) {
-    return call.state == Call::State::waiting && !call.store().empty();
+    return call.state == Call::State::waiting && !call.is_doomed && !call.store().empty();
   });
+}
+
+/// Null if a launcher has waited longer.
+const Call* call_to_describe(const Meetings& meetings) {
+  const Launch* const launch = longest_launch(meetings);
+  const Call* const call = longest_call(meetings);
+  return call != nullptr && (launch == nullptr || call->waited >= launch->waited) ? call : nullptr;
 }
 
 }  // namespace
@@ -175,14 +179,29 @@ double longest_wait(const Meetings& meetings) {
   return std::max(launch == nullptr ? 0 : launch->waited, call == nullptr ? 0 : call->waited);
 }
 
-plugin::Finding describe_wait(const Meetings& meetings, plugin::Host& host) {
+plugin::Finding recall_wait(const Meetings& meetings, plugin::Host& host) {
+  if (const Call* const call = call_to_describe(meetings)) return describe_rank_wait(*call, meetings, host);
   const Launch* const launch = longest_launch(meetings);
-  const Call* const call = longest_call(meetings);
-  if (call != nullptr && (launch == nullptr || call->waited >= launch->waited))
-    return describe_rank_wait(*call, meetings, host);
+  return launch == nullptr ? plugin::Finding{.cause = "rendezvous.timeout"}
+                           : describe_launch_wait(*launch, -1);
+}
+
+plugin::Finding describe_wait(const Meetings& meetings, plugin::Host& host) {
+  if (const Call* const call = call_to_describe(meetings)) {
+    plugin::Finding finding = describe_rank_wait(*call, meetings, host);
+    if (call->record.field("method") != "file") {
+      const Sighting seen = look_briefly(call->endpoint(), own_processes(meetings, call->record.pid));
+      finding.evidence.push_back(call->endpoint() + ": " + seen.text);
+    }
+    return finding;
+  }
+  const Launch* const launch = longest_launch(meetings);
   if (launch == nullptr) return {.cause = "rendezvous.timeout"};
-  const auto nameless = describe_nameless_host(*launch, host.fact("host"));
-  return nameless ? *nameless : describe_launch_wait(*launch, meetings);
+  if (auto nameless = describe_nameless_host(*launch, host.fact("host"))) return *nameless;
+  const Sighting seen = look_briefly(launch->endpoint, own_processes(meetings, launch->pid));
+  plugin::Finding finding = describe_launch_wait(*launch, seen.clients);
+  finding.evidence = {launch->endpoint + ": " + seen.text};
+  return finding;
 }
 
 }  // namespace gpurun::rendezvous

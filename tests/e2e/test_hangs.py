@@ -90,6 +90,26 @@ def test_a_short_timeout_is_lengthened(any_torch):
     assert (result.cause["id"], result.corrections) == ("rendezvous.timeout", ["timeout"])
 
 
+def test_a_longer_meeting_leaves_the_collectives_their_own_timeout(any_torch):
+    script = any_torch.script("""
+        import datetime
+        dist.init_process_group("gloo", timeout=datetime.timedelta(seconds=3))
+        time.sleep(1000) if dist.get_rank() == 1 else dist.all_reduce(torch.ones(1))
+    """)
+    result = any_torch.run(torchrun(script), "--apply", "timeout:3s->10m")
+    assert result.status == 1 and "Timed out waiting 3000ms" in result.err
+
+
+def test_a_script_may_expect_its_own_short_timeout(box):
+    script = box.script(f"""
+        import contextlib, datetime
+        with contextlib.suppress(RuntimeError):
+            dist.init_process_group("gloo", "tcp://127.0.0.1:{free_port()}", datetime.timedelta(seconds=1), 2, 2)
+    """)
+    result = box.run(["python", script])
+    assert (result.status, result.messages) == (0, "")
+
+
 @pytest.mark.parametrize(
     "form", ["--master_port={}", "--rdzv_backend=c10d --rdzv_endpoint=127.0.0.1:{}"], ids=["static", "c10d"]
 )
@@ -171,6 +191,28 @@ def test_a_stuck_rank(any_torch, mode):
     assert_ended(result, "hang.collective", "all_reduce", "for rank 1")
     assert result.cause["rank"] == 1 and "get_stuck" in result.cause["frame"]
     assert result.cause["details"][0].startswith("rank 1:")
+
+
+@pytest.mark.parametrize(
+    ("stuck", "cause", "rank"),
+    [("dist.get_rank() == 1", "hang.collective", 1), ("True", "hang.stalled", 0)],
+    ids=["one", "all"],
+)
+def test_a_stop_names_the_hang(box, stuck, cause, rank):
+    script = box.script(f"""
+        import queue
+        dist.init_process_group("gloo")
+        dist.barrier()
+        open("ready", "w").write("yes")
+        queue.Queue().get() if {stuck} else dist.barrier()
+    """)
+    process = box.start(torchrun(script))
+    wait_until(lambda: box.read("ready"))
+    time.sleep(8)
+    process.terminate()
+    result = box.finish(process)
+    assert (result.cause["id"], result.cause["rank"], result.attempts) == (cause, rank, 1)
+    assert "job.py:9" in result.cause["frame"] and "stopped by SIGTERM" in result.messages
 
 
 @pytest.mark.parametrize("ranks", [2, 3])

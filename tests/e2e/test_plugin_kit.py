@@ -2,6 +2,7 @@
 
 import http.server
 import json
+import re
 import shutil
 import threading
 
@@ -28,6 +29,13 @@ def test_the_examples_build_against_an_installed_gpurun_and_can_be_replayed(box)
         "log:3: site.loss-spike: the loss jumped to 77.5 -> would end the job, by gpurun.yaml:1" in result.out
     )
     assert "would run: touch paged" in result.out and not (box.folder / "paged").exists()
+
+
+def test_every_documented_correction_can_be_allowed(box):
+    table = (ROOT / "docs/policies.md").read_text().partition("| Id | Class | Change |")[2].split("\n\n")[0]
+    ids = [name for row in table.splitlines()[2:] for name in re.findall(r"`(.+?)`", row.split("|")[1])]
+    assert "local-address" in ids
+    assert box.run(["true"], *(f"--allow={name}" for name in ids)).status == 0
 
 
 def test_a_replay_says_what_a_live_run_does(box):

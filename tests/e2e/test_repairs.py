@@ -2,9 +2,10 @@
 
 import os
 import socket
+import subprocess
 
 import pytest
-from harness import GPURUN, JOBS, TOOLS, free_port, taken_port, torchrun
+from harness import GPURUN, JOBS, TOOLS, free_port, taken_port, torchrun, wait_until
 
 
 @pytest.mark.parametrize(
@@ -65,6 +66,25 @@ def test_a_taken_port_inside_a_spawning_script(any_torch):
         any_torch.assert_trained(any_torch.run(["python", script, "--spawn"]))
 
 
+@pytest.mark.parametrize("first_was_moved", [False, True], ids=["holder", "moved"])
+def test_a_second_copy_of_a_job_is_not_moved_to_another_port(box, first_was_moved):
+    script = box.script("""
+        print(sys.argv[1], file=open("runs", "a"), flush=True)
+        if sys.argv[1] == "a":
+            sys.stdin.read()
+    """)
+    with taken_port() as taken:
+        port = taken if first_was_moved else free_port()
+        job = ["torchrun", "--master_addr=127.0.0.1", f"--master_port={port}", script]
+        first = box.spawn([GPURUN, "--", *job, "a", "--token=hunter2"], stdin=subprocess.PIPE)
+        wait_until(lambda: box.read("runs"))
+        second = box.run([*job, "a", "--token=hunter2"])
+        assert box.run([*job, "b"]).status == 0
+    assert (box.finish(first).status, second.attempts, box.read("runs")) == (0, 1, "a\nb\n")
+    assert "a copy of this job" in second.messages and "--allow changes-results" in second.messages
+    assert "hunter2" not in str(second.cause)
+
+
 def test_a_taken_port_in_a_url(box):
     with taken_port() as port:
         script = box.script(f"""
@@ -110,6 +130,7 @@ def test_a_local_rank_flag_in_the_other_spelling(box):
     script = box.script("""
         import argparse
         parser = argparse.ArgumentParser()
+        parser.add_argument("--an-option-so-long-that-the-usage-goes-on-in-a-second-line")
         parser.add_argument("--local_rank", type=int, required=False)
         assert parser.parse_args().local_rank == int(os.environ["LOCAL_RANK"])
         dist.init_process_group("gloo")
@@ -123,6 +144,14 @@ def test_a_local_rank_flag_in_the_other_spelling(box):
         f"--master_port={free_port()}",
     ]
     box.assert_trained(box.run([*launch, script]))
+
+
+def test_the_local_rank_flag_is_dropped_only_with_consent(box):
+    script = box.write("score.py", "import argparse\nargparse.ArgumentParser().parse_args()\n")
+    job = ["python", "-m", "torch.distributed.launch", f"--master_port={free_port()}", script]
+    refused = box.run(job)
+    assert refused.attempts == 1 and "--allow changes-results" in refused.messages
+    assert box.run(job, "--apply", "local-rank-flag").status == 0
 
 
 def test_compile_is_switched_off_only_with_consent(box):

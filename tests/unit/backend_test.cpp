@@ -6,7 +6,7 @@
 
 namespace gpurun {
 
-TEST(BackendDetector, GlooIsNeutralUnlessItLeavesAGrantedGpuIdle) {
+TEST(BackendDetector, GlooIsNeutralOnlyWhereItTakesNoWorkFromAGpu) {
   const struct {
     const char* story;
     const char* asked;
@@ -20,7 +20,7 @@ TEST(BackendDetector, GlooIsNeutralUnlessItLeavesAGrantedGpuIdle) {
       {"a CPU build on a GPU node", "nccl", "gloo", "", "1", "backend.unavailable",
        GPURUN_CLASS_CHANGES_RESULTS},
       {"a CUDA build with no GPU, in new words", "cpu:gloo,cuda:nccl", "gloo,nccl", "13.0", "0", "user.error",
-       GPURUN_CLASS_NEUTRAL},
+       GPURUN_CLASS_CHANGES_RESULTS},
       {"a broken driver", "nccl", "gloo,nccl", "13.0", "1", "backend.unavailable",
        GPURUN_CLASS_CHANGES_RESULTS},
       {"no MPI on a GPU node", "mpi", "gloo,nccl", "13.0", "1", "backend.unavailable", GPURUN_CLASS_NEUTRAL},
@@ -35,6 +35,17 @@ TEST(BackendDetector, GlooIsNeutralUnlessItLeavesAGrantedGpuIdle) {
     EXPECT_EQ(job.findings.empty() ? -1 : static_cast<int>(job.findings[0].corrections.at(0).risk), c.risk)
         << c.story;
   }
+}
+
+TEST(BackendDetector, WithoutTheAgentTheMessageTellsTheBuild) {
+  const auto risk_for = [](const std::string& message) {
+    Simulation<backend::BackendDetector> job;
+    job.cause(message, {{"cause", "backend.unavailable"}, {"backend", "NCCL"}});
+    return job.findings.at(0).corrections.at(0).risk;
+  };
+  EXPECT_EQ(risk_for("Distributed package doesn't have NCCL built in"), GPURUN_CLASS_NEUTRAL);
+  EXPECT_EQ(risk_for("ProcessGroupNCCL is only supported with GPUs, no GPUs found!"),
+            GPURUN_CLASS_CHANGES_RESULTS);
 }
 
 TEST(CudaDetector, AJetsonWithoutAGpuNeedsTheBuildForItsJetPack) {

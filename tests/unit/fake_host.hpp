@@ -27,6 +27,16 @@ class Simulation final : public plugin::Host {
     detector_.on_event(
         {GPURUN_EVENT_PROCESS, now, kind, -1, rank, first_pid + process, "node0", std::move(fields)});
   }
+  void line(Fields captures) {
+    detector_.on_event({GPURUN_EVENT_LINE, now, "", 0, -1, -1, "", std::move(captures)});
+  }
+  void stop() { detector_.on_event({GPURUN_EVENT_PROCESS, now, "stop"}); }
+  /// What the detector makes of a job that has ended because it was stopped.
+  plugin::Finding last_words() {
+    findings.clear();
+    cause("", {{"cause", "scheduler.stopped"}, {"summary", "the job was stopped"}});
+    return findings.empty() ? plugin::Finding{.cause = "scheduler.stopped"} : findings[0];
+  }
   void cause(const std::string& text, Fields fields) {
     detector_.on_event({GPURUN_EVENT_CAUSE, now, text, -1, 0, -1, "node0", std::move(fields)});
   }

@@ -37,6 +37,24 @@ struct HungJob {
     });
   }
 
+  void train(double seconds) {
+    simulation.run_for(seconds, [&] {
+      ++operations;
+      for (int rank = 0; rank < world; ++rank)
+        simulation.record("sample", rank, rank, {{"counts", "0=" + std::to_string(operations)}});
+    });
+  }
+
+  void lose_ranks() {
+    for (int rank = 0; rank < world; ++rank) simulation.record("gone", rank, rank);
+  }
+
+  plugin::Finding stop() {
+    simulation.stop();
+    lose_ranks();
+    return simulation.last_words();
+  }
+
   int world;
   int operations = 8;
   HangSimulation simulation;
@@ -85,6 +103,98 @@ TEST(HangDetector, UnequalCountsAloneProveNothing) {
       job.simulation.record("sample", rank, rank, {{"counts", rank == 2 ? "0=2" : "0=7"}});
   });
   EXPECT_TRUE(job.simulation.findings.empty());
+}
+
+TEST(HangDetector, AStopNamesTheHangWhicheverWayItArrives) {
+  const std::map<std::string, void (*)(HungJob&)> ways{{"once", [](HungJob& job) { job.simulation.stop(); }},
+                                                       {"after the ranks have died of it",
+                                                        [](HungJob& job) {
+                                                          job.lose_ranks();
+                                                          job.simulation.stop();
+                                                        }},
+                                                       {"twice", [](HungJob& job) {
+                                                          job.simulation.stop();
+                                                          job.simulation.record("gone", 1, 1);
+                                                          job.simulation.run_for(20);
+                                                          job.simulation.stop();
+                                                        }}};
+  for (const auto& [way, arrive] : ways) {
+    HungJob job(2, "");
+    job.train(3);
+    job.stall(5, 1);
+    arrive(job);
+    job.lose_ranks();
+    const plugin::Finding last = job.simulation.last_words();
+    EXPECT_EQ(std::tuple(last.cause, last.rank, last.frame),
+              std::tuple("hang.collective", 1, "data.py:4 in load"))
+        << way;
+    EXPECT_EQ(last.notes.at(0), "the job was stopped; this is how it stood then") << way;
+  }
+}
+
+TEST(HangDetector, AStopThatPassedGpurunByKeepsItsId) {
+  HungJob job(2, "");
+  job.stall(10, 1);
+  job.lose_ranks();
+  const plugin::Finding last = job.simulation.last_words();
+  EXPECT_EQ(std::tuple(last.cause, last.rank), std::tuple("scheduler.stopped", 1));
+}
+
+TEST(HangDetector, AHealthyJobThatIsStoppedIsNotCalledHung) {
+  const std::map<std::string, void (*)(HungJob&)> stories{
+      {"training", [](HungJob& job) { job.train(100); }},
+      {"a short wait", [](HungJob& job) { job.stall(2, 1); }},
+      {"slow steps",
+       [](HungJob& job) {
+         for (int step = 0; step < 3; ++step, ++job.operations) job.stall(8 + step, 1);
+       }},
+      {"a first checkpoint",
+       [](HungJob& job) {
+         job.stall(60, 0,
+                   {{"stack", "/site-packages/torch/serialization.py:9 in _write\ntrain.py:7 in main"}});
+       }},
+      {"an evaluation",
+       [](HungJob& job) {
+         for (int line = 0; line < 20; ++line)
+           job.stall(1, 0,
+                     {{"stack",
+                       "/site-packages/torch/nn/modules/conv.py:" + std::to_string(line) + " in forward"}});
+       }},
+      {"a debugger",
+       [](HungJob& job) {
+         job.stall(60, 1, {{"debugger", "1"}});
+       }},
+      {"a stop that it survived", [](HungJob& job) {
+         job.stall(10, 1);
+         job.simulation.stop();
+         job.train(10);
+       }}};
+  for (const auto& [story, happen] : stories) {
+    HungJob job(2, "");
+    job.train(3);
+    happen(job);
+    EXPECT_EQ(job.stop().cause, "scheduler.stopped") << story;
+  }
+}
+
+TEST(HangDetector, WhatStartUpTookDoesNotExcuseALaterWait) {
+  HungJob job(2, "");
+  job.stall(20, 1);
+  for (int rank = 0; rank < 2; ++rank) job.simulation.record("training", rank, rank);
+  job.train(3);
+  job.stall(6, 1);
+  EXPECT_EQ(job.stop().cause, "hang.collective");
+}
+
+TEST(HangDetector, RanksThatAllStandStillAreStalledOnlyIfBlocked) {
+  for (const auto& [idle, cause] :
+       {std::pair{"blocked", "hang.stalled"}, {"resting", "scheduler.stopped"}, {"", "scheduler.stopped"}}) {
+    HungJob job(1, "");
+    job.stall(10, 0, {{"counts", "0=1"}, {"stack", "data.py:4 in load"}, {"idle", idle}});
+    const plugin::Finding last = job.stop();
+    EXPECT_EQ(last.cause, cause);
+    EXPECT_NE((last.frame + last.notes.at(0)).find("data.py:4"), std::string::npos);
+  }
 }
 
 TEST(Ras, IsAskedOnlyWhenOneOfTheJobsRanksListens) {

@@ -1,5 +1,9 @@
 #include <gtest/gtest.h>
+#include <netinet/in.h>
 
+#include <gpurun/text.hpp>
+
+#include "base/descriptor.hpp"
 #include "fake_host.hpp"
 #include "rendezvous/rendezvous_detector.hpp"
 
@@ -15,6 +19,8 @@ struct InitCall {
   int port = 1;
   const char* backend = "gloo";
   int local_world = 2;
+  int parent = 1;
+  const char* timeout = "";
 };
 
 void call_init(Meeting& meeting, int process, const InitCall& call) {
@@ -25,7 +31,8 @@ void call_init(Meeting& meeting, int process, const InitCall& call) {
                   {"rank", std::to_string(call.rank)},
                   {"world", std::to_string(call.world)},
                   {"backend", call.backend},
-                  {"parent", "1"},
+                  {"parent", std::to_string(Meeting::first_pid + call.parent)},
+                  {"timeout", call.timeout},
                   {"index", std::to_string(process)},
                   {"local_world", std::to_string(call.local_world)}});
 }
@@ -58,6 +65,108 @@ TEST(RendezvousDetector, EndsOnlyWhatCanNeverMeet) {
     EXPECT_EQ(meeting.findings[0].kind, GPURUN_FINDING_PROOF) << c.story;
     EXPECT_NE(meeting.findings[0].summary.find(c.proof), std::string::npos) << c.story;
   }
+}
+
+TEST(RendezvousDetector, EachProofNamesOnlyItsOwnGroup) {
+  Meeting meeting;
+  call_init(meeting, 0, {1, 2});
+  call_init(meeting, 1, {2, 2});
+  call_init(meeting, 2, {0, 2, 2});
+  meeting.run_for(5);
+  call_init(meeting, 3, {4, 4, 3});
+  meeting.run_for(5);
+  ASSERT_EQ(meeting.findings.size(), 2U);
+  EXPECT_EQ(meeting.findings[0].pids, (std::vector{Meeting::first_pid, Meeting::first_pid + 1}));
+  EXPECT_EQ(meeting.findings[1].pids, std::vector{Meeting::first_pid + 3});
+}
+
+TEST(RendezvousDetector, TwoTorchrunsAreComparedOnlyAsNodesOfOneJob) {
+  for (const char* nodes : {"1", "2"}) {
+    Meeting meeting;
+    for (const int launcher : {10, 11}) {
+      meeting.record("launch", launcher, -1,
+                     {{"endpoint", "node0:1"}, {"nodes", nodes}, {"max_nodes", nodes}});
+      call_init(meeting, launcher - 10, {.rank = 1, .world = 2, .parent = launcher});
+    }
+    meeting.run_for(2);
+    EXPECT_EQ(meeting.findings.size(), nodes[0] == '1' ? 0U : 1U);
+  }
+}
+
+TEST(RendezvousDetector, AShortTimeoutOfTheScriptsOwnRunsOutFirst) {
+  Meeting overrun;
+  call_init(overrun, 0, {.rank = 2, .world = 2, .timeout = "3"});
+  overrun.run_for(10);
+  EXPECT_TRUE(overrun.findings.empty());
+  overrun.run_for(15);
+  EXPECT_EQ(overrun.findings.at(0).kind, GPURUN_FINDING_PROOF);
+
+  Meeting failed;
+  for (const int process : {0, 1}) call_init(failed, process, {.rank = 1, .world = 2, .timeout = "3"});
+  failed.run_for(3);
+  failed.record("init_failed", 0, 1, {{"error", "DistStoreError: wait timeout"}});
+  failed.cause("DistStoreError: wait timeout", {{"cause", "rendezvous.timeout"}});
+  EXPECT_EQ(failed.findings.at(0).summary, "rank 1 is claimed twice");
+}
+
+TEST(RendezvousDetector, AStrangerOnThePortIsProofOnlyIfItNeverAccepts) {
+  for (const auto& [accepts, is_host, proofs] :
+       {std::tuple{false, "", 1U}, {true, "", 0U}, {false, "0", 0U}}) {
+    const Descriptor listener(socket(AF_INET, SOCK_STREAM, 0));
+    const Descriptor client(socket(AF_INET, SOCK_STREAM, 0));
+    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    auto* const generic = reinterpret_cast<sockaddr*>(&address);
+    ASSERT_TRUE(bind(listener.get(), generic, size) == 0 && listen(listener.get(), 1) == 0 &&
+                getsockname(listener.get(), generic, &size) == 0 &&
+                connect(client.get(), generic, size) == 0);
+    const Descriptor accepted(accepts ? accept(listener.get(), nullptr, nullptr) : -1);
+    Meeting meeting;
+    meeting.record("launch", 0, -1,
+                   {{"backend", "c10d"},
+                    {"nodes", "1"},
+                    {"is_host", is_host},
+                    {"endpoint", "127.0.0.1:" + std::to_string(ntohs(address.sin_port))}});
+    meeting.run_for(20);
+    EXPECT_EQ(meeting.findings.size(), proofs) << accepts << is_host;
+  }
+}
+
+TEST(RendezvousDetector, AStopNamesTheRankThatNeverCame) {
+  for (const auto& [waited, cause] : {std::pair{1, "scheduler.stopped"}, {5, "rendezvous.timeout"}}) {
+    Meeting meeting;
+    call_init(meeting, 0, {0, 2});
+    meeting.run_for(waited);
+    meeting.record("init_failed", 0, 0, {{"error", "KeyboardInterrupt: "}});
+    meeting.stop();
+    const plugin::Finding last = meeting.last_words();
+    EXPECT_EQ(std::tuple(last.cause, last.rank), std::tuple(cause, waited == 1 ? -1 : 1));
+  }
+}
+
+TEST(RendezvousDetector, TheLocalRankIsRespelledOnlyToAFlagInTheUsage) {
+  Meeting meeting;
+  const Meeting::Fields cause{{"cause", "rendezvous.missing-env"}, {"flag", "--local-rank"}};
+  meeting.cause("error: unrecognized arguments: --local-rank=0", cause);
+  EXPECT_TRUE(meeting.findings.empty());
+  meeting.line({{"flag", "--local_rank"}});
+  meeting.cause("error: unrecognized arguments: --local-rank=0", cause);
+  const plugin::Correction& correction = meeting.findings.at(0).corrections.at(0);
+  EXPECT_EQ(std::tuple(correction.risk, correction.to), std::tuple(GPURUN_CLASS_NEUTRAL, "--local_rank"));
+}
+
+TEST(Copies, ALauncherAndItsRanksRunTheSameScript) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"/env/python3.12 /env/torchrun --master-port 1 train.py --lr 1", "train.py --lr 1"},
+      {"python -u -W ignore train.py --local-rank=1 --lr 1", "train.py --lr 1"},
+      {"python -m torch.distributed.run --nnodes=1 -m lab.train x", "lab.train x"},
+      {"python -um lab.train x", "lab.train x"},
+      {"python hold.py 29500 torchrun train.py", "hold.py 29500 torchrun train.py"},
+      {"python -c pass train.py", ""},
+      {"python - train.py", ""},
+      {"timeout 5 python train.py", ""}};
+  for (const auto& [command, work] : cases)
+    EXPECT_EQ(plugin::joined(rendezvous::script_and_arguments(plugin::split_at(command, ' ')), " "), work);
 }
 
 TEST(RendezvousDetector, CallsThatFailedOrAreOverAreNotCompared) {

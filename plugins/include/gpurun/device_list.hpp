@@ -125,16 +125,23 @@ inline Devices granted_devices(const DeviceList& list, const std::vector<Gpu>& g
   return granted;
 }
 
-/// The host's numbers for the GPUs shown here, where the scheduler, the container runtime or the device
-/// files prove that the job is confined to them. `variable` looks a variable up.
+/// The host's numbers for the GPUs shown here, if the scheduler or the container runtime gave the job exactly
+/// those. `variable` looks a variable up.
 template <typename Lookup>
-Devices confinement(const std::vector<Gpu>& gpus, const Lookup& variable) {
+Devices allotment(const std::vector<Gpu>& gpus, const Lookup& variable) {
   for (const char* name : {"SLURM_STEP_GPUS", "SLURM_JOB_GPUS", "NVIDIA_VISIBLE_DEVICES"}) {
     Devices numbers;
     for (const auto& entry : split_at(variable(name), ',')) numbers.push_back(integer_in(entry, -1));
     std::sort(numbers.begin(), numbers.end());
     if (!numbers.empty() && numbers[0] >= 0 && numbers.size() == gpus.size()) return numbers;
   }
+  return {};
+}
+
+/// The same, where the device files may also prove that the job is confined to them.
+template <typename Lookup>
+Devices confinement(const std::vector<Gpu>& gpus, const Lookup& variable) {
+  if (Devices numbers = allotment(gpus, variable); !numbers.empty()) return numbers;
   Devices minors;
   for (const Gpu& gpu : gpus) minors.push_back(gpu.minor_number);
   return detail::has(minors, -1) ? Devices() : minors;

@@ -16,6 +16,7 @@ struct JobGpus {
     const auto variable = [&](const std::string& name) { return host.fact("env." + name); };
     granted = granted_devices(list, inventory.gpus, confinement(inventory.gpus, variable));
     can_remap = may_remap(list, inventory, variable);
+    has_grant = list || !allotment(inventory.gpus, variable).empty();
   }
 
   [[nodiscard]] const Gpu& gpu(int device) const {
@@ -36,7 +37,8 @@ struct JobGpus {
         std::all_of(devices.begin(), devices.end(), [&](int device) { return detail::has(granted, device); });
     if (!can_remap || !within_grant || devices.empty() || devices == reading.visible) return {};
     const std::string to = spell_list(devices, list, inventory.gpus);
-    return {{id, GPURUN_CLASS_NEUTRAL, list.value_or(""), to, "", {{"CUDA_VISIBLE_DEVICES", to}}}};
+    const unsigned risk = has_grant ? GPURUN_CLASS_NEUTRAL : GPURUN_CLASS_CHANGES_RESULTS;
+    return {{id, risk, list.value_or(""), to, "", {{"CUDA_VISIBLE_DEVICES", to}}}};
   }
 
   /// Offers the visible GPUs that `is_usable` accepts, if every rank still gets one.
@@ -52,8 +54,10 @@ struct JobGpus {
       return;
     }
     finding.corrections = remap_to(usable, "other-gpus");
-    if (!finding.corrections.empty())
-      finding.advice.insert(finding.advice.begin(), "set CUDA_VISIBLE_DEVICES=" + finding.corrections[0].to);
+    if (finding.corrections.empty()) return;
+    finding.advice.insert(finding.advice.begin(), "set CUDA_VISIBLE_DEVICES=" + finding.corrections[0].to);
+    if (!has_grant)
+      finding.notes.emplace_back("CUDA_VISIBLE_DEVICES is not set, so the other GPUs may be someone else's");
   }
 
   Inventory inventory;
@@ -62,6 +66,8 @@ struct JobGpus {
   int ranks;
   Devices granted;
   bool can_remap = false;
+  /// False if nobody named the job's GPUs: it then sees other people's too.
+  bool has_grant = false;
 };
 
 /// Keeps what the agents say that a GPU error needs.

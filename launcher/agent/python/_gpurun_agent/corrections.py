@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import collections
 import datetime
 import json
 import os
 import re
 import sys
-from typing import Any
+from types import ModuleType
+from typing import Any, Iterator
 from urllib.parse import urlparse
 
 from . import identity
 
 _CORRECTIONS: list[dict[str, Any]] = json.loads(os.environ.get("GPURUN_CORRECTIONS", "[]"))
 _LOCAL_RANK_FLAGS = ("--local-rank", "--local_rank")
+# A store may serve one process group after another.
+_meetings: collections.Counter[tuple[str, int]] = collections.Counter()
 
 
 def _named(correction_id: str) -> list[dict[str, Any]]:
@@ -26,10 +30,11 @@ def apply_at_start() -> None:
         if "MASTER_ADDR" not in os.environ and "RANK" in os.environ:
             os.environ["MASTER_ADDR"] = identity.first_slurm_node()
     if _named("local-rank-flag") and "LOCAL_RANK" in os.environ:
-        _accept_either_local_rank_flag()
+        # One that names a spelling was applied unasked, and may only respell.
+        _accept_either_local_rank_flag(may_drop=not all(flag["to"] for flag in _named("local-rank-flag")))
 
 
-def _accept_either_local_rank_flag() -> None:
+def _accept_either_local_rank_flag(may_drop: bool) -> None:
     """The launcher passes one spelling, and the script's parser may know only the other, or neither."""
     import argparse
 
@@ -41,7 +46,7 @@ def _accept_either_local_rank_flag() -> None:
         if known:
             words = [re.sub(r"^--local[-_]rank\b", known[0], word) for word in words]
         parsed, unknown = parse(parser, words, namespace)
-        return parsed, [word for word in unknown if not word.startswith(_LOCAL_RANK_FLAGS)]
+        return parsed, [word for word in unknown if not (may_drop and word.startswith(_LOCAL_RANK_FLAGS))]
 
     setattr(argparse.ArgumentParser, "parse_known_args", parse_known_args)  # noqa: B010
 
@@ -102,9 +107,43 @@ def correct_init(arguments: dict[str, Any]) -> None:
         url = urlparse(str(arguments.get("init_method")))
         if url.scheme == "file" and os.path.abspath(url.path) == correction["from"]:
             arguments["init_method"] = f"tcp://{correction['to']}" + (f"?{url.query}" if url.query else "")
-    for correction in _named("timeout"):
-        arguments["timeout"] = datetime.timedelta(seconds=float(correction["to"].rstrip("s")))
     if _named("renumber") and identity.launcher_index() is not None:
         arguments["rank"] = identity.launcher_index()
     elif _named("renumber") and arguments.get("world_size") == 1:
         arguments["rank"] = 0
+    timeout = meeting_timeout()
+    if timeout and arguments.get("store") is not None:
+        _wait_for_all(arguments["store"], "store", arguments["rank"], arguments["world_size"], timeout)
+
+
+def meeting_timeout() -> datetime.timedelta | None:
+    """How long the ranks may take to meet, if a correction says so."""
+    seconds = [float(correction["to"].rstrip("s")) for correction in _named("timeout")]
+    return datetime.timedelta(seconds=seconds[-1]) if seconds else None
+
+
+def _wait_for_all(store: Any, name: str, rank: int, world: int, timeout: datetime.timedelta) -> None:
+    """Reaching the store is not meeting: under torchrun it is there before any rank."""
+    _meetings[name, world] += 1
+    key = f"gpurun/{world}/{_meetings[name, world]}"
+    store.set(f"{key}/{rank}", "1")
+    if rank == 0:
+        store.wait([f"{key}/{other}" for other in range(world)], timeout)
+        store.set(f"{key}/all", "1")
+    store.wait([f"{key}/all"], timeout)
+
+
+def lengthen_rendezvous(c10d: ModuleType) -> None:
+    """The script's own `timeout` also bounds its collectives, so that stays, and the ranks meet before it runs."""
+    timeout = meeting_timeout()
+    if timeout is None:
+        return
+    rendezvous = c10d.rendezvous
+
+    def meet(url: str, *arguments: Any, **keywords: Any) -> Iterator[tuple[Any, int, int]]:
+        for store, rank, world in rendezvous(url, *arguments, **{**keywords, "timeout": timeout}):
+            name = os.environ.get("MASTER_PORT", "") if url.startswith("env:") else url.partition("?")[0]
+            _wait_for_all(store, name, rank, world, timeout)
+            yield store, rank, world
+
+    vars(c10d)["rendezvous"] = meet

@@ -72,6 +72,10 @@ def _describe_build(c10d: ModuleType) -> dict[str, object]:
 def _before_init(c10d: ModuleType, arguments: dict[str, Any]) -> None:
     lifecycle.leave_nccl_logging_to_user()
     timeout = arguments.get("timeout")
+    if _CORRECTING:
+        from . import corrections
+
+        timeout = corrections.meeting_timeout() or timeout
     channel.send(
         "init",
         **(channel.harmless(_describe_store)(arguments) or {}),
@@ -148,4 +152,7 @@ def attach(c10d: ModuleType) -> None:
         c10d.destroy_process_group, before_destroy, after=lambda error: sampler.resume()
     )
     if _CORRECTING:
+        from . import corrections
+
+        corrections.lengthen_rendezvous(c10d)
         module["new_group"] = _wrap(c10d.new_group, lambda arguments: None, "correct_group")

@@ -46,9 +46,13 @@ def _answer(requests: list[str]) -> None:
             channel.harmless(COMMANDS[command])()
     asked = set(requests) - COMMANDS.keys()
     progress = _progress
-    if progress is None or not asked or (asked == {"absent"} and progress.has_called):
+    if progress is None:
         return
-    with_stack = "stacks" in asked or ("absent" in asked and not progress.has_called)
+    if progress.has_called:
+        asked.discard("joined")  # Only a launcher knows how many nodes have.
+    if not asked:
+        return
+    with_stack = "stacks" in asked or "joined" in asked
     with _sampling:
         sample = None if _paused else channel.harmless(progress.sample)(with_stack)
     channel.send("sample", **(sample or {}))
