@@ -17,7 +17,7 @@ gpurun_layer(check PUBLIC gpurun_gpu gpurun_launchers gpurun_diagnosis)
 gpurun_layer(detect PUBLIC gpurun_diagnosis gpurun_gpu
              PRIVATE gpurun_plugin_api nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 gpurun_layer(policy PUBLIC gpurun_launchers)
-gpurun_layer(agent PUBLIC gpurun_process gpurun_launchers PRIVATE nlohmann_json::nlohmann_json)
+gpurun_layer(agent PUBLIC gpurun_process gpurun_launchers PRIVATE gpurun_boost nlohmann_json::nlohmann_json)
 gpurun_layer(report PUBLIC gpurun_base gpurun_model PRIVATE gpurun_plugin_api nlohmann_json::nlohmann_json)
 gpurun_layer(history PUBLIC gpurun_report)
 gpurun_layer(cluster PUBLIC gpurun_process gpurun_policy gpurun_diagnosis
@@ -36,7 +36,7 @@ configure_file(policy/builtin_policies.cpp.in builtin_policies.cpp @ONLY)
 target_sources(gpurun_policy PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/builtin_policies.cpp)
 
 add_executable(gpurun main.cpp)
-target_link_libraries(gpurun PRIVATE gpurun_cli)
+target_link_libraries(gpurun PRIVATE gpurun_cli ${CMAKE_DL_LIBS})
 gpurun_install_binary(gpurun bin)
 
 add_library(gpurun_transport STATIC cluster/channel/handshake.cpp cluster/channel/records.cpp

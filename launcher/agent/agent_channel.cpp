@@ -5,40 +5,81 @@
 #include <sys/un.h>
 
 #include "agent/agent_record.hpp"
-#include "base/text.hpp"
+#include "base/files.hpp"
+#include "process/scratch_folder.hpp"
 
 namespace gpurun {
 namespace {
 
+/// A path that starts with `@` is a name without a file, as /proc/net/unix spells it.
 Descriptor open_socket(const std::string& path, int flags, int (*attach)(int, const sockaddr*, socklen_t)) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  const std::size_t size = offsetof(sockaddr_un, sun_path) + path.copy(address.sun_path, sizeof address.sun_path - 1);
+  if (path.starts_with('@')) address.sun_path[0] = '\0';
   Descriptor endpoint(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
-  if (endpoint && attach(endpoint.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+  if (endpoint &&
+      attach(endpoint.get(), reinterpret_cast<const sockaddr*>(&address), static_cast<socklen_t>(size)) != 0)
     return {};
   return endpoint;
 }
 
+std::string socket_name_prefix() { return cat("@gpurun-", geteuid(), "-"); }
+
+ucred credentials_of(const Descriptor& socket) {
+  ucred credentials{.pid = 0, .uid = static_cast<uid_t>(-1), .gid = 0};
+  socklen_t size = sizeof credentials;
+  getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size);
+  return credentials;
+}
+
 }  // namespace
 
-Descriptor connect_to_channel(const std::string& scratch_folder) {
-  return open_socket(AgentChannel::path_in(scratch_folder), 0, connect);
+std::set<pid_t> find_gpuruns() {
+  std::set<pid_t> pids;
+  for (const auto& folder : find_scratch_folders()) pids.insert(owner_of_scratch_folder(folder));
+  const std::string prefix = " " + socket_name_prefix();
+  for (const auto& row : split(read_file("/proc/net/unix", 64U << 20U).value_or(""), '\n')) {
+    if (const auto at = row.find(prefix); at != std::string::npos)
+      pids.insert(to_int(row.substr(at + prefix.size())).value_or(0));
+  }
+  return pids;
+}
+
+Descriptor connect_to_gpurun(pid_t pid) {
+  // The file is also in reach from another network namespace.
+  Strings paths{cat(socket_name_prefix(), pid)};
+  for (const auto& folder : find_scratch_folders()) {
+    if (owner_of_scratch_folder(folder) == pid) paths.push_back(AgentChannel::path_in(folder));
+  }
+  for (const auto& path : paths) {
+    // Anyone can take a name.
+    if (Descriptor socket = open_socket(path, SOCK_NONBLOCK, connect); credentials_of(socket).uid == geteuid())
+      return socket;
+  }
+  return {};
 }
 
 AgentChannel::AgentChannel(EventLoop& loop, const std::string& scratch_folder, Handler on_record)
     : loop_(loop), on_record_(std::move(on_record)) {
   if (scratch_folder.empty()) return;
-  listener_ = open_socket(path_in(scratch_folder), SOCK_NONBLOCK, bind);
+  listeners_[0].socket = open_socket(path_in(scratch_folder), SOCK_NONBLOCK, bind);
   chmod(path_in(scratch_folder).c_str(), S_IRUSR | S_IWUSR);
-  if (listener_ && listen(listener_.get(), SOMAXCONN) != 0) listener_.reset();
-  if (listener_) accepting_ = loop_.watch(listener_.get(), [this] { accept_peers(); });
+  listeners_[1].socket = open_socket(cat(socket_name_prefix(), getpid()), SOCK_NONBLOCK, bind);
+  for (Listener& listener : listeners_) {
+    if (listen(listener.socket.get(), SOMAXCONN) != 0) listener.socket.reset();
+    if (listener.socket) listen_on(listener);
+  }
 }
 
-void AgentChannel::accept_peers() {
-  while (Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-    ucred credentials{};
-    socklen_t size = sizeof credentials;
-    getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size);
+void AgentChannel::listen_on(Listener& listener) {
+  listener.accepting = loop_.watch(listener.socket.get(), [this, &listener] { accept_peers(listener); });
+}
+
+void AgentChannel::accept_peers(Listener& listener) {
+  while (Descriptor socket{accept4(listener.socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
+    const ucred credentials = credentials_of(socket);
+    // A name has no permissions.
+    if (&listener != listeners_.data() && credentials.uid != geteuid()) continue;
     const int fd = socket.get();
     Peer& peer = peers_[fd];
     peer.socket = std::move(socket);
@@ -48,8 +89,7 @@ void AgentChannel::accept_peers() {
   }
   // With no descriptors left the listener stays readable; try again later instead of spinning.
   if (errno != EMFILE && errno != ENFILE) return;
-  accepting_ =
-      loop_.after(1, [this] { accepting_ = loop_.watch(listener_.get(), [this] { accept_peers(); }); });
+  listener.accepting = loop_.after(1, [this, &listener] { listen_on(listener); });
 }
 
 void AgentChannel::read_peer(int fd) {
@@ -60,7 +100,7 @@ void AgentChannel::read_peer(int fd) {
     const ssize_t count = recv(fd, block.data(), block.size(), 0);
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
     if (count <= 0) {
-      if (!peer.inspects) handle_line(peer, R"({"kind": "gone"})");
+      if (peer.purpose == "hello") handle_line(peer, R"({"kind": "gone"})");
       peers_.erase(fd);
       return;
     }
@@ -74,12 +114,14 @@ void AgentChannel::handle_line(Peer& peer, const std::string& line) {
   if (!record) return;
   const Event& event = *record;
   peer.watches = peer.watches || event.text == "watching";
-  peer.inspects = peer.inspects || event.text == "inspect";
+  if (peer.purpose.empty()) peer.purpose = event.text;
   on_record_(event);
 }
 
 void AgentChannel::drain() {
-  if (listener_) accept_peers();
+  for (Listener& listener : listeners_) {
+    if (listener.socket) accept_peers(listener);
+  }
   for (auto peer = peers_.begin(); peer != peers_.end();) read_peer((peer++)->first);
 }
 
@@ -90,10 +132,28 @@ void AgentChannel::ask_watchers(const std::string& request) {
   }
 }
 
+bool AgentChannel::ask_watcher(pid_t pid, const std::string& request) {
+  const std::string line = request + "\n";
+  return std::ranges::any_of(peers_, [&](const auto& entry) {
+    return entry.second.watches && entry.second.identity.pid == pid &&
+           send(entry.first, line.data(), line.size(), MSG_NOSIGNAL) > 0;
+  });
+}
+
+void AgentChannel::answer_holder(pid_t pid, const std::string& text) {
+  std::erase_if(peers_, [&](const auto& entry) {
+    const bool is_it = entry.second.purpose == "hold" && entry.second.identity.pid == pid;
+    if (is_it) write_all(entry.first, text);
+    // Its next start has the same pid, and must not be taken for gone.
+    return is_it || (!text.empty() && entry.second.identity.pid == pid);
+  });
+}
+
 void AgentChannel::answer_inspectors(const std::string& text) {
   std::erase_if(peers_, [&](const auto& entry) {
-    if (entry.second.inspects) send(entry.first, text.data(), text.size(), MSG_NOSIGNAL);
-    return entry.second.inspects;
+    const bool inspects = entry.second.purpose == "inspect";
+    if (inspects) send(entry.first, text.data(), text.size(), MSG_NOSIGNAL);
+    return inspects;
   });
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 
 #include "base/descriptor.hpp"
@@ -12,7 +14,8 @@
 namespace gpurun {
 
 /// The socket that the job's Python agents, and `gpurun stacks`, connect to. Only the job's user can.
-/// A closed connection becomes the record "gone".
+/// A closed connection becomes the record "gone". A second socket has a name but no file, so that other
+/// gpuruns find it after a cleaner has emptied /tmp.
 class AgentChannel {
  public:
   using Handler = std::function<void(const Event&)>;
@@ -24,11 +27,15 @@ class AgentChannel {
   AgentChannel(const AgentChannel&) = delete;
   AgentChannel& operator=(const AgentChannel&) = delete;
 
-  [[nodiscard]] bool is_open() const { return static_cast<bool>(listener_); }
+  [[nodiscard]] bool is_open() const { return static_cast<bool>(listeners_[0].socket); }
   /// Reads all that has been sent so far.
   void drain();
   /// Sends a line to every agent that watches its process groups. One that isn't reading misses it.
   void ask_watchers(const std::string& request);
+  /// The same for one process. Returns whether it watches.
+  bool ask_watcher(pid_t pid, const std::string& request);
+  /// Answers the "hold" record of a launcher that waits, and hangs up. With no text, it goes on.
+  void answer_holder(pid_t pid, const std::string& text);
   /// Sends the text to every waiting `gpurun stacks`, and hangs up.
   void answer_inspectors(const std::string& text);
 
@@ -39,21 +46,28 @@ class AgentChannel {
     LineBuffer received;
     Event identity;
     bool watches = false;
-    bool inspects = false;
+    /// The first record's kind: "hello" for an agent's own connection.
+    std::string purpose;
+  };
+  struct Listener {
+    Descriptor socket;
+    EventLoop::Subscription accepting;
   };
 
-  void accept_peers();
+  void listen_on(Listener& listener);
+  void accept_peers(Listener& listener);
   void read_peer(int fd);
   void handle_line(Peer& peer, const std::string& line);
 
   EventLoop& loop_;
   Handler on_record_;
-  Descriptor listener_;
-  EventLoop::Subscription accepting_;
+  std::array<Listener, 2> listeners_;
   std::map<int, Peer> peers_;
 };
 
-/// An invalid descriptor, with errno set, if nobody listens there.
-Descriptor connect_to_channel(const std::string& scratch_folder);
+/// The pids of this user's gpuruns on this host that may be running a job.
+std::set<pid_t> find_gpuruns();
+/// An invalid descriptor if that is no gpurun of this user's with a running job.
+Descriptor connect_to_gpurun(pid_t pid);
 
 }  // namespace gpurun

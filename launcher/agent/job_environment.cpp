@@ -1,8 +1,11 @@
 #include "agent/job_environment.hpp"
 
+#include <unistd.h>
+
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "agent/python_path.hpp"
 #include "base/files.hpp"
 #include "base/locations.hpp"
 #include "launchers/forwarding.hpp"
@@ -10,51 +13,69 @@
 namespace gpurun {
 namespace {
 
-bool user_chose_nccl_logging(const JobSpec& job) {
-  if (job.env.contains("NCCL_DEBUG") || job.env.contains("NCCL_DEBUG_FILE")) return true;
-  // The environment would beat NCCL's own configuration files.
-  const Strings files{job.variable("NCCL_CONF_FILE"), job.variable("HOME") + "/.nccl.conf", "/etc/nccl.conf"};
-  return std::ranges::any_of(
-      files, [](const std::string& file) { return contains(read_file(file).value_or(""), "NCCL_DEBUG"); });
+/// What lets an agent in a later job, which inherits the variables, tell that they are not meant for it.
+nlohmann::json scope_of(const JobSpec& job, const Additions& additions) {
+  auto replaced = nlohmann::json::object();
+  for (const auto& [name, value] : job.env) {
+    if (!additions.uncorrected.contains(name)) replaced[name] = nlohmann::json::array({value, nullptr});
+  }
+  for (const auto& [name, value] : additions.uncorrected) {
+    if (!job.env.contains(name)) replaced[name] = nlohmann::json::array({nullptr, value});
+    if (job.env.contains(name) && job.env.at(name) != value)
+      replaced[name] = nlohmann::json::array({job.env.at(name), value});
+  }
+  for (const char* own : {"GPURUN_ATTEMPT", "GPURUN_CORRECTIONS"}) replaced.erase(own);
+  return {{"host", host_name()},
+          {"pid", getpid()},
+          {"socket", additions.agent_socket},
+          {"slurm_job", environment_value("SLURM_JOB_ID")},
+          {"replaced", replaced}};
 }
 
-std::string spell_corrections(const std::vector<Correction>& corrections) {
+std::string spell_corrections(const JobSpec& job, const Additions& additions) {
   auto all = nlohmann::json::array();
-  for (const auto& correction : corrections) {
+  for (const auto& correction : job.corrections) {
     if (!correction.host.empty()) continue;
     auto env = nlohmann::json::object();
     for (const auto& [name, value] : correction.env)
       env[name] = value ? nlohmann::json(*value) : nlohmann::json();
     all.push_back({{"id", correction.id}, {"from", correction.from}, {"to", correction.to}, {"env", env}});
   }
-  return all.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+  return nlohmann::json{{"corrections", all}, {"scope", scope_of(job, additions)}}.dump(
+      -1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
-std::map<std::string, std::string> job_environment(const JobSpec& job, const Additions& additions) {
-  auto env = job.env;
-  env["GPURUN_ATTEMPT"] = cat(additions.attempt);
-  if (!additions.nccl_log_folder.empty() && !user_chose_nccl_logging(job)) {
-    env["NCCL_DEBUG"] = "WARN";
-    env["NCCL_DEBUG_FILE"] = additions.nccl_log_folder + "/nccl.%h.%p.log";
-  }
+std::optional<std::string> python_path_for(const JobSpec& job, const Additions& additions) {
   const std::string folder = agent_folder();
   if (additions.agent_socket.empty() || contains(folder, ":") || !path_exists(folder + "/sitecustomize.py"))
-    return env;
-  const std::string path = job.variable("PYTHONPATH");
-  env["PYTHONPATH"] = path.empty() ? folder : cat(folder, ":", path);
-  env["GPURUN_AGENT_SOCKET"] = additions.agent_socket;
-  if (!job.corrections.empty()) env["GPURUN_CORRECTIONS"] = spell_corrections(job.corrections);
-  return env;
+    return std::nullopt;
+  return python_path_with(folder, job);
 }
 
 }  // namespace
 
+void add_attempt(JobSpec& job, const Additions& additions) {
+  if (!job.corrections.empty() && !additions.agent_socket.empty())
+    job.env["GPURUN_CORRECTIONS"] = spell_corrections(job, additions);
+  job.env["GPURUN_ATTEMPT"] = cat(additions.attempt);
+}
+
 JobSpec with_additions(const JobSpec& job, const Additions& additions) {
-  JobSpec started{job.command, job_environment(job, additions), job.corrections};
-  if (job.corrections.empty()) return started;
+  JobSpec started = job;
+  const auto python_path = python_path_for(job, additions);
+  add_attempt(started, python_path ? additions : Additions{.attempt = additions.attempt});
   std::set<std::string> needed{"GPURUN_ATTEMPT"};
-  if (started.env.contains("GPURUN_CORRECTIONS"))
-    needed.insert({"GPURUN_CORRECTIONS", "GPURUN_AGENT_SOCKET", "PYTHONPATH"});
+  if (python_path) {
+    const EnvironmentEdits edits{{"PYTHONPATH", python_path},
+                                 {"GPURUN_AGENT_SOCKET", additions.agent_socket},
+                                 {"GPURUN_CHANGES", additions.change_log},
+                                 {"GPURUN_LAUNCHER", additions.runs_script ? "script" : "0"}};
+    started.edit_env(edits);
+    started.env.erase("GPURUN_RANK");
+    for (const auto& [name, value] : edits) needed.insert(name);
+    needed.insert("GPURUN_CORRECTIONS");
+  }
+  if (job.corrections.empty()) return started;
   for (const auto& correction : job.corrections) {
     for (const auto& [name, value] : correction.env) {
       if (value) needed.insert(name);

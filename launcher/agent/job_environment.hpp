@@ -10,12 +10,18 @@ struct Additions {
   int attempt = 1;
   /// Empty for no agent.
   std::string agent_socket;
-  /// Empty to leave NCCL's logging alone.
-  std::string nccl_log_folder;
+  std::string change_log;
+  /// Each Python process that the script starts is a launcher of its own.
+  bool runs_script = false;
+  /// The variables before any correction.
+  std::map<std::string, std::string> uncorrected;
 };
 
 /// The job with the few variables that gpurun adds, which docs/job.md lists. On a retry, its launcher is
 /// told to pass the corrections on to other hosts.
 JobSpec with_additions(const JobSpec& job, const Additions& additions);
+
+/// For a launcher that has the other variables already: adds those that name the attempt and its corrections.
+void add_attempt(JobSpec& job, const Additions& additions);
 
 }  // namespace gpurun

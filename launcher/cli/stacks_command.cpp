@@ -6,44 +6,41 @@
 #include "base/files.hpp"
 #include "cli/commands.hpp"
 #include "process/proc.hpp"
-#include "process/scratch_folder.hpp"
 #include "report/message.hpp"
 
 namespace gpurun {
 namespace {
 
-std::string command_line_of(int pid) { return printable(plugin::command_line(pid), 120); }
-
-std::string choose_run(const Strings& words) {
-  Strings folders = find_scratch_folders();
-  std::erase_if(folders, [&](const std::string& folder) {
-    const std::string pid = cat(owner_of_scratch_folder(folder));
-    return !path_exists("/proc/" + pid) || !connect_to_channel(folder) || (!words.empty() && pid != words[0]);
-  });
-  if (folders.empty()) {
+pid_t choose_run(const Strings& words) {
+  std::vector<ProcessInfo> runs;
+  for (const pid_t pid : find_gpuruns()) {
+    const auto process = read_process(pid);
+    if (process && (words.empty() || cat(pid) == words[0]) && connect_to_gpurun(pid)) runs.push_back(*process);
+  }
+  if (runs.empty()) {
     throw UserError(words.empty() ? "you have no job running under gpurun on this host"
                                   : cat("you have no running gpurun with pid ", words[0]));
   }
-  std::ranges::sort(folders, std::greater(), [](const std::string& folder) {
-    return read_process(owner_of_scratch_folder(folder)).value_or(ProcessInfo{}).started;
-  });
-  Strings runs;
-  for (const auto& folder : folders)
-    runs.push_back(
-        cat(owner_of_scratch_folder(folder), " (", command_line_of(owner_of_scratch_folder(folder)), ")"));
-  if (runs.size() > 1) {
-    write_all(STDERR_FILENO, MessageStyle::for_descriptor(STDERR_FILENO)
-                                 .line("note", "showing the newest of your jobs; name another by its pid: " +
-                                                   join(runs, ", ")));
+  std::ranges::sort(runs, std::greater(), &ProcessInfo::started);
+  if (runs.size() == 1) return runs[0].pid;
+  Strings names;
+  for (const auto& run : runs) {
+    // Below gpurun are its keeper and helpers, and then the job.
+    const auto below = descendants_of(run.pid);
+    const auto job = std::ranges::find_if(below, [&](const ProcessInfo& one) { return one.parent != run.pid; });
+    names.push_back(cat(run.pid, job == below.end() ? "" : cat(" (", plugin::program_name(job->pid), ")")));
   }
-  return folders[0];
+  write_all(STDERR_FILENO,
+            MessageStyle::for_descriptor(STDERR_FILENO)
+                .line("note", "showing the newest of your jobs; name another by its pid: " + join(names, ", ")));
+  return runs[0].pid;
 }
 
 }  // namespace
 
 int stacks_command(const Arguments& arguments) {
   if (arguments.words.size() > 1) throw UserError("`gpurun stacks` takes one run: its gpurun's pid");
-  const Descriptor channel = connect_to_channel(choose_run(arguments.words));
+  const Descriptor channel = connect_to_gpurun(choose_run(arguments.words));
   write_all(channel.get(), "{\"kind\": \"inspect\"}\n");
   constexpr int patience_ms = 10'000;
   std::string answer;

@@ -71,7 +71,6 @@ void XidWatch::drain() {
     // Another job's GPU is none of our business. NVML's order is CUDA's wherever the GPUs are alike.
     for (const int device : plugin::read_as_cuda(list_, gpus_).visible) {
       if (gpus_[static_cast<std::size_t>(device)].uuid != words[1]) continue;
-      saw_a_fault_ = true;
       gpus_[static_cast<std::size_t>(device)].fault = "Xid " + words[0];
       if (auto finding =
               finding_for_xid(to_int(words[0]).value_or(0), cat("GPU ", device, " (", words[1], ")")))

@@ -23,14 +23,12 @@ class XidWatch {
   void drain();
   /// Those that the job can see.
   [[nodiscard]] std::vector<GpuRecord> gpus() const;
-  [[nodiscard]] bool saw_a_fault() const { return saw_a_fault_; }
 
  private:
   HelperProcess watcher_;
   plugin::DeviceList list_;
   std::function<void(Finding)> on_finding_;
   std::vector<plugin::Gpu> gpus_;
-  bool saw_a_fault_ = false;
   LineBuffer received_;
   EventLoop::Subscription reading_;
 };

@@ -45,8 +45,6 @@ Launch describe_launch(const JobSpec& job) {
   // A wrapper in front of the launcher may be a script that does work of its own.
   launch.may_have_stages =
       launcher_named(job.command[0]) == Launcher::other || shell_text_index(job.command).has_value();
-  launch.runs_script =
-      launch.may_have_stages && (launch.launcher == Launcher::other || shell_text_index(job.command));
   read_launcher_flags(job, launch);
 
   // Many sites have srun offer PMI to every task, which torchrun never takes up.

@@ -15,8 +15,6 @@ struct Launch {
   std::size_t program = 0;
   /// The command is a shell or some other program that may run stages before the training.
   bool may_have_stages = true;
-  /// No launcher is named on the command line, so a script of the user's starts it.
-  bool runs_script = false;
   /// Of a launcher that runs on every node: how many there must and may be, and which this one is.
   int nodes = 1;
   int max_nodes = 1;

@@ -78,8 +78,8 @@ std::string obstacle(const Policy& policy, const PolicyEntry& entry, const Faile
     return "gpurun runs inside an MPI rank, which can't be started twice; put gpurun in front of mpirun";
   if (!attempt.why_others_stay.empty() && !requeues) return attempt.why_others_stay;
   if (!attempt.wholly_gone && !requeues) return "some of the job's processes could not be ended";
-  if (!attempt.stdin_rewound && !requeues)
-    return "the job read from its standard input, which can't be rewound";
+  if (!attempt.drained.empty() && !requeues) return attempt.drained;
+  if (attempt.was_retried_inside) return "a gpurun inside the job has retried it already";
   if (attempt.reader_left) return "nothing reads the job's output any more";
   if (spent.attempts + spent.other_starts >= policy.max_attempts) {
     return cat("--max-attempts is ", policy.max_attempts,
@@ -93,7 +93,28 @@ std::string obstacle(const Policy& policy, const PolicyEntry& entry, const Faile
 }
 
 Decision without_retry(Decision decision, std::string reason) {
-  return {.reason = std::move(reason), .offers = std::move(decision.offers)};
+  return {.next = std::move(decision.next),
+          .added = std::move(decision.added),
+          .reason = std::move(reason),
+          .offers = std::move(decision.offers)};
+}
+
+struct MissingConsent {
+  std::string reason;
+  std::string flag;
+  std::string offer;
+};
+
+std::optional<MissingConsent> missing_consent(const Policy& policy, const PolicyEntry& entry,
+                                              const FailedAttempt& attempt) {
+  if (policy.restartable) return std::nullopt;
+  if (!attempt.why_not_startup.empty()) {
+    return {{attempt.why_not_startup, "--restartable",
+             "if the job resumes from checkpoints, or may run twice, add `--restartable`"}};
+  }
+  if (attempt.changed.empty() || policy.allows_rerun() || (entry.is_users && entry.action != Action::repair))
+    return std::nullopt;
+  return {{attempt.changed, "--allow rerun", "if the whole command may run twice, add `--allow rerun`"}};
 }
 
 }  // namespace
@@ -127,9 +148,11 @@ void charge(Budget& budget, const Policy& policy, const AttemptRecord& attempt, 
 
 Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, const FailedAttempt& attempt,
                 const Budget& budget) {
-  if (attempt.stopped_from_outside || cause.cause == "scheduler.stopped" || cause.cause == "user.error")
-    return {};
   const PolicyEntry& entry = policy.entry_for(cause.cause);
+  const bool is_asked_for = entry.is_users && entry.action == Action::retry && entry.names(cause.cause);
+  if (attempt.stopped_from_outside || cause.cause == "scheduler.stopped" ||
+      (cause.cause == "user.error" && !is_asked_for))
+    return {};
   if (entry.action == Action::annotate || entry.action == Action::kill) {
     return {.reason =
                 cause.corrections.empty() ? "" : cat(entry.origin.to_string(), " does not ask for one")};
@@ -149,22 +172,21 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
   const CauseInfo* const info = find_cause(cause.cause);
   const bool may_pass = info != nullptr && info->persistence == Persistence::may_pass;
   const bool has_grounds = !decision.added.empty() || entry.action != Action::repair;
+  const auto missing = missing_consent(policy, entry, attempt);
   if (!has_grounds && !(may_pass && policy.restartable)) {
-    if (!attempt.why_not_startup.empty() && !policy.restartable) {
-      for (auto& offer : decision.offers)
-        offer = replace_all(offer, "add `--allow", "add `--restartable --allow");
+    for (auto& offer : decision.offers) {
+      if (missing) offer = replace_all(offer, "add `--allow", cat("add `", missing->flag, " --allow"));
     }
     return without_retry(decision, decision.reason);
-  }
-  if (!attempt.why_not_startup.empty() && !policy.restartable) {
-    decision.offers = {"if the job resumes from checkpoints, or may run twice, add `--restartable`"};
-    return without_retry(decision, attempt.why_not_startup);
   }
   // A correction is tried once, so it multiplies nobody else's restarts, and they don't use up its turn.
   const Budget spent{budget.attempts, decision.added.empty() ? budget.other_starts : 0};
   const int granted = budget.granted.contains(decision.entry) ? budget.granted.at(decision.entry) : 0;
-  if (std::string why_not = obstacle(policy, entry, attempt, spent, granted); !why_not.empty())
-    return without_retry(decision, std::move(why_not));
+  std::string why_not = obstacle(policy, entry, attempt, spent, granted);
+  // A flag is offered only where it would help.
+  if (missing && why_not.empty()) decision.offers = {missing->offer};
+  if (missing && (why_not.empty() || !attempt.why_not_startup.empty())) why_not = missing->reason;
+  if (!why_not.empty()) return without_retry(decision, std::move(why_not));
 
   decision.retry = true;
   const Seconds first_wait = entry.backoff.value_or(decision.added.empty() ? policy.backoff : 0);

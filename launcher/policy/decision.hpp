@@ -13,9 +13,14 @@ bool calls_for_kill(const Policy& policy, const Finding& finding);
 struct FailedAttempt {
   /// Empty for a start-up failure.
   std::string why_not_startup;
+  /// What it changed, or why that can't be known; empty if it is shown to have changed nothing.
+  std::string changed;
+  /// The input that it took and that can't be put back; empty if there is none.
+  std::string drained;
   bool stopped_from_outside = false;
   bool wholly_gone = true;
-  bool stdin_rewound = true;
+  /// A gpurun inside the job has retried, and given up.
+  bool was_retried_inside = false;
   bool reader_left = false;
   bool ranks_have_agent = false;
   bool is_mpi_rank = false;
@@ -36,7 +41,7 @@ struct Decision {
   /// The retry is Slurm's to make.
   bool requeue = false;
   JobSpec next;
-  /// The corrections that `next` adds.
+  /// The corrections that `next` adds. Without a retry, the user may want to run `next` by hand.
   std::vector<Correction> added;
   Seconds backoff = 0;
   std::size_t entry = 0;

@@ -16,15 +16,13 @@ struct StartupEvidence {
   std::optional<Seconds> ranks_met;
   bool trained = false;
   /// In a script: when the last stage that the agent saw was started.
-  std::optional<Seconds> last_stage_started;
-  bool may_have_stages = false;
+  Seconds last_stage_started = 0;
   /// How long the job went on after an error that is known only from its text.
   Seconds ran_on = 0;
-  /// The driver reported a fault while the job ran.
-  bool gpu_failed_meanwhile = false;
 };
 
-/// Why a failure at `time` can't be called a start-up failure; empty if it is shown to be one.
+/// Why a failure at `time` can't be called a start-up failure; empty if it may be one. What the
+/// job changed until then is another question.
 std::string why_not_startup(const StartupEvidence& evidence, const std::string& cause, Seconds time);
 
 }  // namespace gpurun

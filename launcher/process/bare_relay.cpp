@@ -7,6 +7,7 @@
 #include "model/run_record.hpp"
 #include "process/inherited_state.hpp"
 #include "process/job_ending.hpp"
+#include "process/leftovers.hpp"
 #include "process/scratch_folder.hpp"
 
 namespace gpurun {
@@ -53,10 +54,11 @@ int see_job_through(EventLoop& loop, JobOutput& output, const Strings& arguments
   const int status = shell_status(job.status().value_or(0));
   const Seconds grace = parse_duration(arguments[grace_text]).value_or(0);
   if (status != 0 || inbox.stop_signal() != 0) {
-    const JobEnding ending(loop, job, {.grace = grace});
-    loop.run_until([&] { return job.processes().empty() || ending.gave_up(); });
+    Leftovers leftovers({.stop_signal = inbox.stop_signal()}, output.job_stdout());
+    const JobEnding ending(loop, job, {.grace = grace}, [&] { return leftovers.to_end(job.processes()); });
+    loop.run_until([&] { return ending.is_done() || ending.gave_up(); });
   }
-  output.finish();
+  output.finish(false);
   loop.run_until([&] { return output.drained() || inbox.stop_signal() != 0; });
   if (loop.run_until([&] { return output.drained(); }, grace)) {
     leave_relay_behind(output);

@@ -17,7 +17,12 @@ constexpr Seconds signal_hold = 0.02;
 Job::Job(EventLoop& loop, SignalInbox& inbox, const SpawnRequest& request, const std::string& scratch_folder)
     : loop_(loop), inbox_(inbox), keeper_(Keeper::start(request, scratch_folder)) {
   listen();
-  loop_.run_until([&] { return pid_ > 0 || start_error_ != 0 || keeper_lost_; });
+  // Not through the loop, whose other callbacks belong to objects that are still being built.
+  while (pid_ < 0 && start_error_ == 0 && !keeper_lost_) {
+    constexpr int patience_ms = 100;
+    if (!wait_readable(keeper_.link(), patience_ms)) inbox_.collect();  // Someone may have stopped the keeper.
+    read_reports();
+  }
   if (pid_ < 0 && start_error_ == 0) {
     // The keeper was killed before it could report. If it had started the job, we have adopted it.
     const auto adopted = processes();

@@ -38,6 +38,7 @@ class Job {
   [[nodiscard]] std::vector<ProcessInfo> processes() const;
   /// The last stop signal that went to the job's whole group, or 0.
   [[nodiscard]] int group_stop_signal() const { return group_stop_signal_; }
+  void forget_stop() { group_stop_signal_ = 0; }
   [[nodiscard]] const Keeper& keeper() const { return keeper_; }
   [[nodiscard]] const Witness& witness() const { return witness_; }
 

@@ -9,7 +9,8 @@ constexpr Seconds patience_after_kill = 30;
 
 }  // namespace
 
-JobEnding::JobEnding(EventLoop& loop, Job& job, const Terms& terms) : loop_(loop), job_(job), terms_(terms) {
+JobEnding::JobEnding(EventLoop& loop, Job& job, const Terms& terms, Targets targets)
+    : loop_(loop), job_(job), terms_(terms), targets_(std::move(targets)) {
   if (terms.first_is_told) told_.insert(job.pid());
   sweep();
 }
@@ -30,7 +31,8 @@ void JobEnding::sweep() {
   // A launcher that was stopped from outside is left to it: its ranks may be saving a checkpoint.
   const bool tell_everyone = terms_.kills && !terms_.first_is_told && elapsed >= terms_.grace / 2;
 
-  const auto processes = job_.processes();
+  const auto processes = targets_();
+  is_done_ = processes.empty();
   std::set<pid_t> members;
   for (const auto& process : processes) members.insert(process.pid);
   for (const auto& process : processes) {
@@ -49,9 +51,10 @@ void JobEnding::sweep() {
     }
   }
   // Without /proc the first process is all that we know.
-  if (processes.empty() && !job_.status() && (killing_since_ || told_.insert(job_.pid()).second)) {
+  if (processes.empty() && terms_.is_whole_job && !job_.status() && (killing_since_ || told_.insert(job_.pid()).second)) {
     kill(job_.pid(), killing_since_ ? SIGKILL : SIGTERM);
   }
+  if (is_done_ && (job_.status() || !terms_.is_whole_job)) return;
   Seconds pause = std::clamp(elapsed / 10, 0.02, 0.5);
   if (terms_.kills && !killing_since_) pause = std::min(pause, terms_.grace - elapsed);
   timer_ = loop_.after(pause, [this] { sweep(); });

@@ -6,7 +6,7 @@
 
 namespace gpurun {
 
-/// Ends what is left of a job, from the top down so that each process gets SIGTERM once: a launcher
+/// Ends processes of a job, from the top down so that each process gets SIGTERM once: a launcher
 /// passes it on itself. Orphans get it as they appear, everyone else after half the grace.
 class JobEnding {
  public:
@@ -16,10 +16,16 @@ class JobEnding {
     bool kills = true;
     /// The first process has had its signal from someone else.
     bool first_is_told = false;
+    bool is_whole_job = true;
   };
 
-  JobEnding(EventLoop& loop, Job& job, const Terms& terms);
+  /// Those that are still to be ended, parents first.
+  using Targets = std::function<std::vector<ProcessInfo>()>;
 
+  JobEnding(EventLoop& loop, Job& job, const Terms& terms, Targets targets);
+
+  /// None was left at the last look.
+  [[nodiscard]] bool is_done() const { return is_done_; }
   /// Sends SIGKILL from now on.
   void hurry();
   /// Some process has outlived SIGKILL for a long time: it is stuck in the kernel, or not ours to kill.
@@ -31,6 +37,8 @@ class JobEnding {
   EventLoop& loop_;
   Job& job_;
   Terms terms_;
+  Targets targets_;
+  bool is_done_ = false;
   Seconds started_ = monotonic_now();
   std::optional<Seconds> killing_since_;
   std::set<pid_t> told_;

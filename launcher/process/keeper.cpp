@@ -30,6 +30,7 @@ class KeeperProcess {
   [[noreturn]] void run(const SpawnRequest& request, const std::string& scratch_folder) {
     CrashGuard::disarm();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_NAME, "job-keeper");  // A gpurun in the job looks for it at once.
     const Spawned job = spawn(request);
     job_ = job.pid;
     // Out of the job's group, so that SIGKILL to the group leaves someone to end the ranks.
@@ -122,7 +123,7 @@ class KeeperProcess {
 
 Keeper Keeper::start(const SpawnRequest& job, const std::string& scratch_folder) {
   auto [ours, theirs] = make_socket_pair(SOCK_SEQPACKET);
-  const pid_t pid = fork();
+  const pid_t pid = fork_to_spawn();
   if (pid < 0) throw_errno("cannot start a process");
   if (pid == 0) {
     try {
@@ -144,5 +145,12 @@ std::optional<Keeper::Report> Keeper::receive() {
 
 void Keeper::repeat_status() { send(link_.get(), &repeat_order, 1, MSG_NOSIGNAL); }
 void Keeper::release() { send(link_.get(), &release_order, 1, MSG_NOSIGNAL); }
+
+pid_t enclosing_gpurun() {
+  for (auto process = read_process(getppid()); process; process = read_process(process->parent)) {
+    if (process->name == "job-keeper") return process->parent;
+  }
+  return 0;
+}
 
 }  // namespace gpurun

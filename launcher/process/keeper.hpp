@@ -45,4 +45,7 @@ class Keeper {
   Descriptor link_;
 };
 
+/// The pid of the gpurun in whose job this process runs, or 0.
+pid_t enclosing_gpurun();
+
 }  // namespace gpurun

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <ctime>
+#include <filesystem>
 
 #include "base/files.hpp"
 
@@ -23,9 +24,12 @@ std::optional<ProcessInfo> read_process(pid_t pid) {
   };
   // A process whose first thread has left shows as a zombie while the others run.
   const char state = fields[0] == "Z" && number(20) > 1 ? 'S' : fields[0][0];
+  constexpr unsigned forked_without_exec = 0x40;  // The kernel's PF_FORKNOEXEC.
   return ProcessInfo{.pid = pid,
                      .parent = static_cast<pid_t>(number(4)),
                      .group = static_cast<pid_t>(number(5)),
+                     .session = static_cast<pid_t>(number(6)),
+                     .is_fork = (number(9) & forked_without_exec) != 0,
                      .state = state,
                      .name = stat.substr(open + 1, close - open - 1),
                      .started = static_cast<double>(number(22)) / static_cast<double>(sysconf(_SC_CLK_TCK)),
@@ -58,6 +62,11 @@ std::map<std::string, std::string> initial_environment(pid_t pid) {
     if (equals != std::string::npos) env.emplace(entry.substr(0, equals), entry.substr(equals + 1));
   }
   return env;
+}
+
+std::string process_link(pid_t pid, const std::string& name) {
+  std::error_code unreadable;
+  return std::filesystem::read_symlink(cat("/proc/", pid, "/", name), unreadable);
 }
 
 double seconds_since_boot() {

@@ -15,6 +15,9 @@ struct ProcessInfo {
   pid_t pid = 0;
   pid_t parent = 0;
   pid_t group = 0;
+  pid_t session = 0;
+  /// It was forked, and still runs its parent's program.
+  bool is_fork = false;
   char state = '?';
   std::string name;
   /// Seconds from boot to the start of the process.
@@ -31,6 +34,8 @@ std::optional<ProcessInfo> read_process(pid_t pid);
 std::vector<ProcessInfo> descendants_of(pid_t root);
 /// The variables that the process was started with.
 std::map<std::string, std::string> initial_environment(pid_t pid);
+/// Where a link such as "exe" or "fd/1" leads; empty if that can't be read.
+std::string process_link(pid_t pid, const std::string& name);
 /// The present on the clock of `ProcessInfo::started`.
 double seconds_since_boot();
 

@@ -1,5 +1,7 @@
 #include "process/scratch_folder.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,6 +37,8 @@ ScratchFolder::ScratchFolder() {
     if (mkdtemp(path.data()) == nullptr) continue;
     chmod(path.c_str(), S_IRWXU);  // Whatever the umask is.
     path_ = path;
+    lock_.reset(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    flock(lock_.get(), LOCK_SH | LOCK_NB);
     return;
   }
 }
@@ -43,8 +47,11 @@ ScratchFolder::~ScratchFolder() { remove_scratch_folder(path_); }
 
 void remove_scratch_folder(const std::string& path) {
   if (path.empty()) return;
-  for (const auto& file : list_folder(path)) unlink(file.c_str());
-  rmdir(path.c_str());
+  // A process that lives on may add a file meanwhile.
+  for (int tries = 0; tries < 3; ++tries) {
+    for (const auto& file : list_folder(path)) unlink(file.c_str());
+    if (rmdir(path.c_str()) == 0 || errno != ENOTEMPTY) return;
+  }
 }
 
 Strings find_scratch_folders() {

@@ -2,11 +2,12 @@
 
 #include <string>
 
+#include "base/descriptor.hpp"
 #include "base/text.hpp"
 
 namespace gpurun {
 
-/// A private folder for one attempt's socket and NCCL's warnings, removed with its files at the end.
+/// A private folder for one attempt's socket, changes and NCCL's warnings, removed with its files at the end.
 class ScratchFolder {
  public:
   ScratchFolder();
@@ -19,6 +20,8 @@ class ScratchFolder {
 
  private:
   std::string path_;
+  /// systemd's cleaner passes a locked folder by.
+  Descriptor lock_;
 };
 
 void remove_scratch_folder(const std::string& path);

@@ -35,8 +35,14 @@ SignalInbox::SignalInbox(EventLoop& loop) {
 }
 
 void SignalInbox::count_as_stop(int signal) {
-  if (stop_count_++ == 0) stop_signal_ = signal;
-  got_sigterm_ = got_sigterm_ || signal == SIGTERM;
+  ++stop_count_;
+  stopped_at_ = monotonic_now();
+  if (!got_sigterm()) stop_signal_ = signal;
+}
+
+void SignalInbox::forget_stop() {
+  stop_signal_ = 0;
+  from_terminal_ = false;
 }
 
 void SignalInbox::collect() {
@@ -45,7 +51,7 @@ void SignalInbox::collect() {
     const int signal = static_cast<int>(info.ssi_signo);
     if (signal == SIGCHLD) continue;
     if (is_stop_signal(signal) && !InheritedState::get().ignored(signal)) {
-      if (stop_count_ == 0) from_terminal_ = info.ssi_code == SI_KERNEL;
+      if (stop_signal_ == 0) from_terminal_ = info.ssi_code == SI_KERNEL;
       count_as_stop(signal);
     }
     if (on_signal) {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <csignal>
 #include <functional>
-#include <map>
 
 #include "base/descriptor.hpp"
 #include "process/event_loop.hpp"
@@ -17,13 +17,17 @@ class SignalInbox {
  public:
   explicit SignalInbox(EventLoop& loop);
 
-  /// The first stop signal, or 0. One that gpurun was told to ignore (nohup) doesn't count.
+  /// The stop signal in force, or 0. One that gpurun was told to ignore (nohup) doesn't count.
   [[nodiscard]] int stop_signal() const { return stop_signal_; }
   [[nodiscard]] int stop_count() const { return stop_count_; }
-  [[nodiscard]] bool got_sigterm() const { return got_sigterm_; }
+  [[nodiscard]] bool got_sigterm() const { return stop_signal_ == SIGTERM; }
   /// The stop was a key pressed at the terminal.
   [[nodiscard]] bool stopped_from_terminal() const { return from_terminal_; }
+  /// When the last one came, on the monotonic clock.
+  [[nodiscard]] Seconds stopped_at() const { return stopped_at_; }
   void count_as_stop(int signal);
+  /// The job has survived it.
+  void forget_stop();
   /// Handles what has arrived, without waiting.
   void collect();
 
@@ -38,7 +42,7 @@ class SignalInbox {
   int stop_signal_ = 0;
   int stop_count_ = 0;
   bool from_terminal_ = false;
-  bool got_sigterm_ = false;
+  Seconds stopped_at_ = 0;
 };
 
 /// Stops gpurun as Ctrl-Z would, and returns when it is continued.

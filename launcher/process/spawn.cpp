@@ -24,6 +24,9 @@ namespace {
 
 namespace bp = boost::process::v2;
 
+/// Boost.Process makes a pipe that another thread's child could inherit and keep open.
+std::mutex one_spawn_at_a_time;
+
 std::vector<const char*> pointers_to(const Strings& words) {
   std::vector<const char*> pointers;
   pointers.reserve(words.size() + 1);
@@ -129,10 +132,8 @@ Spawned spawn(const SpawnRequest& request) {
   const auto file =
       request.executable.empty() ? find_program(request.command.at(0), request.env) : request.executable;
   if (!file) return {-1, ENOENT};
-  // Boost.Process makes a pipe that another thread's child could inherit and keep open.
-  static std::mutex one_at_a_time;
-  const std::lock_guard lock(one_at_a_time);
-  // It also sets and resets a handler for SIGCHLD, which discards one that is pending.
+  const std::lock_guard lock(one_spawn_at_a_time);
+  // Boost.Process sets and resets a handler for SIGCHLD, which discards one that is pending.
   const std::shared_ptr<void> raise_again(nullptr, [](void* /*unused*/) { kill(getpid(), SIGCHLD); });
   try {
     const Spawned direct = launch(*file, request.command, request);
@@ -144,6 +145,11 @@ Spawned spawn(const SpawnRequest& request) {
   } catch (const boost::system::system_error& error) {
     return {-1, error.code().value()};
   }
+}
+
+pid_t fork_to_spawn() {
+  const std::lock_guard lock(one_spawn_at_a_time);
+  return fork();
 }
 
 int shell_status(int wait_status) {

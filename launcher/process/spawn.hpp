@@ -43,6 +43,9 @@ struct Spawned {
 /// Starts a child, which the caller must reap. As in a shell, a script without `#!` is run by /bin/sh.
 Spawned spawn(const SpawnRequest& request);
 
+/// `fork`, for a child that will call `spawn`, whatever other threads are doing.
+pid_t fork_to_spawn();
+
 /// The file that execvp would run or, failing that, one that it would find and be refused.
 std::optional<std::string> find_program(const std::string& name, const Environment& env);
 

@@ -1,21 +1,36 @@
 #include "process/terminal.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <system_error>
 
 namespace gpurun {
+namespace {
+
+Descriptor open_other_end(int master, int flags) {
+  std::array<char, 64> name{};
+  if (ptsname_r(master, name.data(), name.size()) != 0) return {};
+  return Descriptor(open(name.data(), flags | O_NOCTTY | O_CLOEXEC));
+}
+
+/// A terminal serves one read at a time, so even an empty one is turned away while another waits.
+bool has_waiting_reader(int master) {
+  const Descriptor slave = open_other_end(master, O_RDONLY | O_NONBLOCK);
+  char none = 0;
+  return slave && read(slave.get(), &none, 0) < 0 && errno == EAGAIN;
+}
+
+}  // namespace
 
 std::optional<DescriptorPair> open_terminal_like(int real) {
   Descriptor master(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
-  std::array<char, 64> name{};
-  if (!master || unlockpt(master.get()) != 0 || ptsname_r(master.get(), name.data(), name.size()) != 0) {
-    return std::nullopt;
-  }
-  Descriptor slave(open(name.data(), O_RDWR | O_NOCTTY | O_CLOEXEC));
+  if (!master || unlockpt(master.get()) != 0) return std::nullopt;
+  Descriptor slave = open_other_end(master.get(), O_RDWR);
   termios modes{};
   if (!slave || tcgetattr(real, &modes) != 0) return std::nullopt;
   modes.c_oflag &= ~static_cast<tcflag_t>(OPOST);  // The real terminal does that, once.
@@ -29,6 +44,27 @@ bool copy_terminal_size(int real, int stand_in) {
   winsize current{};
   if (ioctl(real, TIOCGWINSZ, &wanted) != 0 || ioctl(stand_in, TIOCGWINSZ, &current) != 0) return false;
   return std::memcmp(&wanted, &current, sizeof wanted) != 0 && ioctl(stand_in, TIOCSWINSZ, &wanted) == 0;
+}
+
+KeyForwarder::KeyForwarder(int stand_in, int real)
+    : stand_in_(fcntl(stand_in, F_DUPFD_CLOEXEC, 0)), real_(real), thread_([this] { run(); }) {}
+
+KeyForwarder::~KeyForwarder() {
+  stopping_ = true;
+  thread_.join();
+}
+
+void KeyForwarder::run() {
+  const Descriptor keyboard(open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  constexpr int patience_ms = 50;
+  while (keyboard && !stopping_) {
+    if (!wait_readable(keyboard.get(), patience_ms)) continue;
+    char key = 0;
+    // In the background, a read would stop the whole job.
+    if (tcgetpgrp(real_) == getpgrp() && has_waiting_reader(stand_in_.get()) && read(keyboard.get(), &key, 1) == 1)
+      write_all(stand_in_.get(), {&key, 1});
+    poll(nullptr, 0, 2);
+  }
 }
 
 ModeMirror::ModeMirror(int stand_in, int real) : stand_in_(stand_in), real_(real) {
@@ -53,6 +89,12 @@ void ModeMirror::update() {
   }
   tcsetattr(real_, TCSANOW, &real);
   last_ = now;
+  try {
+    if ((now.c_lflag & ICANON) != 0) keys_.reset();
+    if ((now.c_lflag & ICANON) == 0 && !keys_) keys_.emplace(stand_in_, real_);
+  } catch (const std::system_error&) {
+    keys_.reset();  // With no thread to be had, the output still flows.
+  }
 }
 
 }  // namespace gpurun

@@ -1,110 +1,111 @@
 #pragma once
 
-#include <memory>
-
-#include "agent/agent_channel.hpp"
 #include "gpu/xid_watch.hpp"
-#include "policy/decision.hpp"
 #include "process/bare_relay.hpp"
-#include "process/job_ending.hpp"
-#include "process/oom_counter.hpp"
 #include "process/scratch_folder.hpp"
-#include "run/console.hpp"
-#include "run/side_logs.hpp"
-#include "run/stranding.hpp"
+#include "run/endings.hpp"
+#include "run/observation.hpp"
+#include "run/output_tap.hpp"
+#include "run/script_launchers.hpp"
 
 namespace gpurun {
 
-/// What the attempts of one run share.
-struct RunContext {
-  const Policy& policy;
-  DetectorCatalog& catalog;
-  EventLoop& loop;
-  SignalInbox& inbox;
-  Console& console;
-  Team& team;
-  /// Takes each new finding of a running attempt.
-  std::function<void(const Finding&)> on_finding;
-
-  /// Waits for `condition` without limit or, once a stop has come, for the grace at most.
-  bool wait_out(const std::function<bool()>& condition) const;
-};
-
-struct AttemptResult {
-  AttemptRecord record;
-  /// errno if the command could not be run at all.
-  int start_error = 0;
-  /// The signal that ended the job's first process, or 0.
-  int signal = 0;
-  bool killed = false;
-  int write_error = 0;
-  bool mid_line = false;
-  FailedAttempt facts;
-  /// How often torchrun started the ranks again.
-  int restarts = 0;
-
-  /// For a job with several members: whether this one needs the others, whether it was ended for another's
-  /// failure, and what takes the place of `why_not_startup` if the cause is another's.
-  bool is_bound = false;
-  bool stranded = false;
-  std::string why_not_at_start;
-  /// On the monotonic clock.
-  Seconds epoch = 0;
-};
-
-/// One start of the job, from spawning it to its diagnosis.
+/// One start of the user's command, from spawning it to its diagnosis.
 class Attempt {
  public:
   /// Starts the job. Throws a std::system_error, with nothing started, if gpurun can't supervise it.
-  Attempt(const RunContext& context, const JobSpec& spec, int number);
-  AttemptResult run();
+  /// `uncorrected` has the variables before any correction.
+  Attempt(const RunContext& context, const JobSpec& spec, Environment uncorrected, int number);
 
   /// errno if the command could not be run, else 0.
   [[nodiscard]] int start_error() const { return job_.start_error(); }
+  /// Returns nothing when the job's first process has ended. Before that it returns the failure of each
+  /// launcher in a script that could start again, which must then be restarted or released.
+  std::optional<AttemptResult> supervise();
+  AttemptResult finish();
+
+  [[nodiscard]] const ScriptLaunchers& launchers() const { return launchers_; }
+  /// Ends what the held launcher started. Returns whether it may start again.
+  bool clear_launcher();
+  /// `spec` is the job's, with the corrections in it.
+  void restart_launcher(const std::vector<Correction>& added, const Budget& budget, const JobSpec& spec, int number);
+  void release_launcher();
+  /// A launcher that was started again has failed for good, whatever the script made of that.
+  [[nodiscard]] bool has_unrepaired_launcher() const { return has_unrepaired_launcher_; }
 
  private:
-  void supervise();
-  void end_what_is_left(bool succeeded);
-  void start_ending(const JobEnding::Terms& terms);
+  /// An ending that waits a moment for launchers to hold, since a correction may save them.
+  struct Postponed {
+    std::set<pid_t> launchers;
+    /// None for another member's failure.
+    std::optional<Finding> reason;
+    EventLoop::Subscription timer;
+  };
+  /// Ranks that were ended on proof, while the job went on.
+  struct EndedGroup {
+    Finding proof;
+    std::set<pid_t> pids;
+    std::set<pid_t> launchers;
+    Seconds time;
+    /// Until it is announced.
+    EventLoop::Subscription timer;
+  };
+
+  [[nodiscard]] Additions additions(int number) const;
+  [[nodiscard]] SpawnRequest job_request() const;
+  void start_timers();
+  void on_record(const Event& record);
+  /// Until the detectors have had what the job has written so far.
+  void wait_for_output();
   void handle_news();
+  void heed_stop();
   void heed_team();
   void on_finding(const Finding& finding);
-  [[nodiscard]] Seconds grace_for(bool in_rendezvous) const;
-  void add_facts(AttemptResult& result) const;
-  [[nodiscard]] SpawnRequest job_request();
-  void on_record(const Event& record);
-  void poll_nccl_logs();
   void check_for_agent();
   void note(const std::string& message);
   [[nodiscard]] std::vector<pid_t> find_ranks() const;
-  [[nodiscard]] Diagnosis diagnose(bool failed);
+
+  // attempt_kills.cpp
+  /// `reason` is none for another member's failure.
+  void kill_for(const std::optional<Finding>& reason);
+  void carry_out(const std::optional<Finding>& reason);
+  void announce_ended_group();
+  [[nodiscard]] Seconds grace_for(bool in_rendezvous) const;
+
+  // attempt_results.cpp
+  AttemptResult examine_launcher();
+  void add_job_facts(AttemptResult& result, const Changes& changes) const;
+  [[nodiscard]] std::string what_changed(const Changes& changes, const std::string& cause) const;
 
   const RunContext& context_;
   const Policy& policy_;
   int number_;
-  const JobSpec& spec_;
-  Launch launch_;
+  JobSpec spec_;
+  Environment uncorrected_;
+  bool runs_script_;
   ScratchFolder scratch_;
-  OomCounter oom_counter_;
-  std::shared_ptr<Detection> detection_;
-  RankRegistry ranks_;
-  Stranding stranding_;
-  SideLogs side_logs_;
+  std::unique_ptr<Observation> seen_;
+  ChangeLog changes_;
   AgentChannel channel_;
+  std::shared_ptr<OutputTap> tap_;
   JobOutput output_;
   Job job_;
+  ScriptLaunchers launchers_;
+  Endings endings_;
   std::unique_ptr<CrashGuard> guard_;
-  std::optional<JobEnding> ending_;
   std::optional<XidWatch> xids_;
-  /// Why gpurun ended the job.
-  std::optional<Finding> kill_reason_;
-  /// When it did so for another member's failure.
-  std::optional<Seconds> stranded_at_;
+  Observation::End end_;
+  std::optional<Postponed> postponed_;
+  std::optional<EndedGroup> ended_group_;
+  /// Why the last launcher that failed was not started again, if that was not for lack of a correction.
+  std::string launcher_obstacle_;
+  bool has_unrepaired_launcher_ = false;
+  bool was_retried_inside_ = false;
   std::set<std::string> noted_;
-  bool wholly_gone_ = true;
+  int stops_ = 0;
   EventLoop::Subscription start_timer_;
-  EventLoop::Subscription nccl_timer_;
   EventLoop::Subscription agent_timer_;
+  EventLoop::Subscription stop_timer_;
 };
 
 }  // namespace gpurun

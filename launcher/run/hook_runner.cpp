@@ -1,9 +1,6 @@
 #include "run/hook_runner.hpp"
 
 #include <sys/syscall.h>
-#include <sys/wait.h>
-
-#include <csignal>
 
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
@@ -32,34 +29,38 @@ void HookRunner::start(const PolicyEntry& entry, const std::string& report) {
   const Descriptor input(create_memory_file());
   write_all(input.get(), report);
   lseek(input.get(), 0, SEEK_SET);
-  Strings command = entry.run;
-  if (const std::string beside_policy = resolve_path(command[0], entry.origin);
-      contains(command[0], "/") && path_exists(beside_policy)) {
-    command[0] = beside_policy;
-  }
-  const Spawned hook = spawn({.command = command,
-                              .env = current_environment(),
-                              .kinship = Kinship::hook,
-                              .descriptors = {{input.get(), STDIN_FILENO}, {STDERR_FILENO, STDOUT_FILENO}}});
   const std::string name = entry.origin.to_string();
-  if (hook.error != 0) return warn(name, cat("could not run ", command[0], ": ", errno_text(hook.error)));
-  running_.push_back({hook.pid, name, loop_.after(hook_time_limit, [this, name, pid = hook.pid] {
-                        kill(-pid, SIGKILL);
-                        warn(name, cat("was ended after ", format_duration(hook_time_limit)));
-                        running_.remove_if([&](const Hook& known) { return known.pid == pid; });
-                      })});
-}
-
-void HookRunner::on_child(pid_t pid, int wait_status) {
-  running_.remove_if([&](const Hook& hook) {
-    if (hook.pid != pid || WIFSTOPPED(wait_status)) return false;
-    if (wait_status != 0) warn(hook.name, cat("exited with status ", shell_status(wait_status)));
-    return true;
+  try {
+    running_.push_back({name, entry.run[0],
+                        Keeper::start({.command = entry.run,
+                                       .env = current_environment(),
+                                       .kinship = Kinship::hook,
+                                       .descriptors = {{input.get(), STDIN_FILENO}, {STDERR_FILENO, STDOUT_FILENO}}},
+                                      "")});
+  } catch (const std::system_error& error) {
+    return warn(name, cat("could not run ", entry.run[0], ": ", error.what()));
+  }
+  const auto hook = std::prev(running_.end());
+  hook->reports = loop_.watch(hook->keeper.link(), [this, hook] { read_reports(hook); });
+  hook->deadline = loop_.after(hook_time_limit, [this, hook] {
+    warn(hook->name, cat("was ended after ", format_duration(hook_time_limit)));
+    running_.erase(hook);
   });
 }
 
-void HookRunner::cancel() {
-  for (const Hook& hook : std::exchange(running_, {})) kill(-hook.pid, SIGKILL);
+void HookRunner::read_reports(std::list<Hook>::iterator hook) {
+  using Kind = Keeper::Report::Kind;
+  while (const auto report = hook->keeper.receive()) {
+    if (report->kind == Kind::not_started)
+      warn(hook->name, cat("could not run ", hook->program, ": ", why_cannot_run(hook->program, report->value)));
+    if (report->kind == Kind::exited && report->value != 0)
+      warn(hook->name, cat("exited with status ", shell_status(report->value)));
+    if (report->kind == Kind::not_started || report->kind == Kind::exited || report->kind == Kind::lost) {
+      hook->keeper.release();
+      running_.erase(hook);
+      return;
+    }
+  }
 }
 
 }  // namespace gpurun

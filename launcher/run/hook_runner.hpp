@@ -4,7 +4,7 @@
 
 #include "policy/policy.hpp"
 #include "process/event_loop.hpp"
-#include "process/spawn.hpp"
+#include "process/keeper.hpp"
 #include "run/console.hpp"
 
 namespace gpurun {
@@ -16,17 +16,20 @@ class HookRunner {
   HookRunner(EventLoop& loop, Console& console) : loop_(loop), console_(console) {}
 
   void start(const PolicyEntry& entry, const std::string& report);
-  void on_child(pid_t pid, int wait_status);
   [[nodiscard]] bool is_idle() const { return running_.empty(); }
   /// Ends those that still run.
-  void cancel();
+  void cancel() { running_.clear(); }
 
  private:
   struct Hook {
-    pid_t pid;
     std::string name;
+    std::string program;
+    /// Unless it is released, it ends the hook when it goes, or when gpurun is killed.
+    Keeper keeper;
+    EventLoop::Subscription reports;
     EventLoop::Subscription deadline;
   };
+  void read_reports(std::list<Hook>::iterator hook);
   void warn(const std::string& name, const std::string& what);
 
   EventLoop& loop_;

@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "diagnosis/exit_finding.hpp"
+#include "process/spawn.hpp"
 
 namespace gpurun {
 namespace {
@@ -59,6 +60,22 @@ bool lacks_agent(const std::vector<ProcessInfo>& processes, const RankRegistry& 
   return !runs_python;
 }
 
+bool outlived_stop(const Ending& end, const std::vector<Finding>& findings) {
+  // Sooner than this, an error is taken for part of stopping.
+  const Seconds unrelated_from = end.stopped_at + 1;
+  if (end.stop_signal == 0 || shell_status(end.wait_status) == exit_status::signal_base + end.stop_signal)
+    return false;
+  if (end.wait_status == 0) return end.time >= unrelated_from;
+  const auto shows_the_stop = [&](const Finding& finding) { return finding.role == Role::stop; };
+  const auto is_own_error = [&](const Finding& finding) {
+    // A job that is told to end may raise anything on its way out.
+    const bool is_named = finding.role == Role::error && finding.cause != "user.error";
+    return finding.time >= unrelated_from && (finding.fatal || finding.survival != Survival::yes) &&
+           (is_named || (finding.role >= Role::crash && end.stop_signal != SIGTERM));
+  };
+  return std::ranges::none_of(findings, shows_the_stop) && std::ranges::any_of(findings, is_own_error);
+}
+
 void add_findings_for_end(const Ending& end, const OomCounter& oom_counter, std::vector<Finding>& findings) {
   const auto add = [&](Finding finding) {
     finding.order = findings.empty() ? 1 : findings.back().order + 1;
@@ -71,7 +88,7 @@ void add_findings_for_end(const Ending& end, const OomCounter& oom_counter, std:
     acted_on.urgency = std::max(acted_on.urgency, Urgency::overdue);
     return;
   }
-  if (end.stop_signal != 0) {
+  if (end.stop_signal != 0 && !outlived_stop(end, findings)) {
     Finding stop = finding_for_exit(-end.stop_signal, "the job");
     // We were there when it came, so it beats whatever the job printed on its way out.
     stop.urgency = Urgency::proof;

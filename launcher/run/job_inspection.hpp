@@ -18,14 +18,19 @@ std::vector<pid_t> ranks_among(const std::vector<ProcessInfo>& processes, std::v
 /// that skips the agent.
 bool lacks_agent(const std::vector<ProcessInfo>& processes, const RankRegistry& ranks);
 
-/// How a failed attempt ended.
+/// How an attempt ended. Times are seconds into it.
 struct Ending {
   int wait_status;
   int stop_signal;
   std::optional<Finding> kill_reason;
   std::vector<Evidence> last_lines;
   Seconds time;
+  /// When the stop signal came.
+  Seconds stopped_at = 0;
 };
+
+/// Whether the job went on after the stop signal, and then ended in a way of its own.
+bool outlived_stop(const Ending& end, const std::vector<Finding>& findings);
 
 /// Adds what only a live run knows: the job's own status, a stop, gpurun's kill, the kernel's OOM kills.
 void add_findings_for_end(const Ending& end, const OomCounter& oom_counter, std::vector<Finding>& findings);

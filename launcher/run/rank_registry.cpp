@@ -25,9 +25,7 @@ int signal_in_dump(std::string_view headline) {
 }  // namespace
 
 RankRegistry::RankRegistry(Detection& detection, const Launch& launch)
-    : detection_(detection), launch_(launch) {
-  startup_.may_have_stages = launch.may_have_stages;
-}
+    : detection_(detection), launch_(launch) {}
 
 void RankRegistry::on_record(const Event& record) {
   const pid_t pid = record.pid.value_or(0);
@@ -88,7 +86,9 @@ void RankRegistry::on_record(const Event& record) {
 void RankRegistry::on_hello(const Event& record, Process& process) {
   process.node = record.field("node");
   restarts_ = std::max(restarts_, to_int(record.field("restarts")).value_or(0));
-  const auto parent = processes_.find(to_int(record.field("parent")).value_or(0));
+  process.parent = to_int(record.field("parent")).value_or(0);
+  process.is_nohuped = !record.field("nohup").empty();
+  const auto parent = processes_.find(process.parent);
   process.is_helper = parent != processes_.end() && !parent->second.is_launcher;
   // Not when its process was made: a shell runs its last command in its own.
   const Seconds interpreter_started = std::min(
@@ -124,10 +124,8 @@ void RankRegistry::report_crash(pid_t pid, const Process& process) {
 StartupEvidence RankRegistry::startup_at(Seconds time) const {
   StartupEvidence evidence = startup_;
   // A stage that had ended is not the one that failed, and says nothing of when that began.
-  if (last_stage_ && last_stage_->ended.value_or(time) + rank_skew >= time) {
+  if (last_stage_ && last_stage_->ended.value_or(time) + rank_skew >= time)
     evidence.last_stage_started = last_stage_->started;
-    evidence.may_have_stages = true;
-  }
   return evidence;
 }
 
@@ -137,6 +135,35 @@ std::vector<pid_t> RankRegistry::live_ranks() const {
     if (process.called && !process.ended) pids.push_back(pid);
   }
   return pids;
+}
+
+Leftovers::Knowledge RankRegistry::knowledge() const {
+  Leftovers::Knowledge known;
+  for (const auto& [pid, process] : processes_) {
+    known.torch_users.insert(pid);
+    if (process.ended) continue;
+    if (process.is_nohuped) known.nohuped.insert(pid);
+    const auto parent = processes_.find(process.parent);
+    if (process.world > 1 && parent != processes_.end() && parent->second.ended) known.doomed.insert(pid);
+  }
+  return known;
+}
+
+std::set<pid_t> RankRegistry::with_launchers(const std::vector<pid_t>& ranks) const {
+  std::set<pid_t> pids(ranks.begin(), ranks.end());
+  for (const pid_t pid : ranks) {
+    const auto parent = processes_.contains(pid) ? processes_.find(processes_.at(pid).parent) : processes_.end();
+    if (parent != processes_.end() && parent->second.is_launcher) pids.insert(parent->first);
+  }
+  return pids;
+}
+
+bool RankRegistry::has_other_ranks(const std::set<pid_t>& pids, Seconds since) const {
+  return std::ranges::any_of(processes_, [&](const auto& known) {
+    const Process& process = known.second;
+    return process.called && !pids.contains(known.first) && !pids.contains(process.parent) &&
+           process.ended.value_or(since) >= since;
+  });
 }
 
 TextSource RankRegistry::source_for(const std::string& name, std::optional<int> pid) const {

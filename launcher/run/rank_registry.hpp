@@ -6,6 +6,7 @@
 #include "detect/detection.hpp"
 #include "launchers/launch.hpp"
 #include "policy/startup.hpp"
+#include "process/leftovers.hpp"
 
 namespace gpurun {
 
@@ -27,6 +28,12 @@ class RankRegistry {
   [[nodiscard]] bool ranks_have_met() const { return startup_.ranks_met || startup_.trained; }
   /// The processes that are in a process group now.
   [[nodiscard]] std::vector<pid_t> live_ranks() const;
+  /// What the records add to /proc about processes that are left over.
+  [[nodiscard]] Leftovers::Knowledge knowledge() const;
+  /// The ranks, and any torchrun that would start them again.
+  [[nodiscard]] std::set<pid_t> with_launchers(const std::vector<pid_t>& ranks) const;
+  /// Whether a rank that is not among these processes or their children has run since then.
+  [[nodiscard]] bool has_other_ranks(const std::set<pid_t>& pids, Seconds since) const;
   /// Every rank that joined a process group has left it again.
   [[nodiscard]] bool ranks_have_left() const;
   /// Whether the ranks' world is shown to be `members` times those that are here.
@@ -63,6 +70,8 @@ class RankRegistry {
     std::optional<Seconds> training;
     std::optional<Seconds> ended;
     int world = 0;
+    pid_t parent = 0;
+    bool is_nohuped = false;
     bool is_launcher = false;
     /// Another Python process of the job started it, and may well survive its failure.
     bool is_helper = false;

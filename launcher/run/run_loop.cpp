@@ -1,12 +1,13 @@
 #include "run/run_loop.hpp"
 
 #include "base/files.hpp"
+#include "base/secrets.hpp"
 #include "diagnosis/root_cause.hpp"
 #include "policy/presets.hpp"
 #include "process/inherited_state.hpp"
-#include "process/stdin_guard.hpp"
 #include "report/json_report.hpp"
 #include "run/announcements.hpp"
+#include "run/attempt.hpp"
 #include "run/hook_runner.hpp"
 #include "run/journal.hpp"
 #include "run/verdict_adoption.hpp"
@@ -36,15 +37,14 @@ class RunLoop {
                  inbox_,
                  console_,
                  team_,
+                 descriptors_,
                  [this](const Finding& finding) { on_finding(finding); }},
         flags_(std::move(flags)),
         first_spec_(job),
         spec_(with_presets(policy, job)),
         run_(open_record(policy, job, membership ? membership->index : std::nullopt)) {
-    inbox_.on_other_child = [this](pid_t pid, int wait_status) {
-      hooks_.on_child(pid, wait_status);
-      team_.on_child(pid, wait_status);
-    };
+    clear_report(policy);
+    inbox_.on_other_child = [this](pid_t pid, int wait_status) { team_.on_child(pid, wait_status); };
     team_.join(membership);
     if (const AttemptRecord* const failure = run_.last_failure()) {
       note(cat("Slurm has requeued the job; attempt ", failure->number, " ended with ",
@@ -55,7 +55,8 @@ class RunLoop {
   int run() {
     while (attempt()) {
     }
-    for (const auto& warning : save_record(policy_, spec_, run_)) warn(warning);
+    if (!is_saved_) save(true);
+    if (run_.attempts.size() > 1 && run_.exit_code != 0) tell_enclosing_gpurun();
     if (requeues_) requeue();
     context_.wait_out([&] { return console_.is_idle(); });
     // A script that got the same Ctrl-C goes on to its next line unless its command died of it.
@@ -81,47 +82,103 @@ class RunLoop {
 
   /// Returns whether another follows.
   bool attempt() {
-    AttemptResult result = [&] {
-      Attempt running(context_, spec_, next_number());
-      const int error = running.start_error();
-      // What gpurun itself uses up, the job would have had.
-      if (!std::exchange(started_job_, true) && (error == EMFILE || error == ENFILE || error == EAGAIN)) {
-        started_job_ = false;
-        throw std::system_error(error, std::generic_category());
-      }
-      return running.run();
-    }();
-    mid_line_ = result.mid_line;
+    std::optional<AttemptResult> ended = run_command();
+    if (!ended) return false;
+    AttemptResult& result = *ended;
     died_of_interrupt_ = result.signal == SIGINT;
+    // Nobody who sends a hangup is waiting for the job to end.
+    if (result.outlived_stop && inbox_.stop_signal() == SIGHUP) inbox_.forget_stop();
     if (team_.membership() && (result.record.exit_code != 0 || result.start_error != 0))
       adopt_verdict(context_, spec_, result);
     result.record.corrections = spec_.corrections;
-    AttemptRecord& record = run_.attempts.emplace_back(std::move(result.record));
-    record_outcome(result, record);
-
     Decision decision;
-    if (record.diagnosis.cause) {
-      charge(run_.budget, policy_, record, result.restarts);
-      decision = decide_together(*record.diagnosis.cause, result.facts);
-      record.action = describe_action(policy_, decision, run_.budget, result.killed);
+    if (result.record.diagnosis.cause) {
+      charge(run_.budget, policy_, result.record, result.restarts);
+      decision = decide_together(decide_on(result, spec_, run_.budget));
     }
-    if (run_.outcome == Outcome::repaired) run_.next_time = corrected_command(flags_, first_spec_, spec_);
-    run_hooks(record);
-    announce(record, decision, result);
-    if (!decision.retry || policy_.observe) return false;
-    ++run_.budget.granted[decision.entry];
-    requeues_ = decision.requeue;
-    return !requeues_ && prepare_retry(decision);
+    requeues_ = decision.retry && decision.requeue && !policy_.observe;
+    const bool retries = decision.retry && !decision.requeue && !policy_.observe;
+    put_on_record(result, decision, retries);
+    if (!retries || !wait_for_turn(decision)) return false;
+    descriptors_.rewind();
+    spec_ = decision.next;
+    return true;
   }
 
-  Decision decide_together(const Finding& cause, FailedAttempt facts) {
-    facts.stopped_from_outside = inbox_.stop_signal() != 0;
-    Decision decision = decide(policy_, spec_, cause, facts, run_.budget);
-    // Only now, since a job that is not started again leaves its input where it is.
-    if (decision.retry && !decision.requeue && !policy_.observe && !stdin_.rewind()) {
-      facts.stdin_rewound = false;
-      decision = decide(policy_, spec_, cause, facts, run_.budget);
+  /// Nothing if a retry can't be started.
+  std::optional<AttemptResult> run_command() {
+    std::optional<Attempt> running;
+    try {
+      running.emplace(context_, spec_, first_spec_.env, next_number());
+    } catch (const std::system_error& error) {
+      if (!started_job_) throw;
+      warn(cat("cannot start the job again: ", error.what()));
+      return std::nullopt;
     }
+    const int error = running->start_error();
+    // What gpurun itself uses up, the job would have had.
+    if (!started_job_ && (error == EMFILE || error == ENFILE || error == EAGAIN))
+      throw std::system_error(error, std::generic_category());
+    started_job_ = true;
+    try {
+      const Budget budget = run_.budget;
+      while (auto failure = running->supervise()) {
+        if (!restart_launcher(*running, *failure, budget)) running->release_launcher();
+      }
+      is_repair_whole_ = !running->has_unrepaired_launcher();
+      return running->finish();
+    } catch (const std::exception&) {
+      CrashGuard::fall_back();  // Unwinding would release the keeper, and with it the job's status.
+    }
+  }
+
+  /// Each launcher of a script has a budget of its own, which starts as the script's.
+  bool restart_launcher(Attempt& running, AttemptResult& result, const Budget& scripts_budget) {
+    const ScriptLaunchers& launchers = running.launchers();
+    const JobSpec spec = launchers.held().spec;
+    Budget budget;
+    const auto decide_in_place = [&] {
+      budget = launchers.restarts() != nullptr ? launchers.restarts()->budget : scripts_budget;
+      if (!result.record.diagnosis.cause) return Decision();
+      charge(budget, policy_, result.record, result.restarts);
+      Decision decision = decide_on(result, spec, budget);
+      // Any other retry is one of the whole command, and must wait for its end.
+      const PolicyEntry& entry = policy_.entry_for(result.record.diagnosis.cause->cause);
+      const bool fits = !decision.added.empty() && entry.env.empty() && entry.args.empty() &&
+                        result.facts.changed.empty() && !policy_.observe && launchers.can_take(decision.added);
+      return fits || !decision.retry ? decision : Decision{.reason = "its script would have to run again"};
+    };
+    Decision decision = decide_in_place();
+    // The script may have a way to go on, so the others hear of the failure only if a retry is in sight.
+    const bool together = result.is_bound && (decision.retry || !team_.failed_member().empty());
+    if (together) {
+      adopt_verdict(context_, spec, result);
+      decision = decide_in_place();
+    }
+    if (decision.retry && !running.clear_launcher()) decision = {.reason = "its launcher can't start again"};
+    if (together) decision = decide_together(decision);
+    if (!decision.retry) return false;
+
+    result.record.corrections = spec.corrections;
+    result.record.diagnosis.cause->notes.emplace_back("only the launcher starts again, not the script");
+    run_.budget = budget;
+    put_on_record(result, decision, true);
+    if (!wait_for_turn(decision)) return false;
+    for (const Correction& correction : decision.added) {
+      const auto is_alike = [&](const Correction& c) { return c.id == correction.id && c.from == correction.from; };
+      if (std::ranges::none_of(spec_.corrections, is_alike))
+        spec_ = with_correction(spec_, correction, true).value_or(spec_);
+    }
+    running.restart_launcher(decision.added, run_.budget, spec_, next_number());
+    return true;
+  }
+
+  [[nodiscard]] Decision decide_on(AttemptResult& result, const JobSpec& spec, const Budget& budget) const {
+    result.facts.stopped_from_outside = inbox_.stop_signal() != 0;
+    return decide(policy_, spec, result.record.diagnosis.cause.value_or(Finding()), result.facts, budget);
+  }
+
+  Decision decide_together(Decision decision) {
     if (!decision.retry || decision.requeue || policy_.observe) {
       team_.refuse(!decision.retry   ? decision.reason
                    : policy_.observe ? "its policy only observes"
@@ -132,6 +189,32 @@ class RunLoop {
     for (const auto& correction : decision.added) plan.push_back(correction.id);
     const std::string why_not = team_.agree(join(plan, " "));
     return why_not.empty() ? decision : Decision{.reason = why_not};
+  }
+
+  /// A hook may hang until gpurun is killed, so the verdict is printed and saved first.
+  void put_on_record(AttemptResult& result, const Decision& decision, bool goes_on) {
+    mid_line_ = result.mid_line;
+    AttemptRecord& record = run_.attempts.emplace_back(std::move(result.record));
+    record_outcome(result, record);
+    if (record.diagnosis.cause) record.action = describe_action(policy_, decision, run_.budget, result.killed);
+    if (decision.retry && !policy_.observe) ++run_.budget.granted[decision.entry];
+    if (run_.outcome == Outcome::repaired) run_.next_time = corrected_command(flags_, first_spec_, spec_);
+    announce(record, decision, result);
+    save(!goes_on);
+    run_hooks(record);
+  }
+
+  void save(bool is_final) {
+    const Outcome outcome = std::exchange(run_.outcome, is_final ? run_.outcome : Outcome::running);
+    for (const auto& warning : save_record(policy_, spec_, run_)) warn(warning);
+    run_.outcome = outcome;
+    is_saved_ = is_final;
+  }
+
+  /// Otherwise the two would multiply their attempts.
+  static void tell_enclosing_gpurun() {
+    if (const pid_t pid = enclosing_gpurun(); pid != 0)
+      write_all(connect_to_gpurun(pid).get(), "{\"kind\": \"gave-up\"}\n");
   }
 
   /// Slurm ends the whole job in answer, so this comes last.
@@ -151,15 +234,14 @@ class RunLoop {
     if (result.start_error != 0) {
       const bool missing = result.start_error == ENOENT || result.start_error == ENOTDIR;
       record.exit_code = missing ? exit_status::not_found : exit_status::not_executable;
-      say(console_.style().line("error",
-                                cat("cannot run ", spec_.command[0], ": ",
-                                    missing ? "command not found" : errno_text(result.start_error))));
+      say(console_.style().line(
+          "error", cat("cannot run ", spec_.command[0], ": ", why_cannot_run(spec_.command[0], result.start_error))));
     }
     run_.exit_code = record.exit_code;
     run_.outcome = record.exit_code != 0      ? Outcome::failed
-                   : run_.attempts.size() > 1 ? Outcome::repaired
+                   : run_.attempts.size() > 1 && is_repair_whole_ ? Outcome::repaired
                                               : Outcome::succeeded;
-    if (inbox_.stop_signal() != 0 ||
+    if (inbox_.got_sigterm() || (inbox_.stop_signal() != 0 && !result.outlived_stop) ||
         (record.diagnosis.cause && record.diagnosis.cause->cause == "scheduler.stopped"))
       run_.outcome = Outcome::interrupted;
     if (result.killed) run_.outcome = Outcome::killed;
@@ -178,65 +260,70 @@ class RunLoop {
     }
     // `job | head` and Ctrl-C are the user's own doing, and end quietly without gpurun too.
     if ((result.facts.reader_left && record.exit_code == exit_status::signal_base + SIGPIPE) ||
-        inbox_.stopped_from_terminal())
+        (inbox_.stopped_from_terminal() && record.diagnosis.cause->cause == "scheduler.stopped"))
       return;
     Finding cause = *record.diagnosis.cause;
-    if (decision.retry && describe_launch(spec_).runs_script)
-      cause.notes.emplace_back("the script's earlier lines run again");
+    Strings offers = decision.offers;
+    const bool is_held_back = !decision.retry && !decision.added.empty();
+    if (const std::string command = is_held_back ? corrected_command(flags_, first_spec_, decision.next) : "";
+        !command.empty()) {
+      offers.insert(offers.begin(), cat("to run it with ", printable(describe(decision.added), 200),
+                                        contains(command, secret_mask) ? ", and your secrets put back: " : ": ", command));
+    }
     if (!decision.retry && !spec_.corrections.empty())
       cause.notes.push_back("this attempt ran with " + describe(spec_.corrections));
     if (const std::string& absence = result.facts.why_others_stay;
         team_.membership() && !absence.empty() && !contains(record.action, absence))
       cause.notes.push_back(absence);
     say(console_.style().finding(
-        cause, {.attempt = record.number, .action = record.action, .offers = decision.offers}));
+        cause, {.attempt = record.number, .action = record.action, .offers = offers}));
   }
 
-  bool prepare_retry(const Decision& decision) {
+  /// False if a stop comes first.
+  bool wait_for_turn(const Decision& decision) {
     const auto stopped = [&] { return inbox_.stop_signal() != 0; };
     context_.wait_out([&] { return console_.is_idle(); });
     loop_.run_until(stopped, decision.backoff);
     inbox_.collect();
-    if (stopped()) {
-      run_.outcome = Outcome::interrupted;
-      return false;
-    }
-    spec_ = decision.next;
-    return true;
+    if (stopped()) run_.outcome = Outcome::interrupted;
+    return !stopped();
   }
 
   /// An `annotate` entry's hook is the one way to hear of an error that the job survives.
   void on_finding(const Finding& finding) {
-    const PolicyEntry& entry = policy_.entry_for(finding.cause);
     const bool is_news = finding.role >= Role::exception || finding.urgency != Urgency::none;
-    if (entry.run.empty() || entry.action != Action::annotate || !is_news || live_hooks_.contains(&entry))
-      return;
-    live_hooks_[&entry] = loop_.after(live_hook_delay, [this, &entry, finding] {
-      RunRecord so_far = run_;
-      so_far.outcome = Outcome::running;
-      so_far.attempts.push_back(
-          {.number = next_number(), .diagnosis = {finding, {}}, .corrections = spec_.corrections});
-      complete(*so_far.attempts.back().diagnosis.cause);
-      hooks_.start(entry, json_report(so_far));
-      live_hooks_[&entry].reset();
-    });
+    if (!is_news || policy_.entry_for(finding.cause).action != Action::annotate) return;
+    for (const PolicyEntry* entry : policy_.hooks_for(finding.cause)) {
+      if (live_hooks_.contains(entry)) continue;
+      live_hooks_[entry] = loop_.after(live_hook_delay, [this, entry, finding] {
+        RunRecord so_far = run_;
+        so_far.outcome = Outcome::running;
+        so_far.attempts.push_back(
+            {.number = next_number(), .diagnosis = {finding, {}}, .corrections = spec_.corrections});
+        complete(*so_far.attempts.back().diagnosis.cause);
+        hooks_.start(*entry, json_report(so_far));
+        live_hooks_[entry].reset();
+      });
+    }
   }
 
   void run_hooks(const AttemptRecord& record) {
     std::set<const PolicyEntry*> due;
-    if (record.diagnosis.cause) due.insert(&policy_.entry_for(record.diagnosis.cause->cause));
+    if (const auto& cause = record.diagnosis.cause) {
+      for (const PolicyEntry* entry : policy_.hooks_for(cause->cause)) due.insert(entry);
+    }
     for (const auto& [entry, timer] : std::exchange(live_hooks_, {})) {
       if (timer) due.insert(entry);
       if (!timer) due.erase(entry);
     }
-    for (const PolicyEntry* entry : due) {
-      if (!entry->run.empty()) hooks_.start(*entry, json_report(run_));
-    }
+    constexpr Seconds time_to_print = 2;
+    if (!due.empty()) loop_.run_until([&] { return console_.is_idle(); }, time_to_print);
+    for (const PolicyEntry* entry : due) hooks_.start(*entry, json_report(run_));
     if (!context_.wait_out([&] { return hooks_.is_idle(); })) hooks_.cancel();
   }
 
   const Policy& policy_;
-  StdinGuard stdin_;
+  DescriptorGuard descriptors_;
   EventLoop loop_;
   SignalInbox inbox_{loop_};
   Console console_{loop_.waker()};
@@ -250,6 +337,8 @@ class RunLoop {
   /// An entry without a timer has run its hook in this attempt.
   std::map<const PolicyEntry*, EventLoop::Subscription> live_hooks_;
   bool started_job_ = false;
+  bool is_saved_ = false;
+  bool is_repair_whole_ = true;
   bool requeues_ = false;
   bool mid_line_ = false;
   bool lost_output_ = false;

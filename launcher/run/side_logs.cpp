@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "base/files.hpp"
+#include "process/job_output.hpp"
 
 namespace gpurun {
 namespace {
@@ -13,7 +14,20 @@ namespace {
 /// An error that ended a rank is at the end of its file.
 constexpr long longest_tail = 64L << 20;
 
+/// nccl.HOST.PID.log
+std::optional<int> writer_of(const std::string& path) {
+  const Strings parts = split(base_name(path), '.');
+  return parts.size() < 2 ? std::nullopt : to_int(parts[parts.size() - 2]);
+}
+
 }  // namespace
+
+void remove_nccl_logs(const std::string& scratch_folder, const std::set<pid_t>& restarted) {
+  for (const auto& path : list_folder(scratch_folder, ".log")) {
+    const pid_t pid = writer_of(path).value_or(0);
+    if (restarted.contains(pid) || !read_process(pid)) unlink(path.c_str());
+  }
+}
 
 SideLogs::SideLogs(Detection& detection, const RankRegistry& ranks, std::string scratch_folder,
                    std::string launcher_log_folder)
@@ -41,9 +55,7 @@ void SideLogs::read_from(const std::string& path, Tail& tail) {
 void SideLogs::read_nccl_logs() {
   for (const auto& path : scratch_folder_.empty() ? Strings() : list_folder(scratch_folder_, ".log")) {
     if (!nccl_logs_.contains(path)) {
-      const Strings parts = split(base_name(path), '.');  // nccl.HOST.PID.log
-      const auto pid = parts.size() < 2 ? std::nullopt : to_int(parts[parts.size() - 2]);
-      nccl_logs_[path] = {detection_.open_stream(ranks_.source_for("NCCL's log", pid)), 0};
+      nccl_logs_[path] = {detection_.open_stream(ranks_.source_for("NCCL's log", writer_of(path))), 0};
     }
     read_from(path, nccl_logs_[path]);
   }
@@ -66,6 +78,7 @@ void SideLogs::read_rank_files() {
     files.try_emplace(fs::canonical(path, unresolved), RankRegistry::OutputFile{source_for_file(path)});
   }
   for (auto& [path, file] : files) {
+    if (is_own_output(path)) continue;
     // Line numbers would count from where the reading starts.
     std::error_code unreadable;
     file.source.numbered = file.offset == 0 && fs::file_size(path, unreadable) <= longest_tail;

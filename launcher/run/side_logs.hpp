@@ -34,4 +34,7 @@ class SideLogs {
   std::map<std::string, Tail> nccl_logs_;
 };
 
+/// Removes the logs of processes that have ended, and of these, which start again.
+void remove_nccl_logs(const std::string& scratch_folder, const std::set<pid_t>& restarted);
+
 }  // namespace gpurun

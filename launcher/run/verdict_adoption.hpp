@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/attempt.hpp"
+#include "run/run_context.hpp"
 
 namespace gpurun {
 

@@ -31,11 +31,13 @@ bool is_pipe(int fd) {
 
 class Relay::Pump {
  public:
-  Pump(int source, int destination, Observer observer, std::function<void()> on_done)
+  Pump(int source, int destination, Observer observer, std::function<void()> on_done, Writer writer)
       : source_(source),
         destination_(destination),
         source_is_pipe_(is_pipe(source)),
         destination_is_pipe_(is_pipe(destination)),
+        destination_is_terminal_(isatty(destination) == 1),
+        writer_(std::move(writer)),
         observer_(std::move(observer)),
         on_done_(std::move(on_done)),
         wake_(eventfd(0, EFD_CLOEXEC)) {
@@ -45,7 +47,9 @@ class Relay::Pump {
 
   void run() {
     while (is_open() && !finishing_) {
+      is_busy_ = true;
       const ssize_t copied = copy_chunk();
+      is_busy_ = false;
       if (copied == 0 && is_open()) wait_for_input();
       // Letting line-by-line output gather for a moment saves most of the wake-ups.
       if (copied > 0 && copied < trickle_bytes && source_is_pipe_) pause_briefly();
@@ -59,6 +63,8 @@ class Relay::Pump {
     finishing_ = true;
     eventfd_write(wake_.get(), 1);
   }
+
+  [[nodiscard]] bool has_caught_up() const { return done || (!wait_readable(source_, 0) && !is_busy_); }
 
   std::atomic<bool> done{false};
   std::atomic<bool> abandoned{false};
@@ -80,15 +86,17 @@ class Relay::Pump {
     // A pseudo-terminal ends with EIO.
     if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) source_ended = true;
     const std::string_view chunk(buffer_.get(), count > 0 ? static_cast<std::size_t>(count) : 0);
-    const int error = write_all(destination_, chunk);
+    const int error = writer_ && !chunk.empty() ? writer_(chunk) : write_all(destination_, chunk);
     --relays_in_transit;
 
     if (chunk.empty() || abandoned) return 0;
     mid_line = chunk.back() != '\n';
     if (error == EPIPE || error == ECONNRESET) {
       pass_on_closed_reader();
-    } else if (error != 0 && write_error == 0) {
-      write_error = error;
+    } else if (error != 0) {
+      // A job that outlives its terminal loses nothing that anyone could have read.
+      if (!destination_is_terminal_) write_error = error;
+      close_source();
     }
     if (observer_) observer_(chunk);
     return count;
@@ -105,6 +113,10 @@ class Relay::Pump {
 
   void pass_on_closed_reader() {
     reader_left = true;
+    close_source();
+  }
+
+  void close_source() {
     source_ended = true;
     dup3(wake_.get(), source_, O_CLOEXEC);
   }
@@ -122,16 +134,19 @@ class Relay::Pump {
   int destination_;
   bool source_is_pipe_;
   bool destination_is_pipe_;
+  bool destination_is_terminal_;
+  Writer writer_;
   Observer observer_;
   std::function<void()> on_done_;
   Descriptor wake_;
   std::atomic<bool> finishing_{false};
+  std::atomic<bool> is_busy_{false};
   // Left uninitialised, so that a quiet job never touches these pages.
   std::unique_ptr<char[]> buffer_ = std::make_unique_for_overwrite<char[]>(chunk_bytes);
 };
 
-Relay::Relay(int source, int destination, Observer observer, std::function<void()> on_done)
-    : pump_(std::make_shared<Pump>(source, destination, std::move(observer), std::move(on_done))),
+Relay::Relay(int source, int destination, Observer observer, std::function<void()> on_done, Writer writer)
+    : pump_(std::make_shared<Pump>(source, destination, std::move(observer), std::move(on_done), std::move(writer))),
       thread_([pump = pump_] { pump->run(); }) {}
 
 Relay::~Relay() {
@@ -146,6 +161,7 @@ Relay::~Relay() {
 
 void Relay::finish() { pump_->finish(); }
 bool Relay::done() const { return pump_->done; }
+bool Relay::has_caught_up() const { return pump_->has_caught_up(); }
 bool Relay::source_ended() const { return pump_->source_ended; }
 bool Relay::reader_left() const { return pump_->reader_left; }
 int Relay::write_error() const { return pump_->write_error; }

@@ -17,9 +17,12 @@ class Relay {
  public:
   using Observer = std::function<void(std::string_view)>;
 
-  /// Both callbacks run on the relay's thread, and may be empty. `source` stays the caller's to close,
-  /// but is swapped for a dead end when the reader goes away, which gives the job its SIGPIPE.
-  Relay(int source, int destination, Observer observer, std::function<void()> on_done);
+  /// Writes to the destination in a way of its own. Returns 0 or errno.
+  using Writer = std::function<int(std::string_view)>;
+
+  /// The callbacks run on the relay's thread, and may be empty. `source` stays the caller's to close,
+  /// but is swapped for a dead end when a write fails, so that the job's next write fails too.
+  Relay(int source, int destination, Observer observer, std::function<void()> on_done, Writer writer = {});
   /// Waits for the thread if it is done. Otherwise what is still unwritten is given up.
   ~Relay();
   Relay(const Relay&) = delete;
@@ -28,6 +31,8 @@ class Relay {
   /// Copies what has been written so far and stops, even if some process still holds the other end.
   void finish();
   [[nodiscard]] bool done() const;
+  /// All that has been written so far is copied and observed.
+  [[nodiscard]] bool has_caught_up() const;
   /// No process can write to the source any more.
   [[nodiscard]] bool source_ended() const;
   [[nodiscard]] bool reader_left() const;

@@ -1,8 +1,9 @@
 """gpurun's agent. It uses the standard library only, and never imports torch.
 
-This part runs in every interpreter, so it only waits for PyTorch's modules to be imported.
+This part runs in every interpreter. It notes what the process changes, and waits for PyTorch to be imported.
 """
 
+import _signal
 import atexit
 import os
 import sys
@@ -16,14 +17,29 @@ if TYPE_CHECKING:
 
 STARTED = time.monotonic()
 INHERITED_DEVICE_LIST = os.environ.get("CUDA_VISIBLE_DEVICES")
+UNDER_NOHUP = _signal.getsignal(_signal.SIGHUP) == _signal.SIG_IGN
+# Rank, world size, local rank and local size, as Open MPI, MPICH and Slurm name them.
+LAUNCHER_VARIABLES = (
+    (
+        "OMPI_COMM_WORLD_RANK",
+        "OMPI_COMM_WORLD_SIZE",
+        "OMPI_COMM_WORLD_LOCAL_RANK",
+        "OMPI_COMM_WORLD_LOCAL_SIZE",
+    ),
+    ("PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", "SLURM_NTASKS_PER_NODE"),
+)
 
-# A module of PyTorch, and the module of ours whose `attach` takes it once it has run.
+# A module, and the module of ours whose `attach` takes it once it has run.
 _HOOKS = {
+    "accelerate.utils.environment": "deepspeed_env",
+    "subprocess": "environment",
     "torch.autograd": "training",
     "torch.cuda": "devices",
     "torch.distributed.distributed_c10d": "process_groups",
     "torch.distributed.launcher.api": "launcher",
     "torch.multiprocessing.spawn": "spawned",
+    "torch.nn.modules.module": "forward",
 }
 
 
@@ -67,12 +83,20 @@ def _attach_after_running(spec: "ModuleSpec") -> None:
 def _at_exit() -> None:
     if hasattr(sys, "last_value") or f"{__name__}.channel" in sys.modules:
         _call("lifecycle", "on_exit")
+    if f"{__name__}.restart" in sys.modules:
+        _call("restart", "on_exit")
 
 
 def install() -> None:
     if "GPURUN_AGENT_SOCKET" not in os.environ:
         return
+    if os.environ.get("GPURUN_LAUNCHER") in ("script", str(os.getpid())):
+        _call("restart", "install")
+    _call("environment", "install")
+    if "subprocess" in sys.modules:
+        _call("environment", "attach", sys.modules["subprocess"])
     sys.meta_path.insert(0, _ImportWatcher())
     atexit.register(_at_exit)
     if "GPURUN_CORRECTIONS" in os.environ:
         _call("corrections", "apply_at_start")
+    _call("changes", "install")

@@ -14,7 +14,8 @@ from urllib.parse import urlparse
 
 from . import identity
 
-_CORRECTIONS: list[dict[str, Any]] = json.loads(os.environ.get("GPURUN_CORRECTIONS", "[]"))
+_ORDERS: dict[str, Any] = json.loads(os.environ["GPURUN_CORRECTIONS"])
+_CORRECTIONS: list[dict[str, Any]] = _ORDERS["corrections"]
 _LOCAL_RANK_FLAGS = ("--local-rank", "--local_rank")
 # A store may serve one process group after another.
 _meetings: collections.Counter[tuple[str, int]] = collections.Counter()
@@ -24,7 +25,27 @@ def _named(correction_id: str) -> list[dict[str, Any]]:
     return [correction for correction in _CORRECTIONS if correction["id"] == correction_id]
 
 
+def _is_later_job(scope: dict[str, Any]) -> bool:
+    """sbatch, `at` and tmux hand the variables on to jobs that gpurun announced nothing for."""
+    if os.environ.get("ENVIRONMENT") == "BATCH" and os.environ.get("SLURM_JOB_ID", "") != scope["slurm_job"]:
+        return True
+    has_ended = not os.path.exists(scope["socket"]) and not os.path.exists(f"/proc/{scope['pid']}")
+    return has_ended and scope["host"] == os.uname().nodename
+
+
+def _undo(replaced: dict[str, list[str | None]]) -> None:
+    del os.environ["GPURUN_CORRECTIONS"]
+    for name, (corrected, original) in replaced.items():
+        if os.environ.get(name) == corrected and original is None:
+            del os.environ[name]
+        elif os.environ.get(name) == corrected and original is not None:
+            os.environ[name] = original
+
+
 def apply_at_start() -> None:
+    if _is_later_job(_ORDERS["scope"]):
+        _undo(_ORDERS["scope"]["replaced"])
+        return
     if _named("rank-env") and "RANK" not in os.environ:
         os.environ.update(identity.variables_from_mpi())
         if "MASTER_ADDR" not in os.environ and "RANK" in os.environ:

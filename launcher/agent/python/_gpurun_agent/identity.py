@@ -4,19 +4,8 @@ from __future__ import annotations
 
 import os
 
-from . import STARTED, channel
+from . import LAUNCHER_VARIABLES, STARTED, UNDER_NOHUP, channel
 
-# Rank, world size, local rank and local size, as Open MPI, MPICH and Slurm name them.
-_LAUNCHER_VARIABLES = (
-    (
-        "OMPI_COMM_WORLD_RANK",
-        "OMPI_COMM_WORLD_SIZE",
-        "OMPI_COMM_WORLD_LOCAL_RANK",
-        "OMPI_COMM_WORLD_LOCAL_SIZE",
-    ),
-    ("PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
-    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", "SLURM_NTASKS_PER_NODE"),
-)
 _TORCH_VARIABLES = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
 
 # The index that mp.spawn gave this process.
@@ -25,7 +14,7 @@ spawn_index: int | None = None
 
 def variables_from_mpi() -> dict[str, str]:
     """What torchrun would have set, taken from mpirun or srun; empty under neither."""
-    for names in _LAUNCHER_VARIABLES:
+    for names in LAUNCHER_VARIABLES:
         if names[0] in os.environ and names[1] in os.environ:
             found = {
                 ours: os.environ[theirs]
@@ -88,6 +77,8 @@ def describe(uses_torch: bool) -> dict[str, object]:
         "node": os.environ.get("SLURMD_NODENAME"),
         "restarts": os.environ.get("TORCHELASTIC_RESTART_COUNT"),
         "parent": os.getppid(),
+        "launcher": os.environ.get("GPURUN_LAUNCHER"),
+        "nohup": 1 if UNDER_NOHUP else None,
         "started": f"{STARTED:.3f}",
         "rank": os.environ.get("RANK", mpi.get("RANK")),
         "torch": 1 if uses_torch else None,

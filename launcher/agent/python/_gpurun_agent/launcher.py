@@ -30,6 +30,7 @@ def _shield_from_warnings() -> int | None:
 
 @channel.harmless
 def _on_launch(config: Any) -> None:
+    os.environ.pop("GPURUN_RANK", None)  # Under mpirun it had been taken for a rank itself.
     endpoint = config.rdzv_endpoint
     if config.rdzv_backend == "c10d" and not endpoint.rpartition(":")[2].isdigit():
         endpoint = f"{endpoint or 'localhost'}:{_DEFAULT_C10D_PORT}"
@@ -51,7 +52,7 @@ def _on_launch(config: Any) -> None:
         run_id=config.run_id,
         shielded=_shield_from_warnings(),
     )
-    if config.max_nodes > 1:
+    if config.max_nodes > 1 or os.environ.get("GPURUN_LAUNCHER") == str(os.getpid()):
         sampler.start(None)
 
 

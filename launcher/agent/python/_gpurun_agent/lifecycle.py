@@ -27,18 +27,6 @@ def on_torch_import() -> None:
     global _uses_torch
     _uses_torch = True
     channel.descriptor()
-    leave_nccl_logging_to_user()
-
-
-def leave_nccl_logging_to_user() -> None:
-    """Undoes gpurun's private NCCL log where the job has chosen a level, or the folder is on another host."""
-    path = os.environ.get("NCCL_DEBUG_FILE", "")
-    if "/gpurun-job-" not in path:
-        return
-    if os.environ.get("NCCL_DEBUG") != "WARN":
-        del os.environ["NCCL_DEBUG_FILE"]
-    elif not os.path.isdir(os.path.dirname(path)):
-        del os.environ["NCCL_DEBUG_FILE"], os.environ["NCCL_DEBUG"]
 
 
 @channel.harmless

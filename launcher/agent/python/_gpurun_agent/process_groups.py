@@ -10,7 +10,7 @@ from types import FrameType, ModuleType
 from typing import Any, Callable
 from urllib.parse import parse_qsl, urlparse
 
-from . import channel, identity, lifecycle, sampler
+from . import channel, identity, lifecycle, nccl_log, sampler
 
 _CORRECTING = "GPURUN_CORRECTIONS" in os.environ
 
@@ -70,7 +70,7 @@ def _describe_build(c10d: ModuleType) -> dict[str, object]:
 
 
 def _before_init(c10d: ModuleType, arguments: dict[str, Any]) -> None:
-    lifecycle.leave_nccl_logging_to_user()
+    nccl_log.redirect(arguments.get("backend"))
     timeout = arguments.get("timeout")
     if _CORRECTING:
         from . import corrections

@@ -7,9 +7,9 @@ import faulthandler
 import os
 import select
 import signal
+import sys
 import threading
 from types import ModuleType
-from typing import Callable
 
 from . import channel, lifecycle
 from .progress import Progress
@@ -17,9 +17,6 @@ from .progress import Progress
 # Sent to this thread alone, it dumps all stacks even while another thread keeps the GIL.
 _DUMP_SIGNAL = signal.SIGRTMAX - 3
 _PATIENCE_SECONDS = 2
-
-# A request that equals a key calls its function on this thread, in which all signals are blocked.
-COMMANDS: dict[str, Callable[[], None]] = {}
 
 _progress: Progress | None = None
 _sampling = threading.Lock()
@@ -41,10 +38,10 @@ def resume() -> None:
 
 
 def _answer(requests: list[str]) -> None:
-    for command in requests:
-        if command in COMMANDS:
-            channel.harmless(COMMANDS[command])()
-    asked = set(requests) - COMMANDS.keys()
+    restart = sys.modules.get(f"{__package__}.restart")
+    if "hold" in requests and restart is not None:
+        channel.harmless(restart.hold)(0)
+    asked = set(requests) - {"hold"}
     progress = _progress
     if progress is None:
         return

@@ -7,7 +7,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from . import channel
+from . import changes, channel, nccl_log
 
 
 def attach(autograd: ModuleType) -> None:
@@ -21,6 +21,8 @@ def attach(autograd: ModuleType) -> None:
         if label.__init__ is construct_and_check:
             label.__init__ = construct_label
         channel.send("training")
+        changes.note_training()
+        nccl_log.withdraw()
 
     class EngineLookup:
         """Every backward pass looks the engine up first, so no frame of ours is in the pass itself."""

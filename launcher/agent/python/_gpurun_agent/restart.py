@@ -1,0 +1,167 @@
+"""For a Python process that a script starts: when it fails, gpurun may have it start again in its own place.
+
+The script goes on waiting for the same pid, and none of its other lines runs twice. hold.cpp is the other side.
+"""
+
+from __future__ import annotations
+
+import _signal
+import _thread
+import os
+import stat
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+    from typing import NoReturn
+
+_LONGEST_RECORD = 1_000_000
+_exit = sys.exit
+_holding = _thread.allocate_lock()
+_leaving: tuple[SystemExit, FrameType] | None = None
+
+
+class _Start:
+    """What the process was started with, and would pass on otherwise."""
+
+    def __init__(self) -> None:
+        self.pid = os.getpid()
+        self.thread = _thread.get_ident()
+        self.folder = os.getcwd()
+        self.env = {**os.environb, b"GPURUN_LAUNCHER": b"script"}
+        with open("/proc/self/cmdline", "rb") as file:
+            self.command = file.read()
+        self.mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, ())
+        stops = (_signal.SIGHUP, _signal.SIGINT, _signal.SIGQUIT, _signal.SIGTERM)
+        self.ignored = [number for number in stops if _signal.getsignal(number) == _signal.SIG_IGN]
+        self.descriptors = _open_descriptors()
+        self.offsets: dict[int, int] = {}
+        self.inputs: dict[int, int] = {}
+        for descriptor in self.descriptors - {1, 2}:
+            link = f"/proc/self/fd/{descriptor}"
+            status, access = os.fstat(descriptor), os.lstat(link).st_mode
+            if stat.S_ISREG(status.st_mode) and not access & stat.S_IWUSR:
+                self.offsets[descriptor] = os.lseek(descriptor, 0, os.SEEK_CUR)
+            elif stat.S_IFMT(status.st_mode) in (stat.S_IFIFO, stat.S_IFSOCK) and access & stat.S_IRUSR:
+                self.inputs[descriptor] = status.st_ino
+
+
+def _open_descriptors() -> set[int]:
+    return {int(name) for name in os.listdir("/proc/self/fd") if os.path.lexists(f"/proc/self/fd/{name}")}
+
+
+_start = _Start()
+
+
+def _start_again(command: list[bytes], variables: list[bytes]) -> None:
+    import contextlib
+    import posix
+
+    from . import changes
+
+    changes.stop()
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    for descriptor in _open_descriptors() - _start.descriptors:
+        with contextlib.suppress(OSError):
+            os.set_inheritable(descriptor, False)
+    for descriptor, offset in _start.offsets.items():
+        os.lseek(descriptor, offset, os.SEEK_SET)
+    for number in _start.ignored:
+        with contextlib.suppress(ValueError):  # Only the main thread may.
+            _signal.signal(number, _signal.SIG_IGN)
+    os.chdir(_start.folder)
+    _signal.pthread_sigmask(_signal.SIG_SETMASK, _start.mask)
+    posix.execve(sys.executable, command, dict(variable.split(b"=", 1) for variable in variables))
+
+
+def _ask(status: int) -> bytes:
+    import _socket
+
+    fields = {
+        "kind": "hold",
+        "status": status,
+        "parent": os.getppid(),
+        "command": _start.command.hex(),
+        "env": b"".join(b"%s=%s\0" % variable for variable in _start.env.items()).hex(),
+        "inputs": " ".join(f"{descriptor}:{inode}" for descriptor, inode in _start.inputs.items()),
+    }
+    record = "{" + ",".join(f'"{key}":"{value}"' for key, value in fields.items()) + "}\n"
+    connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+    try:
+        connection.settimeout(None)
+        if len(record) > _LONGEST_RECORD or connection.connect_ex(os.fsdecode(_start.env[b"GPURUN_AGENT_SOCKET"])):
+            return b""
+        connection.sendall(record.encode(), _socket.MSG_NOSIGNAL)
+        return b"".join(iter(lambda: connection.recv(1 << 16), b""))
+    finally:
+        connection.close()
+
+
+def hold(status: int) -> None:
+    """Waits for gpurun's word. Returns if the process is not to start again, or gpurun has gone."""
+    import contextlib
+
+    if os.getpid() != _start.pid:
+        return
+    with _holding, contextlib.suppress(KeyboardInterrupt):
+        for stream in (sys.stdout, sys.stderr) if _thread.get_ident() == _start.thread else ():
+            with contextlib.suppress(Exception):
+                stream.flush()
+        answer = _ask(status)
+        if answer.endswith(b"\n"):
+            _start_again(*(bytes.fromhex(part).split(b"\0")[:-1] for part in answer.decode().split()))
+
+
+def _wait_while_holding(name: str | None) -> None:
+    """torchrun would replace the ranks that gpurun is ending."""
+    if name is None and os.getpid() == _start.pid:
+        with _holding:
+            pass
+
+
+def _exit_and_note(status: object = None, /) -> NoReturn:
+    global _leaving
+    try:
+        _exit(status)  # type: ignore[arg-type]
+    except SystemExit as leaving:
+        frame = sys._getframe()
+        while frame.f_back is not None:
+            frame = frame.f_back
+        if _thread.get_ident() == _start.thread:
+            _leaving = (leaving, frame) if leaving.code else None
+        raise
+
+
+def _exit_status() -> int:
+    """0 unless the process is shown to be failing. Python tells its exit handlers nothing."""
+    global _leaving
+    leaving, _leaving = _leaving, None
+    if leaving is not None:
+        (error, outermost), trace = leaving, leaving[0].__traceback__
+        # Had anything caught it, the outermost frame would have gone on from there.
+        if trace is not None and trace.tb_frame is outermost and trace.tb_lasti == outermost.f_lasti:
+            return error.code & 0xFF if isinstance(error.code, int) else 1
+    trace = getattr(sys, "last_traceback", None)
+    is_uncaught = trace is not None and trace.tb_frame.f_back is None and not sys.flags.interactive
+    return int(is_uncaught and isinstance(sys.last_value, Exception))
+
+
+def on_exit() -> None:
+    from . import changes
+
+    status = _exit_status()
+    if status and ("torch" in sys.modules or changes.has_started_python):
+        hold(status)
+
+
+def install() -> None:
+    from . import environment
+
+    os.environ["GPURUN_LAUNCHER"] = str(_start.pid)
+    environment.observers.append(_wait_while_holding)
+    for name in ("__module__", "__name__", "__qualname__", "__doc__"):
+        setattr(_exit_and_note, name, getattr(_exit, name))
+    vars(sys)["exit"] = _exit_and_note
