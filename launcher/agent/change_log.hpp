@@ -9,8 +9,8 @@ namespace gpurun {
 
 /// What the agents of one launcher saw their processes do that a second start would do again.
 struct Changes {
-  /// Some process had the agent.
-  bool is_watched = false;
+  /// How many processes had the agent.
+  int watched = 0;
   /// Completes "the job …"; empty if it did no such thing.
   std::string first;
   /// The same for input that is gone.

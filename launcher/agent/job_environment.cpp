@@ -73,9 +73,10 @@ JobSpec with_additions(const JobSpec& job, const Additions& additions) {
     started.edit_env(edits);
     started.env.erase("GPURUN_RANK");
     for (const auto& [name, value] : edits) needed.insert(name);
-    needed.insert("GPURUN_CORRECTIONS");
+    if (started.env.contains("GPURUN_CORRECTIONS")) needed.insert("GPURUN_CORRECTIONS");
   }
-  if (job.corrections.empty()) return started;
+  // A healthy job's command is left alone, unless it sends the agent to other hosts already.
+  if (job.corrections.empty() && !(python_path && forwards_variable(job, "PYTHONPATH"))) return started;
   for (const auto& correction : job.corrections) {
     for (const auto& [name, value] : correction.env) {
       if (value) needed.insert(name);

@@ -24,6 +24,12 @@ bool is_python(std::string_view name) {
   return std::ranges::count(names, name) > 0 || name.starts_with("python3.") || name.ends_with(".py");
 }
 
+/// How many words after one of mpirun's flags are its own, though they may name a program such as ssh.
+std::size_t paths_after(const std::string& flag) {
+  const std::string name = contains(flag, "=") ? "" : flag_name(flag);
+  return name.ends_with("mca") ? 2 : name.ends_with("-exec") || name.ends_with("file") ? 1 : 0;
+}
+
 /// The start of the file that the word would run; nothing if it names no program.
 std::optional<std::string> head_of_program(const std::string& word) {
   const std::string path = contains(word, "/") ? word : program_on_path(word);
@@ -50,7 +56,10 @@ bool is_plain_launch(const Strings& command) {
   for (std::size_t i = 0; i < command.size(); ++i) {
     const std::string& word = command[i];
     const std::string_view name = base_name(word);
-    if (i > 0 && (word.starts_with('-') || contains(word, "="))) continue;
+    if (i > 0 && (word.starts_with('-') || contains(word, "="))) {
+      i += paths_after(word);
+      continue;
+    }
     // With `:`, mpirun starts other programs beside this one.
     if (is_python(name)) return std::ranges::count(command, ":") == 0;
     if (only_wraps(name)) continue;

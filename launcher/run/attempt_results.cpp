@@ -101,6 +101,8 @@ void Attempt::add_job_facts(AttemptResult& result, const Changes& changes) const
   result.facts.drained = changes.drained.empty() ? context_.descriptors.drained() : "the job " + changes.drained;
   // From other hosts, no record comes but this.
   if (changes.has_trained) result.why_not_at_start = result.facts.why_not_startup = "training had begun";
+  // A rank that fails before it imports PyTorch sends no record.
+  if (changes.watched > 1 && changes.first.empty()) result.facts.ranks_have_agent = true;
   result.facts.reader_left = output_.reader_left();
   result.mid_line = output_.stderr_is_mid_line();
   if (xids_) result.record.gpus = xids_->gpus();
@@ -108,7 +110,7 @@ void Attempt::add_job_facts(AttemptResult& result, const Changes& changes) const
 
 std::string Attempt::what_changed(const Changes& changes, const std::string& cause) const {
   const Launch& launch = seen_->launch();
-  if (!changes.is_watched && !seen_->has_heard_of_a_rank() && !launch.may_have_stages) {
+  if (changes.watched == 0 && !seen_->has_heard_of_a_rank() && !launch.may_have_stages) {
     // Without the agent, these errors still show that the launcher started no rank.
     const bool is_torchruns =
         cause == "rendezvous.port-in-use" || cause == "rendezvous.bad-address" || cause == "rendezvous.libuv";
@@ -116,7 +118,7 @@ std::string Attempt::what_changed(const Changes& changes, const std::string& cau
       return {};
   }
   if (runs_script_ && !launcher_obstacle_.empty()) return launcher_obstacle_;
-  if (runs_script_ && changes.is_watched && changes.first.empty()) return "the script's other lines would run twice";
+  if (runs_script_ && changes.watched > 0 && changes.first.empty()) return "the script's other lines would run twice";
   if (std::string reason = why_changed(changes, cause); !reason.empty()) return reason;
   const bool numbers_ranks = launch.launcher == Launcher::srun || launch.launcher == Launcher::mpirun;
   if (numbers_ranks && std::ssize(changes.ranks) < std::max(changes.world, 1)) {

@@ -26,7 +26,7 @@ bool is_rank_launcher(const ProcessInfo& process) {
 std::string why_changed(const Changes& changes, const std::string& cause) {
   if (changes.has_trained) return "training had begun";
   if (!changes.first.empty()) return "the job " + changes.first;
-  if (!changes.is_watched) return "without the Python agent, gpurun can't know what the job changed";
+  if (changes.watched == 0) return "without the Python agent, gpurun can't know what the job changed";
   if (changes.was_traced && cause != "compile.unsupported")
     return "the model is compiled or traced, so gpurun can't know whether it finished a forward pass";
   return {};

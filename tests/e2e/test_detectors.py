@@ -26,7 +26,7 @@ LICENCE = BUILD / "tests/licence.so"
 )
 def test_a_faulty_plugin_is_named_once_and_the_others_go_on(box, fault, words):
     job = f"echo trigger the fault; echo trigger the fault; [ $GPURUN_ATTEMPT = 2 ] && exit; echo '{PORT_ERROR}' >&2; exit 1"
-    result = box.run(job, "--plugin", BUILD / f"tests/{fault}.so")
+    result = box.run(job, "--allow", "rerun", "--plugin", BUILD / f"tests/{fault}.so")
     assert (result.status, result.corrections, result.out) == (0, ["port"], "trigger the fault\n" * 4)
     assert result.err.split("succeeds at once")[0].count(f"{fault}.so") == 1
     assert words in result.err and box.survivors() == []

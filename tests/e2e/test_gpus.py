@@ -125,7 +125,7 @@ def test_a_busy_gpu(node, devices, used):
 
 @pytest.mark.parametrize("fault", ["reset", "ecc"])
 def test_a_faulty_gpu(node, fault):
-    result = on(node, f"sm_80:{fault},sm_80", *JOB)
+    result = on(node, f"sm_80:{fault},sm_80", *JOB, devices="0,1")
     assert (result.status, result.cause["id"], gpus_used(result)) == (0, "hardware.gpu", [1])
 
 
@@ -147,7 +147,7 @@ def test_the_wrong_architecture(node):
     stopped = on(node, "sm_75,sm_86", *job, devices="0")
     assert (stopped.attempts, stopped.cause["id"]) == (1, "arch.mismatch")
     assert "k.fatbin has no code for GPU 0" in stopped.messages and "sm_80 sm_90a" in stopped.messages
-    assert gpus_used(on(node, "sm_75,sm_86", *job)) == [1]
+    assert gpus_used(on(node, "sm_75,sm_86", *job, devices="0,1")) == [1]
 
 
 @pytest.mark.parametrize(
@@ -164,7 +164,7 @@ def test_ptx_that_is_newer_than_the_driver(node):
 
 
 def test_a_stale_extension_is_rebuilt_beside_the_old_one(node):
-    result = on(node, "sm_80", *JOB, "--kernel", "extension", TORCH_CUDA_ARCH_LIST="9.0")
+    result = on(node, "sm_80", "--allow=rerun", *JOB, "--kernel", "extension", TORCH_CUDA_ARCH_LIST="9.0")
     assert (result.status, result.corrections) == (0, ["rebuild-extensions"])
     assert "sm_90" in node.gpurun("arch", ".cache/torch_extensions/kernel.fatbin").out
 
@@ -292,8 +292,17 @@ def test_check_finds_a_taken_port_and_a_policy_can_ask_for_it_first(box):
 def test_the_real_nccl_names_a_missing_interface(node):
     env = {"NCCL_SOCKET_IFNAME": "nope0", "LD_LIBRARY_PATH": str(Path(os.environ["TEST_NCCL"]).parent)}
     assert "no socket interface found" in node.gpurun("check", "--nccl", env=env).out
-    job = "import ctypes as c; raise SystemExit(c.CDLL('libnccl.so.2').ncclGetUniqueId(c.create_string_buffer(128)))"
-    result = node.run(["python", "-c", job], env=env)
+    # This PyTorch has no NCCL, so the script calls it as the first collective would.
+    script = node.script("""
+        import ctypes, torch.cuda.nccl
+        torch.cuda.nccl.version = lambda: (2, 27, 3)
+        dist.init_process_group(store=dist.HashStore(), rank=0, world_size=1)
+        if sys.argv[1:]:
+            os.environ.setdefault("NCCL_DEBUG", sys.argv[1])
+        sys.exit(ctypes.CDLL("libnccl.so.2").ncclGetUniqueId(ctypes.create_string_buffer(128)))
+    """)
+    assert "NCCL INFO" in node.run(["python", script, "INFO"], env=env).out
+    result = node.run(["python", script], env=env)
     assert result.cause["id"] == "nccl.transport" and "NCCL WARN" not in result.out
 
 

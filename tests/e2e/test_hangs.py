@@ -212,7 +212,7 @@ def test_a_stop_names_the_hang(box, stuck, cause, rank):
     process.terminate()
     result = box.finish(process)
     assert (result.cause["id"], result.cause["rank"], result.attempts) == (cause, rank, 1)
-    assert "job.py:9" in result.cause["frame"] and "stopped by SIGTERM" in result.messages
+    assert "job.py:10" in result.cause["frame"] and "stopped by SIGTERM" in result.messages
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
@@ -296,6 +296,12 @@ def test_a_wait_at_a_debuggers_prompt_is_no_hang(box):
         seen += os.read(process.stdout.fileno(), 4096)
     time.sleep(4)
     assert box.finish(process, b"c\n").status == 0
+
+
+def test_stacks_finds_a_job_whose_folder_a_cleaner_removed(box):
+    process = box.start('rm -r "${GPURUN_AGENT_SOCKET%/*}"; echo yes >ready; sleep 1000')
+    wait_until(lambda: box.read("ready"))
+    assert "no rank has called" in box.gpurun("stacks", process.pid).out
 
 
 def test_stacks_shows_a_running_job_and_suspended_time_does_not_count(box):

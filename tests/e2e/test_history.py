@@ -24,7 +24,7 @@ def test_only_runs_with_a_finding_are_kept_and_only_for_the_user(box):
 
     box.gpurun("sh", "-c", f"echo '{OOM_ERROR}'")
     box.gpurun("sh", "-c", FAILS)
-    last = box.run(f"[ $GPURUN_ATTEMPT = 2 ] || {{ echo '{PORT_ERROR}'; exit 1; }}")
+    last = box.run(f"[ $GPURUN_ATTEMPT = 2 ] || {{ echo '{PORT_ERROR}'; exit 1; }}", "--allow=rerun")
     history = listed(box)
     assert [run["outcome"] for run in history["runs"]] == ["succeeded", "failed", "repaired"]
     assert history["totals"] == {"memory.gpu-oom": 1, "rendezvous.port-in-use": 1}

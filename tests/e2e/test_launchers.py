@@ -133,6 +133,16 @@ def test_lightning_names_the_rank_that_vanished_and_not_the_one_that_noticed(fra
 
 
 @needs_root
+def test_lightning_is_repaired_unasked(frameworks):
+    script = frameworks.write("job.py", """
+        import lightning
+        from lightning.pytorch.demos.boring_classes import BoringModel
+        lightning.Trainer(accelerator="cpu", devices=2, strategy="ddp", max_steps=2).fit(BoringModel())
+    """)
+    result = frameworks.run(["python", script], env={"GLOO_SOCKET_IFNAME": "ib7"})
+    assert (result.status, result.corrections) == (0, ["interface"])
+
+
 def test_a_host_whose_name_does_not_resolve(box):
     """In a network of its own, with no name server."""
     setup = 'ip link set lo up; hostname nameless; exec "$@"'

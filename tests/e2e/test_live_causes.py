@@ -103,12 +103,6 @@ def test_an_illegal_access_is_explained_by_the_ranks_state(box, setup, expected,
     assert result.cause["id"] == expected and words in result.messages
 
 
-def test_nccls_private_log_is_read(box):
-    warning = "node1:7:7 [0] bootstrap.cc:48 NCCL WARN Bootstrap : no socket interface found"
-    result = box.run(f"echo '{warning}' > $(echo $NCCL_DEBUG_FILE | sed 's/%h/node1/; s/%p/7/'); exit 1")
-    assert result.cause["id"] == "nccl.transport"
-
-
 def test_a_saved_log_gives_the_same_cause(any_torch):
     any_torch.write("job.log", any_torch.plain(*torchrun("shape_bug.py", ranks=3)).err)
     result = any_torch.gpurun("diagnose", "job.log")

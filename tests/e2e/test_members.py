@@ -151,6 +151,7 @@ class Members:
         script = f'wait_for() {{ until [ -e "$1" ]; do sleep 0.05; done; }}; {job}'
         place = ["--coordinator", f"127.0.0.1:{self.port}", "--members", self.size, "--member", member]
         command = job if isinstance(job, list) else ["sh", "-c", script]
+        flags = flags if isinstance(job, list) else ("--allow=rerun", *flags)
         with open(self.box.folder / f"err{member}", "w") as errors:
             words = [
                 GPURUN,

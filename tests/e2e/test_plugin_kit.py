@@ -24,7 +24,7 @@ def test_the_examples_build_against_an_installed_gpurun_and_can_be_replayed(box)
     box.env["GPURUN_PLUGIN_PATH"] = "own/build"
     assert "error[site.licence]" in box.plain(prefix / "bin/gpurun", "diagnose", "--replay", "log").out
     box.write("gpurun.yaml", "on: [{cause: site.loss-spike, action: kill, run: [touch, paged]}]")
-    result = box.plain(prefix / "bin/gpurun", "diagnose", "--replay", "log")
+    result = box.plain(prefix / "bin/gpurun", "--policy", "gpurun.yaml", "diagnose", "--replay", "log")
     assert (
         "log:3: site.loss-spike: the loss jumped to 77.5 -> would end the job, by gpurun.yaml:1" in result.out
     )
@@ -50,7 +50,7 @@ def test_a_replay_says_what_a_live_run_does(box):
 def test_the_prometheus_hook_counts_by_cause(box):
     box.write("gpurun.yaml", f"on: [{{cause: '*', run: [{HOOKS}/prometheus.py, gpurun.prom]}}]")
     for error in (OOM_ERROR, "ValueError: no", OOM_ERROR):
-        box.run(f"echo '{error}'; exit 1")
+        box.run(f"echo '{error}'; exit 1", "--policy", "gpurun.yaml")
     assert box.read("gpurun.prom").splitlines()[1:] == [
         'gpurun_failed_attempts_total{cause="memory.gpu-oom"} 2',
         'gpurun_failed_attempts_total{cause="user.error"} 1',
@@ -69,6 +69,6 @@ def test_the_webhook_gets_the_cause(box):
     box.write("gpurun.yaml", f"{{max-attempts: 1, on: [{{cause: '*', run: [{HOOKS}/webhook.py]}}]}}")
     with http.server.HTTPServer(("127.0.0.1", 0), Chat) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        box.run(f"echo '{PORT_ERROR}'; exit 1", env={"WEBHOOK_URL": f"http://127.0.0.1:{server.server_port}"})
+        box.run(f"echo '{PORT_ERROR}'; exit 1", "--policy=gpurun.yaml", env={"WEBHOOK_URL": f"http://127.0.0.1:{server.server_port}"})
         server.shutdown()
     assert [post["text"].split()[1] for post in posts] == ["rendezvous.port-in-use"]

@@ -187,8 +187,7 @@ def test_a_retry_entry_edits_arguments_and_variables(box):
         ),
         "--batch_size=32",
     ]
-    assert box.run(job, *NAMED).attempts == 1, "nothing shows that this was start-up"
-    result = box.run(job, "--restartable", *NAMED)
+    result = box.run(job, *NAMED)
     assert (result.status, result.out) == (0, "--batch_size=32\n--batch_size=16 lean\n--batch_size=8 lean\n")
 
 

@@ -30,7 +30,7 @@ def test_subgroups_and_keywords_follow_the_backend(any_torch):
 
 
 def test_without_the_agent_a_flag_is_rewritten_and_a_script_is_not_retried(box):
-    box.assert_trained(box.run(torchrun("backend_from_flag.py", "--backend", "nccl"), "--no-agent"))
+    box.assert_trained(box.run(torchrun("backend_from_flag.py", "--backend", "nccl"), "--no-agent", "--allow=rerun"))
     result = box.run(torchrun("hardcoded_nccl.py"), "--no-agent")
     assert (result.status, result.attempts) == (1, 1) and "needs the Python agent" in result.messages
 
@@ -100,7 +100,7 @@ def test_two_faults_in_a_row_in_a_shell_script(any_torch):
         script = f"#!/bin/sh\ntorchrun --nproc_per_node 2 --master_port={port} {JOBS}/hardcoded_nccl.py\n"
         result = any_torch.run(["./" + any_torch.write("launch", script, 0o755)])
     any_torch.assert_trained(result, attempts=3)
-    assert result.corrections == ["port", "backend"] and "earlier lines run again" in result.messages
+    assert result.corrections == ["port", "backend"] and "only the launcher starts again" in result.messages
 
 
 def test_a_wrong_interface(any_torch):
@@ -166,10 +166,9 @@ def test_compile_is_switched_off_only_with_consent(box):
     ["torch.ones(1, requires_grad=True).sum().backward()", "torch.optim.SGD([torch.ones(1)], lr=1).step()"],
     ids=["backward", "step"],
 )
-def test_a_script_whose_first_stage_trained_is_not_started_again(any_torch, training):
-    result = any_torch.run(
-        f"python {any_torch.script(training)} && " + " ".join(torchrun("hardcoded_nccl.py", ranks=1))
-    )
+def test_a_job_that_has_trained_is_not_started_again(any_torch, training):
+    script = any_torch.script(f"{training}\ndist.init_process_group('nccl', store=dist.HashStore(), rank=0, world_size=1)")
+    result = any_torch.run(["python", script], "--allow", "rerun")
     assert (result.status, result.attempts) == (1, 1)
     assert "training had begun" in result.messages and "--restartable" in result.messages
 
@@ -205,7 +204,9 @@ def test_a_taken_port_in_a_c10d_endpoint(any_torch):
     assert result.cause["id"] == "rendezvous.port-in-use"
 
 
-def test_a_script_whose_earlier_lines_ran_for_a_minute_is_not_started_again(box):
-    # bash runs its last command in its own process, which is then a minute old.
-    result = box.run(["bash", "-c", "sleep 61; " + " ".join(torchrun("hardcoded_nccl.py", ranks=1))])
-    assert result.attempts == 1 and "over a minute" in result.messages
+def test_a_scripts_second_stage_is_repaired_after_its_first_has_trained(box):
+    first = box.script("torch.ones(1, requires_grad=True).sum().backward(); print('first stage')")
+    # bash runs its last command in its own process.
+    result = box.run(["bash", "-c", f"python {first}; " + " ".join(torchrun("hardcoded_nccl.py"))])
+    box.assert_trained(result)
+    assert result.out.count("first stage") == 1

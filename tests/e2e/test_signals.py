@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from harness import children, torchrun, wait_until
+from harness import OOM_ERROR, children, torchrun, wait_until
 
 COUNTER = """
     import os, signal, sys, time
@@ -15,7 +15,7 @@ COUNTER = """
         time.sleep(0.01)
     time.sleep(0.5)
 """
-TREE = "setsid sleep 1000 & (setsid sh -c 'trap \"\" TERM; echo yes > ready; exec sleep 1000' &); "
+TREE = "sleep 1000 & (sh -c 'trap \"\" TERM; echo yes > ready; exec sleep 1000' &); "
 
 
 def started(box, command, *flags, **options):
@@ -58,7 +58,27 @@ def test_sigint_starts_no_timer(box):
     assert box.finish(process).status == 0
 
 
-def test_nothing_outlives_a_failure(box):
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGINT])
+def test_a_signal_that_the_job_survived_does_not_hide_its_failure(box, number):
+    process = started(box, f"trap '' HUP; trap : INT; echo yes > ready; sleep 2; echo '{OOM_ERROR}'; exit 1")
+    process.send_signal(number)
+    result = box.finish(process)
+    assert (result.cause["id"], result.report["outcome"]) == ("memory.gpu-oom", "failed")
+
+
+def test_sigkill_during_a_hook_leaves_the_verdict_and_no_hook(box):
+    box.write("report.json", '{"outcome": "succeeded"}')
+    policy = box.write("p.yaml", "on: [{cause: '*', run: 'echo yes > hook; sleep 1000'}, {cause: '*', action: retry}]")
+    process = box.start(f"test -e report.json || echo '{OOM_ERROR}'; exit 1", "--policy", policy)
+    wait_until(lambda: box.read("hook"))
+    process.kill()
+    result = box.finish(process)
+    assert "error[memory.gpu-oom]" in result.messages and "memory.gpu-oom" in box.gpurun("history").out
+    assert (result.report["outcome"], result.attempts) == ("running", 1)
+    wait_until(lambda: not box.survivors())
+
+
+def test_nothing_that_was_not_detached_outlives_a_failure(box):
     result = box.run(TREE + "while [ ! -s ready ]; do sleep 0.01; done; exit 3", "--grace", "300ms")
     assert result.status == 3 and box.survivors() == []
 
@@ -66,7 +86,7 @@ def test_nothing_outlives_a_failure(box):
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_nothing_outlives_sigkill_of_gpurun(box, send):
     process = started(
-        box, "echo $GPURUN_AGENT_SOCKET > socket; " + TREE + "sleep 1000", start_new_session=True
+        box, "echo $GPURUN_AGENT_SOCKET > socket; setsid nohup sleep 1000 & " + TREE + "sleep 1000", start_new_session=True
     )
     send(process.pid, signal.SIGKILL)
     process.wait()
@@ -97,7 +117,7 @@ def test_the_job_finishes_when_gpurun_crashes(box, number):
 @pytest.mark.parametrize("helper", ["job-keeper", "job-witness", "job-plugin"])
 def test_the_job_finishes_whatever_happens_to_a_helper(box, helper, number):
     process = started(
-        box, "echo yes > ready; while [ ! -e go ]; do sleep 0.01; done; setsid sleep 1000 & echo end; exit 7"
+        box, "echo yes > ready; while [ ! -e go ]; do sleep 0.01; done; sleep 1000 & echo end; exit 7"
     )
     os.kill(wait_until(lambda: children(process.pid).get(helper)), number)
     box.write("go", "")

@@ -83,6 +83,16 @@ def test_a_full_screen_program_gets_single_keys(box):
     wait_until(lambda: termios.tcgetattr(terminal.master)[3] & termios.ICANON)
 
 
+def test_a_pager_gets_its_keys_and_the_next_program_the_rest(box):
+    box.write("long", "line\n" * 500)
+    terminal = Terminal(box, [GPURUN, "sh", "-c", "less long; echo closed; read word; echo got-$word"])
+    terminal.expect("long")
+    terminal.type("q")
+    terminal.expect("closed")
+    terminal.type("more\n")
+    assert b"got-more" in terminal.finish()[1]
+
+
 def test_ctrl_c_arrives_once_and_resize_arrives(box):
     job = python(
         box,

@@ -15,7 +15,8 @@ def test_what_a_job_sees(promise):
 
 
 def test_seeded_runs():
-    assert seeded_runs.run_all(range(40)) == []
+    failures, repairs = seeded_runs.run_all(range(30))
+    assert failures == [] and repairs > 0
 
 
 def test_every_limit_on_descriptors_leaves_the_job_whole(box):

@@ -42,8 +42,8 @@ def test_only_the_documented_variables_are_added(box):
     assert after.keys() - before.keys() == {
         "GPURUN_ATTEMPT",
         "GPURUN_AGENT_SOCKET",
-        "NCCL_DEBUG",
-        "NCCL_DEBUG_FILE",
+        "GPURUN_CHANGES",
+        "GPURUN_LAUNCHER",
     }
     assert {name for name in before if before[name] != after[name]} == {"PYTHONPATH"}
     assert after["PYTHONPATH"].endswith(":" + before["PYTHONPATH"])
@@ -58,11 +58,36 @@ def test_the_users_sitecustomize_runs_once_even_under_two_gpuruns(box):
     assert (result.out, result.err) == ("mine\nuser\n", "")
 
 
-def test_a_level_of_nccl_logging_that_the_job_sets_is_not_diverted(box):
-    job = (
-        "import os; os.environ['NCCL_DEBUG'] = 'INFO'; import torch; print(os.environ.get('NCCL_DEBUG_FILE'))"
-    )
-    assert box.run(["python", "-c", job]).out == "None\n"
+@pytest.mark.parametrize(
+    "line",
+    [
+        "",
+        "export PYTHONPATH=$PYTHONPATH:lib",
+        "export PYTHONPATH=lib:$PYTHONPATH",
+        "export PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}lib",
+        "export PYTHONPATH=${PYTHONPATH:-lib}",
+    ],
+)
+def test_a_script_that_builds_on_pythonpath_imports_the_same(box, line):
+    del box.env["PYTHONPATH"]
+    box.write("tools/show.py", "import os, sys; print(sys.path, os.environ.get('PYTHONPATH'))")
+    box.write("run.sh", f"python tools/show.py\n{line}\npython tools/show.py")
+    box.write("driver.py", "import os, subprocess; subprocess.run(['bash', 'run.sh']); os.system('bash run.sh')")
+    for command in (["bash", "run.sh"], ["python", "driver.py"]):
+        assert box.run(command).out == box.plain(*command).out != ""
+
+
+def test_python_that_sets_pythonpath_for_its_child_finds_it_unset(box):
+    del box.env["PYTHONPATH"]
+    box.write("src/mine.py", "import sys; print('_gpurun_agent' in sys.modules)")
+    job = "import os; os.environ.setdefault('PYTHONPATH', 'src'); os.system('python -m mine')"
+    assert box.run(["python", "-c", job]).out == "True\n"
+
+
+def test_the_job_keeps_its_status_where_a_threads_usual_stack_would_not_fit(box):
+    limits = ["prlimit", f"--stack={2**30}", f"--as={4 * 10**9}"]
+    result = box.plain(*limits, GPURUN, "sh", "-c", f"echo '{OOM_ERROR}'; exit 3")
+    assert result.status == 3 and result.messages.startswith("gpurun: error[memory.gpu-oom]")
 
 
 def test_every_byte_arrives(box):
@@ -141,13 +166,6 @@ def test_a_closed_reader_gives_the_job_its_sigpipe(box):
     process.stdout.read(10)
     process.stdout.close()
     assert (process.wait(60), process.stderr.read()) == (141, b"")
-
-
-def test_a_full_disk_does_not_stop_the_job(box):
-    with open("/dev/full", "wb") as full:
-        result = box.run("seq 200000; touch finished", stdout=full)
-        assert result.status == 125 and "No space left" in result.err and (box.folder / "finished").exists()
-        assert box.run("echo lost; exit 3", stdout=full).status == 3
 
 
 def test_background_processes_outlive_a_success_and_can_still_write(box):

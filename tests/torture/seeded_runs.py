@@ -1,4 +1,6 @@
-"""Runs a job under gpurun in a hostile setting, harms gpurun at a random moment, and checks the result.
+"""Runs jobs under gpurun in a hostile setting, harms gpurun at a random moment, and checks the result.
+
+Each seed runs one job that prints, and one that counts its own side effects.
 
 python seeded_runs.py COUNT [FIRST_SEED]
 """
@@ -15,6 +17,7 @@ import tempfile
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -28,6 +31,17 @@ if [ $1 != 0 ]; then sleep 600 &>/dev/null & fi
 exit $1
 """
 ERROR = b"[rank1]: RuntimeError: CUDA error: an illegal memory access was encountered\n"
+# Each leaves one mark in `marks` whenever it is done.
+DEEDS = [
+    "",
+    "",
+    "print(file=open('marks/rows', 'a'), flush=True)",
+    "os.system('echo >>marks/program')",
+    "subprocess.run([sys.executable, '-c', 'print(file=open(\"marks/child\", \"a\"))'])",
+    "os.rename('kept', 'gone'); open('kept', 'w'); open(f'marks/{os.urandom(8).hex()}', 'w').write('\\n')",
+    "os.read(0, 1) and open(f'marks/{os.urandom(8).hex()}', 'w').write('\\n')",
+]
+SCRIPT = 'echo >>before; "$@"; status=$?; echo >>after; exit $status'
 FILL_DISKS = (
     "for place in /dev/shm /var/tmp $PWD/home; do mount -t tmpfs -o size=4k,nr_inodes=1 none $place; done"
 )
@@ -110,29 +124,30 @@ def eventually(condition, seconds=PATIENCE):
     return condition()
 
 
-def run(seed, gpurun, folder):
-    """Returns what went wrong, or None."""
-    rng = random.Random(seed)
-    folder.mkdir()
+@dataclass
+class Trial:
+    story: str
+    status: int
+    out: bytes
+    err: bytes
+    checks: dict
+
+
+def run_and_harm(rng, gpurun, folder, job, seconds, stdin=subprocess.DEVNULL):
+    """The job makes `started`, and then takes about that many seconds."""
     (folder / "home").mkdir()
-    for place in (folder, folder / "home"):
+    for place in (folder, *folder.iterdir()):
         place.chmod(0o777)
-    pieces = [os.urandom(rng.choice([1, 100, 70_000, 900_000])) for _ in range(rng.randrange(2, 9))]
-    for number, piece in enumerate(pieces):
-        (folder / f"out.{number}").write_bytes(piece)
-    error = rng.choice([b"", ERROR])
-    (folder / "err").write_bytes(error)
-    status = rng.choice([0, 0, 0, 3])
     setting, words = rng.choice(sorted(settings(rng, gpurun).items()))
     marker = uuid.uuid4().hex
     env = {"PATH": "/usr/bin:/bin:/usr/sbin", "HOME": str(folder / "home"), "TEST_MARKER": marker}
-    command = [*words, "--", "bash", "-c", JOB, "job", str(status)]
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     older = set(Path("/tmp").glob("gpurun-job-*"))  # Process ids come round again.
+    command = [*words, "--", *job]
     with subprocess.Popen(command, cwd=folder, env=env, **pipes) as process, ThreadPoolExecutor(1) as reader:
         output = reader.submit(process.communicate, timeout=PATIENCE)
         eventually(lambda: (folder / "started").exists() or output.done())
-        time.sleep(rng.uniform(0, 0.045 * len(pieces)))
+        time.sleep(rng.uniform(0, seconds))
         done, mains = harm(rng, marker)
         hung = output.exception() is not None
         # Without the descriptors to supervise it, gpurun says so and leaves the job to itself.
@@ -143,19 +158,62 @@ def run(seed, gpurun, folder):
         for pid in survivors:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
-    out, err = (b"", b"") if hung else output.result()
     checks = {
         "it hung": not hung,
-        f"status {process.returncode} for {status}": process.returncode == status,
-        "stdout differs": out == b"".join(pieces),
-        f"stderr differs: {err[-400:]!r}": re.sub(rb"(?m)^gpurun: .*\n(?: .*\n)*", b"", err)
-        == error * len(pieces),
         f"left running: {survivors}": clean,
         "left a folder": not any(set(Path("/tmp").glob(f"gpurun-job-{pid}-*")) - older for pid in mains),
     }
-    shutil.rmtree(folder)
-    wrong = [what for what, holds in checks.items() if not holds]
-    return f"seed {seed}, {setting}, {done}: {'; '.join(wrong)}" if wrong else None
+    return Trial(f"{setting}, {done}", process.returncode, *((b"", b"") if hung else output.result()), checks)
+
+
+def print_much(rng, gpurun, folder):
+    pieces = [os.urandom(rng.choice([1, 100, 70_000, 900_000])) for _ in range(rng.randrange(2, 9))]
+    for number, piece in enumerate(pieces):
+        (folder / f"out.{number}").write_bytes(piece)
+    error = rng.choice([b"", ERROR])
+    (folder / "err").write_bytes(error)
+    status = rng.choice([0, 0, 0, 3])
+    trial = run_and_harm(rng, gpurun, folder, ["bash", "-c", JOB, "job", str(status)], 0.045 * len(pieces))
+    own_err = re.sub(rb"(?m)^gpurun: .*\n(?: .*\n)*", b"", trial.err)
+    trial.checks |= {
+        f"status {trial.status} for {status}": trial.status == status,
+        "stdout differs": trial.out == b"".join(pieces),
+        f"stderr differs: {trial.err[-400:]!r}": own_err == error * len(pieces),
+    }
+    return trial
+
+
+def count_side_effects(rng, gpurun, folder):
+    """The job fails in a way that gpurun can correct, so a retry is always within reach."""
+    (folder / "marks").mkdir()
+    (folder / "kept").touch()
+    shutil.copy(ROOT / "tests/jobs/side_effects.py", folder)
+    deed = rng.choice(DEEDS)
+    job = ["python3", "side_effects.py", "--launch", f"open('started', 'w'); {deed}"]
+    job = ["env", "--ignore-signal=USR1,USR2", *rng.choice([job, ["bash", "-c", SCRIPT, "job", *job]])]
+    ours, theirs = os.pipe()
+    os.write(theirs, b"ab")
+    os.close(theirs)
+    with open(ours, "rb") as data:
+        trial = run_and_harm(rng, gpurun, folder, job, 0.3, data)
+    counts = {name: (folder / name).stat().st_size for name in ("before", "after") if (folder / name).exists()}
+    counts[deed] = sum(mark.stat().st_size for mark in (folder / "marks").iterdir())
+    trial.checks |= {
+        f"something happened twice: {counts}": max(counts.values()) <= 1,
+        f"status {trial.status} with {trial.out!r}": (trial.status == 0) == (trial.out == b"finished\n"),
+    }
+    return trial
+
+
+def run(seed, gpurun, folder):
+    """Returns what went wrong, and whether the job that counts was repaired."""
+    wrong = []
+    for kind in (print_much, count_side_effects):
+        folder.mkdir()
+        trial = kind(random.Random(f"{seed} {kind.__name__}"), gpurun, folder)
+        shutil.rmtree(folder)
+        wrong += [f"seed {seed}, {trial.story}: {what}" for what, holds in trial.checks.items() if not holds]
+    return "; ".join(wrong), trial.status == 0
 
 
 def run_all(seeds):
@@ -165,12 +223,12 @@ def run_all(seeds):
         folder.chmod(0o755)
         subprocess.run(["cmake", "--install", BUILD, "--prefix", folder], check=True, capture_output=True)
         with ThreadPoolExecutor(3) as pool:
-            results = pool.map(lambda seed: run(seed, str(folder / "bin/gpurun"), folder / str(seed)), seeds)
-            return [result for result in results if result]
+            results = list(pool.map(lambda seed: run(seed, str(folder / "bin/gpurun"), folder / str(seed)), seeds))
+    return [wrong for wrong, _ in results if wrong], sum(repaired for _, repaired in results)
 
 
 if __name__ == "__main__":
     count, first = int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0
-    failures = run_all(range(first, first + count))
-    print(*failures, f"{count - len(failures)} of {count} runs were right", sep="\n")
+    failures, repairs = run_all(range(first, first + count))
+    print(*failures, f"{count - len(failures)} of {count} runs were right; {repairs} were repaired", sep="\n")
     sys.exit(1 if failures else 0)

@@ -166,10 +166,11 @@ def _(trial):
     return trial.makes("saved")
 
 
-@promise("Nothing outlives a failure")
+@promise("A failure ends what the job left, but not what it detached")
 def _(trial):
-    trial.start("setsid sleep 600 & sleep 0.2; exit 1").wait(trial.patience)
-    return trial.leaves_nothing()
+    job = "sleep 600 & setsid sh -c 'sleep 1; touch uploaded' &>/dev/null & sleep 0.2; exit 1"
+    trial.start(job).wait(trial.patience)
+    return trial.makes("uploaded") and trial.leaves_nothing()
 
 
 @promise("Nothing outlives SIGKILL of the wrapper")
@@ -201,11 +202,17 @@ def _(trial):
     return trial.makes("broken")
 
 
-@promise("On a full disk the job goes on, and the status is not 0")
+@promise("A file as output goes to the job itself")
+def _(trial):
+    with open(trial.folder / "log", "w") as log:
+        return trial.run("[ -f /dev/stdout ]", stdout=log)[0] == 0
+
+
+@promise("On a full disk the job gets the error")
 def _(trial):
     with open("/dev/full", "w") as full:
-        status = trial.run("echo a && sleep 0.2 && echo b && touch finished", stdout=full)[0]
-    return status != 0 and (trial.folder / "finished").exists()
+        trial.run("echo a || touch told", stdout=full)
+    return (trial.folder / "told").exists()
 
 
 @promise("A stalled reader does not hold up a stop")

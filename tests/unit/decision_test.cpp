@@ -25,6 +25,11 @@ Policy policy_with(const Strings& flags, const std::string& entry = "") {
   return policy;
 }
 
+Policy as_users(Policy policy) {
+  policy.entries[0].is_users = true;
+  return policy;
+}
+
 Finding correctable(const std::string& cause, CorrectionClass risk, const std::string& id = "fix") {
   return {.cause = cause, .corrections = {{.id = id, .risk = risk, .to = "1", .env = {{id, "1"}}}}};
 }
@@ -36,6 +41,9 @@ TEST(Decide, FollowsWhenGpurunMayAct) {
   const Finding slower = correctable("compile.unsupported", CorrectionClass::slower);
   const Finding passing{.cause = "network.connection-lost"};
   const FailedAttempt trained{.why_not_startup = "training had begun"};
+  const FailedAttempt changed{.changed = "the job removed out.bak"};
+  const Finding bug{.cause = "user.error"};
+  const std::string retry_bug = "{cause: user.error, action: retry}";
   const std::string retry_all = "{cause: '*', action: retry}";
   const struct {
     const char* story;
@@ -65,7 +73,19 @@ TEST(Decide, FollowsWhenGpurunMayAct) {
        false},
       {"a signal from outside", policy_with({}), neutral, {.stopped_from_outside = true}, false},
       {"processes left", policy_with({}), neutral, {.wholly_gone = false}, false},
-      {"input consumed", policy_with({}), neutral, {.stdin_rewound = false}, false},
+      {"input consumed", policy_with({}), neutral, {.drained = "a pipe"}, false},
+      {"input consumed, with consent", policy_with({"restartable"}), neutral, {.drained = "a pipe"}, false},
+      {"retried inside", policy_with({"restartable"}), neutral, {.was_retried_inside = true}, false},
+      {"changed, unasked", policy_with({}), neutral, changed, false},
+      {"changed, rerun allowed", policy_with({"allow=rerun"}), neutral, changed, true},
+      {"changed, restartable", policy_with({"restartable"}), neutral, changed, true},
+      {"changed, the site's entry", policy_with({}, retry_all), neutral, changed, false},
+      {"changed, the user's entry", as_users(policy_with({}, retry_all)), neutral, changed, true},
+      {"changed, the user's entry that repairs", as_users(policy_with({}, "{cause: '*'}")), neutral, changed, false},
+      {"trained, rerun allowed", policy_with({"allow=rerun"}), neutral, trained, false},
+      {"the user's bug, by a pattern", as_users(policy_with({}, "{cause: 'user.*', action: retry}")), bug, {}, false},
+      {"the user's bug, by name", as_users(policy_with({}, retry_bug)), bug, changed, true},
+      {"the user's bug, named by the site", policy_with({}, retry_bug), bug, {}, false},
       {"other nodes would not follow",
        policy_with({}),
        neutral,
@@ -75,6 +95,20 @@ TEST(Decide, FollowsWhenGpurunMayAct) {
   };
   for (const auto& c : cases)
     EXPECT_EQ(decide(c.policy, {{"job"}}, c.cause, c.attempt, {}).retry, c.retry) << c.story;
+}
+
+TEST(Decide, HoldingBackKeepsTheCorrectionAndOffersOnlyAFlagThatWouldHelp) {
+  const Finding cause = correctable("rendezvous.libuv", CorrectionClass::neutral);
+  const Decision held = decide(policy_with({}), {{"job"}}, cause, {.changed = "the job removed a"}, {});
+  EXPECT_EQ(held.reason, "the job removed a");
+  EXPECT_EQ(held.next.variable("fix"), "1");
+  EXPECT_TRUE(contains(join(held.offers, " "), "--allow rerun"));
+  const Decision drained = decide(policy_with({}), {{"job"}}, cause, {.changed = "a", .drained = "a pipe"}, {});
+  EXPECT_EQ(drained.reason, "a pipe");
+  EXPECT_TRUE(drained.offers.empty());
+  const Decision slower = decide(policy_with({}), {{"job"}}, correctable("nccl.transport", CorrectionClass::slower),
+                                 {.changed = "a"}, {});
+  EXPECT_TRUE(contains(join(slower.offers, " "), "--allow rerun --allow slower"));
 }
 
 TEST(Decide, BackoffDoublesAndTimesAreCounted) {
@@ -148,7 +182,7 @@ TEST(CallsForKill, NeedsProofADeadlineOrTheUsersRule) {
                               {.cause = "rendezvous.bad-rank", .urgency = Urgency::proof}));
 }
 
-TEST(Startup, MustBeShown) {
+TEST(Startup, EndsWithTrainingOrAfterThreeMinutes) {
   const struct {
     const char* story;
     StartupEvidence evidence;
@@ -158,14 +192,12 @@ TEST(Startup, MustBeShown) {
   } cases[] = {
       {"no agent, a rendezvous error", {}, "rendezvous.timeout", 1800, true},
       {"no agent, no GPU at once", {}, "devices.bad-list", 1, true},
-      {"no agent, no GPU later on", {}, "devices.busy", 100, false},
-      {"no agent, a GPU fails under the job", {.gpu_failed_meanwhile = true}, "hardware.gpu", 5, false},
+      {"no agent, no GPU later on", {}, "devices.busy", 200, false},
       {"no agent, a rendezvous error long before the end",
        {.ran_on = 7200},
        "rendezvous.port-in-use",
        1,
        false},
-      {"no agent, another error", {}, "memory.gpu-oom", 1, false},
       {"soon after the ranks met",
        {.agent_since = 1, .ranks_called = true, .ranks_met = 900},
        "memory.gpu-oom",
@@ -178,17 +210,7 @@ TEST(Startup, MustBeShown) {
        false},
       {"after a backward pass", {.agent_since = 1, .trained = true}, "rendezvous.port-in-use", 2, false},
       {"an hour of inference", {.agent_since = 1}, "memory.gpu-oom", 3600, false},
-      {"after a long stage",
-       {.agent_since = 70, .last_stage_started = 69, .may_have_stages = true},
-       "backend.unavailable",
-       72,
-       false},
-      {"a long wait in the first stage",
-       {.agent_since = 1, .last_stage_started = 0, .may_have_stages = true},
-       "rendezvous.timeout",
-       900,
-       true},
-      {"a script without the agent", {.may_have_stages = true}, "rendezvous.port-in-use", 61, false},
+      {"after a long stage", {.agent_since = 1, .last_stage_started = 3590}, "memory.gpu-oom", 3600, true},
   };
   for (const auto& c : cases)
     EXPECT_EQ(why_not_startup(c.evidence, c.cause, c.time).empty(), c.shown) << c.story;

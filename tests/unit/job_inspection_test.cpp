@@ -1,6 +1,7 @@
 #include "run/job_inspection.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/wait.h>
 
 #include <csignal>
 #include <filesystem>
@@ -39,6 +40,21 @@ TEST(Ending, AStopDuringALongWaitNamesTheWait) {
   const Finding cause = find_root_cause(findings).cause.value_or(Finding{});
   EXPECT_EQ(cause.cause, "scheduler.stopped");
   EXPECT_TRUE(contains(join(cause.notes, " "), "rank 0 waits"));
+}
+
+TEST(Ending, AnErrorWellAfterASignalIsTheCause) {
+  const auto cause_after = [](int signal, Finding error, int wait_status = W_EXITCODE(1, 0)) {
+    std::vector<Finding> findings{std::move(error)};
+    add_findings_for_end({.wait_status = wait_status, .stop_signal = signal, .time = 30, .stopped_at = 10},
+                         OomCounter(), findings);
+    return find_root_cause(findings).cause.value_or(Finding{}).cause;
+  };
+  const Finding bug{.cause = "user.error", .role = Role::exception, .fatal = true, .time = 20};
+  EXPECT_EQ(cause_after(SIGHUP, bug), "user.error");
+  EXPECT_EQ(cause_after(SIGTERM, bug), "scheduler.stopped");
+  EXPECT_EQ(cause_after(SIGTERM, {.cause = "storage.full", .time = 20}), "storage.full");
+  EXPECT_EQ(cause_after(SIGINT, {.cause = "storage.full", .time = 10.2}), "scheduler.stopped");
+  EXPECT_EQ(cause_after(SIGINT, {.cause = "storage.full", .time = 20}, SIGINT), "scheduler.stopped");
 }
 
 }  // namespace gpurun

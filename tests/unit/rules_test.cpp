@@ -38,6 +38,7 @@ TEST(ShippedRules, AllStayOnTheFastPath) {
 
 TEST(ShippedRules, CoverEveryCauseThatShowsInText) {
   for (const CauseInfo& cause : known_causes()) {
+    if (cause.id == "hang.stalled") continue;  // It is silence.
     EXPECT_GT(std::ranges::count(shipped_rules(), cause.id, &Rule::cause), 0) << cause.id;
   }
 }

@@ -89,7 +89,11 @@ def stop() -> None:
 
 
 def _judge(function: str, *arguments: Any) -> None:
-    if not _has_changed:
+    frame = sys._getframe(1)
+    while frame.f_globals is globals() and frame.f_back is not None:
+        frame = frame.f_back
+    # Python keeps compiled code for every import, the one below included.
+    if not _has_changed and not frame.f_code.co_filename.startswith("<frozen importlib"):
         getattr(__import__(f"{__package__}.deeds", fromlist=[function]), function)(*arguments)
 
 
@@ -103,8 +107,7 @@ def _on_open(path: Any, mode: object, flags: int) -> None:
     if name.startswith(("/proc/", "/sys/", "/dev/", f"{FOLDER}/")) and not name.startswith("/dev/shm/"):
         return
     if flags & os.O_ACCMODE != os.O_RDONLY:
-        if "/__pycache__/" not in name:
-            _judge("on_write", name, flags)
+        _judge("on_write", name, flags)
         return
     if read is None or name.endswith(_CODE_SUFFIXES) or "-packages/" in name:
         return
