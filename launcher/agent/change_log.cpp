@@ -35,7 +35,8 @@ bool was_written_since(const std::string& stamp, const std::string& path) {
 /// The kind of note, and its parts. changes.py writes them.
 void add_note(const Strings& parts, Changes& changes) {
   const std::string& kind = parts.at(0);
-  if (kind == "start") ++changes.watched;
+  if (kind == "start") changes.is_watched = true;
+  if (kind == "rank") changes.has_started_ranks = true;
   if (kind == "start" && parts.size() == 3) {
     changes.ranks.insert(to_int(parts[1]).value_or(0));
     changes.world = std::max(changes.world, to_int(parts[2]).value_or(0));

@@ -9,8 +9,10 @@ namespace gpurun {
 
 /// What the agents of one launcher saw their processes do that a second start would do again.
 struct Changes {
-  /// How many processes had the agent.
-  int watched = 0;
+  /// Some process had the agent.
+  bool is_watched = false;
+  /// A process started ranks that have it too. They may not have got far enough to send a record.
+  bool has_started_ranks = false;
   /// Completes "the job …"; empty if it did no such thing.
   std::string first;
   /// The same for input that is gone.

@@ -39,11 +39,12 @@ AttemptResult Attempt::finish() {
   const bool drained = context_.wait_out([&] { return output_.drained(); });
   channel_.drain();
   if (xids_) xids_->drain();
+  const Changes changes = failed ? changes_.read() : Changes();
+  end_.has_started_ranks = changes.has_started_ranks;
   AttemptResult result = seen_->conclude(end_);
   handle_news();
   if (drained && !job_.is_gone()) leave_relay_behind(output_);
 
-  const Changes changes = failed ? changes_.read() : Changes();
   add_job_facts(result, changes);
   const auto& cause = result.record.diagnosis.cause;
   result.facts.changed = what_changed(changes, cause ? cause->cause : "");
@@ -82,18 +83,18 @@ AttemptResult Attempt::examine_launcher() {
   }
   if (apart && end.kill_reason) end.kill_reason->order = 0;
 
+  const Changes changes = changes_.read(members);
+  end.has_started_ranks = changes.has_started_ranks;
   AttemptResult result = seen.conclude(end);
   result.record.seconds = seen_->now();
   result.record.started = wall_clock_now() - seen_->now();
-  const Changes changes = changes_.read(members);
   add_job_facts(result, changes);
   const auto& cause = result.record.diagnosis.cause;
   launcher_obstacle_ = result.facts.changed = why_changed(changes, cause ? cause->cause : "");
-  if (launchers_.is_one_of_a_group()) {
-    result.facts.why_others_stay.clear();
-  } else if (describe_launch(held.spec).is_part_of_job && !result.is_bound && policy_.members != 1) {
+  const bool is_part = describe_launch(held.spec).is_part_of_job || seen.is_part_of_job(end);
+  result.facts.why_others_stay.clear();
+  if (is_part && !launchers_.is_one_of_a_group() && !result.is_bound && policy_.members != 1)
     launcher_obstacle_ = result.facts.why_others_stay = "the launcher's ranks have others that would not follow";
-  }
   return result;
 }
 
@@ -101,8 +102,6 @@ void Attempt::add_job_facts(AttemptResult& result, const Changes& changes) const
   result.facts.drained = changes.drained.empty() ? context_.descriptors.drained() : "the job " + changes.drained;
   // From other hosts, no record comes but this.
   if (changes.has_trained) result.why_not_at_start = result.facts.why_not_startup = "training had begun";
-  // A rank that fails before it imports PyTorch sends no record.
-  if (changes.watched > 1 && changes.first.empty()) result.facts.ranks_have_agent = true;
   result.facts.reader_left = output_.reader_left();
   result.mid_line = output_.stderr_is_mid_line();
   if (xids_) result.record.gpus = xids_->gpus();
@@ -110,7 +109,7 @@ void Attempt::add_job_facts(AttemptResult& result, const Changes& changes) const
 
 std::string Attempt::what_changed(const Changes& changes, const std::string& cause) const {
   const Launch& launch = seen_->launch();
-  if (changes.watched == 0 && !seen_->has_heard_of_a_rank() && !launch.may_have_stages) {
+  if (!changes.is_watched && !seen_->has_heard_of_a_rank() && !launch.may_have_stages) {
     // Without the agent, these errors still show that the launcher started no rank.
     const bool is_torchruns =
         cause == "rendezvous.port-in-use" || cause == "rendezvous.bad-address" || cause == "rendezvous.libuv";
@@ -118,7 +117,7 @@ std::string Attempt::what_changed(const Changes& changes, const std::string& cau
       return {};
   }
   if (runs_script_ && !launcher_obstacle_.empty()) return launcher_obstacle_;
-  if (runs_script_ && changes.watched > 0 && changes.first.empty()) return "the script's other lines would run twice";
+  if (runs_script_ && changes.is_watched && changes.first.empty()) return "the script's other lines would run twice";
   if (std::string reason = why_changed(changes, cause); !reason.empty()) return reason;
   const bool numbers_ranks = launch.launcher == Launcher::srun || launch.launcher == Launcher::mpirun;
   if (numbers_ranks && std::ssize(changes.ranks) < std::max(changes.world, 1)) {

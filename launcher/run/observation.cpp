@@ -110,9 +110,9 @@ void Observation::add_facts(const End& end, AttemptResult& result) const {
   const bool has_team = context_.team.membership().has_value();
   // No record comes from another host, or from ranks that were ended, or never started, before their first.
   const bool is_unheard =
-      launch_.may_be_remote() || end.stranded_at ||
+      launch_.may_be_remote() || end.stranded_at || end.has_started_ranks ||
       (ranks_.has_launcher() && (has_team || (cause && cause->cause == "rendezvous.port-in-use")));
-  const bool is_part = launch_.is_part_of_job || ranks_.shows_outside_ranks(end.first_process);
+  const bool is_part = launch_.is_part_of_job || is_part_of_job(end);
   result.facts = {
       .why_not_startup = cause ? why_not_startup(startup, cause->cause, cause->time) : "",
       .ranks_have_agent = ranks_.ranks_have_agent() || (is_unheard && !policy.no_agent),

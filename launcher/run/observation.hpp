@@ -34,7 +34,12 @@ class Observation {
     /// When it did so for another member's failure.
     std::optional<Seconds> stranded_at;
     Seconds time = 0;
+    bool has_started_ranks = false;
   };
+  /// Whether the records show ranks or nodes beyond those that the first process is or started.
+  [[nodiscard]] bool is_part_of_job(const End& end) const {
+    return ranks_.shows_outside_ranks(end.has_started_ranks ? 0 : end.first_process);
+  }
   /// The diagnosis, and all facts that follow from what was seen.
   AttemptResult conclude(const End& end);
   /// After `conclude`: some finding is a rank's.

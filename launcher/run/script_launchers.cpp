@@ -26,7 +26,7 @@ bool is_rank_launcher(const ProcessInfo& process) {
 std::string why_changed(const Changes& changes, const std::string& cause) {
   if (changes.has_trained) return "training had begun";
   if (!changes.first.empty()) return "the job " + changes.first;
-  if (changes.watched == 0) return "without the Python agent, gpurun can't know what the job changed";
+  if (!changes.is_watched) return "without the Python agent, gpurun can't know what the job changed";
   if (changes.was_traced && cause != "compile.unsupported")
     return "the model is compiled or traced, so gpurun can't know whether it finished a forward pass";
   return {};
@@ -90,9 +90,8 @@ std::string ScriptLaunchers::input_obstacle(const Hold& hold) const {
   if (is_one_of_a_group()) {
     if (contains(read_file(cat("/proc/", hold.pid, "/maps"), 16U << 20U).value_or(""), "/libmpi"))
       return "a rank that has loaded MPI can't be started twice";
-    // Their input is what mpirun or srun was given.
-    inputs.erase(STDIN_FILENO);
-    inputs.erase(to_int(hold.spec.variable("PMI_FD")).value_or(-1));
+    // Their own pipes are mpirun's or srun's, and their input is what that was given.
+    std::erase_if(inputs, [&](const auto& input) { return !contains(join(hold.spec.command, " "), cat("/fd/", input.first)); });
     for (const ProcessInfo& process : job_.processes()) {
       struct stat input {};
       if (is_rank_launcher(process) && stat(cat("/proc/", process.pid, "/fd/0").c_str(), &input) == 0 &&

@@ -132,7 +132,6 @@ def test_lightning_names_the_rank_that_vanished_and_not_the_one_that_noticed(fra
     assert (result.cause["id"], result.cause["rank"], result.cause["victims"]) == ("process.crashed", 1, [0])
 
 
-@needs_root
 def test_lightning_is_repaired_unasked(frameworks):
     script = frameworks.write("job.py", """
         import lightning
@@ -143,6 +142,7 @@ def test_lightning_is_repaired_unasked(frameworks):
     assert (result.status, result.corrections) == (0, ["interface"])
 
 
+@needs_root
 def test_a_host_whose_name_does_not_resolve(box):
     """In a network of its own, with no name server."""
     setup = 'ip link set lo up; hostname nameless; exec "$@"'

@@ -81,7 +81,7 @@ def test_the_corrected_command_works_and_consent_runs_it_again(box):
     [
         "{gpurun} {job} 'open(\"/dev/fd/5\").read()' 5< <(echo data)",
         "mkfifo p; echo data >p & {gpurun} {job} 'open(\"p\").read()'",
-        "{gpurun} bash -c 'echo data | {job} \"input()\"'",
+        "{gpurun} bash -c 'echo data | {job} --launch \"input()\"'",
     ],
     ids=["inherited", "named", "the script's"],
 )

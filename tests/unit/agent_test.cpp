@@ -40,7 +40,7 @@ TEST(PythonPath, FollowsTheScriptsThatAScriptNames) {
 TEST(ChangeLog, CountsAnOpenedFileOnlyIfItWasWrittenAndKeepsLaunchersApart) {
   const ScratchFolder folder;
   const ChangeLog log(folder.path(), false);
-  EXPECT_EQ(log.read().watched, 0);
+  EXPECT_FALSE(log.read().is_watched);
   const std::string results = folder.path() + "/results";
   write_atomically(results, "");
   write_atomically(folder.path() + "/7.node.a.changes", cat("start\t1\t4\nopened\tappended to r\t0 0\t", results, "\n"));

@@ -27,12 +27,14 @@ class Caller:
         while frame is not None:
             path, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
             package = module.partition(".")[0]
-            is_installed = "-packages/" in path and module not in ("__main__", "__mp_main__")
+            is_installed, is_main = "-packages/" in path, module in ("__main__", "__mp_main__")
+            if is_installed and is_main:
+                package = path.rpartition("-packages/")[2].partition("/")[0]
             self.functions.append(frame.f_code.co_name)
             if is_installed:
                 if not is_known and package not in _CARRIERS:
                     self.library, is_known = package, True
-                self.is_import = self.is_import or frame.f_code.co_name == "<module>"
+                self.is_import = self.is_import or (frame.f_code.co_name == "<module>" and not is_main)
             elif path.startswith(_STANDARD_LIBRARY) and "-packages/" not in path:
                 if not is_known and module.startswith(_OWN_BUSINESS) and not module.startswith(_JOB_RUNNERS):
                     self.library, is_known = "python", True

@@ -29,6 +29,7 @@ _CODE_SUFFIXES = (".py", ".pyc", ".so")
 # Each names the function in `deeds` that judges it.
 _EVENTS = {
     "os.mkdir": "on_mkdir",
+    "tempfile.mkdtemp": "on_temporary_folder",
     "os.symlink": "on_link",
     "os.link": "on_link",
     "os.remove": "on_remove",

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 _TRACKERS = frozenset("aim clearml comet_ml dvclive mlflow neptune sacred swanlab trackio wandb".split())
-# These connect to meet other ranks, to probe a port, or to download.
-_MAY_CONNECT = frozenset(
-    """accelerate datasets deepspeed diffusers evaluate hf_xet huggingface_hub lightning lightning_fabric nltk
+# These connect to meet other ranks, to probe a port, or to download. They run programs to ask about the machine.
+_FRAMEWORKS = frozenset(
+    """accelerate bitsandbytes cpuinfo jax numpy triton datasets deepspeed diffusers evaluate hf_xet huggingface_hub lightning lightning_fabric nltk
     open_clip python pytorch_lightning tiktoken timm torch torchaudio torchvision transformers""".split()
 )
 _UPLOADS = ("upload", "_upload", "push_to_hub", "create_commit", "create_repo", "delete_")
@@ -33,6 +33,8 @@ _UDP = 2
 _made: set[str] = set()
 _rewritten: set[str] = set()
 _opened: set[str] = set()
+# A second start would get others.
+_temporary_folders: list[str] = []
 
 
 def _absolute(path: Any, folder: int | None = None) -> str:
@@ -106,7 +108,7 @@ def _on_overwrite(path: str) -> None:
 
 def _on_update(path: str, verb: str) -> None:
     """Whether anything was written shows later, in the file's size and time."""
-    if path not in _opened and path not in _rewritten:
+    if path not in _opened and path not in _rewritten and not path.startswith(tuple(_temporary_folders)):
         _opened.add(path)
         status = os.stat(path) if os.path.exists(path) else None
         stamp = f"{status.st_size} {status.st_mtime_ns}" if status else "0 0"
@@ -147,6 +149,10 @@ def on_mkdir(name: Any, _mode: int, folder: int | None) -> None:
         _caller()
 
 
+def on_temporary_folder(name: Any) -> None:
+    _temporary_folders.append(_absolute(name) + "/")
+
+
 def on_link(_target: Any, name: Any, *folders: int | None) -> None:
     on_mkdir(name, 0, folders[-1])
 
@@ -178,9 +184,12 @@ def on_rename(old: Any, new: Any, old_folder: int | None, new_folder: int | None
 def _on_program(words: list[str], env: Any) -> None:
     if programs.is_watched(words, env):
         changes.has_started_python = True
+        if env is not None and any(env.get(name) != os.environ.get(name) for name in ("RANK", "LOCAL_RANK")):
+            changes.note("rank")
         return
     caller = _caller()
-    if not caller.is_import and not (caller.library is not None and programs.is_probe(words)):
+    only_asks = caller.library in _FRAMEWORKS and "check_output" in caller.functions
+    if not caller.is_import and not only_asks and not (caller.library is not None and programs.is_probe(words)):
         changes.note_change(f"ran the program {programs.name_of(words)}")
 
 
@@ -201,7 +210,7 @@ def on_send(_socket: Any, address: Any) -> None:
         return
     caller = _caller()
     uploads = any(function.startswith(_UPLOADS) for function in caller.functions)
-    if not caller.is_import and (caller.library not in _MAY_CONNECT or uploads):
+    if not caller.is_import and (caller.library not in _FRAMEWORKS or uploads):
         place = f"{address[0]}:{address[1]}" if isinstance(address, tuple) else os.fsdecode(address)
         changes.note_change(f"called the service at {place}")
 

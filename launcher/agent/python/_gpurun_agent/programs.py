@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 _SHELLS = ("sh", "bash", "dash")
 _WRAPPERS = ("env", "exec", "nice", "nohup", "numactl", "taskset", "stdbuf", "time", "timeout")
 _PROBES = frozenset(
-    """uname hostname lscpu nproc getconf sysctl df free which whereis file ldd ldconfig objdump readelf nm
+    """uname hostname lscpu lspci lsb_release nproc getconf sysctl df free id whoami ps ifconfig dmesg sestatus
+    cat head grep ls which whereis file ldd ldconfig objdump readelf nm ompi_info rpm pacman
     nvidia-smi rocm-smi rocminfo amd-smi ibstat ibv_devinfo pkg-config dpkg fc-list openssl
     cc c++ gcc g++ clang clang++ nvcc hipcc ptxas cuobjdump ld ninja cmake""".split()
 )
@@ -42,6 +43,8 @@ def is_probe(words: list[str]) -> bool:
     name = name_of(words)
     if name in ("git", "scontrol"):
         return any(word in _QUESTIONS for word in words)
+    if name == "numactl":
+        return all(word.startswith("-") for word in words[1:])
     # As in x86_64-linux-gnu-g++-12.
     return "--version" in words or name in _PROBES or name.rstrip("-0123456789").rpartition("-")[2] in _PROBES
 
