@@ -72,17 +72,23 @@ def step_time() -> None:
 
 
 def retry(folder: Path) -> None:
-    stamps = folder / "stamps"
-    stamp = f"date +%s.%N >>{stamps}"
-    torchrun = " ".join([*TORCHRUN, "--nproc-per-node=2", str(ROOT / "tests/jobs/hardcoded_nccl.py")])
-    job = f"[ $GPURUN_ATTEMPT = 2 ] && {{ {stamp}; exit; }}; {torchrun}; {stamp}; exit 1"
+    stamps = folder / "stamps.log"
+    # Python runs the launcher's exit handlers in reverse, so this one comes just before the agent's.
+    (folder / "usercustomize.py").write_text(
+        "import atexit, os, sys, time\n"
+        f"stamp = lambda: print(time.time(), file=open('{stamps}', 'a'), flush=True)\n"
+        "if 'RANK' not in os.environ:\n"
+        "    atexit.register(stamp) if os.environ['GPURUN_ATTEMPT'] == '1' else stamp()\n"
+    )
+    job = [*TORCHRUN, "--nproc-per-node=2", str(ROOT / "tests/jobs/hardcoded_nccl.py")]
+    command = ["env", f"PYTHONPATH={folder}", GPURUN, "sh", "-c", '"$@"; exit $?', "job", *job]
     gaps = []
     for _ in range(3):
         stamps.write_text("")
-        subprocess.run([GPURUN, "sh", "-c", job], stdin=subprocess.DEVNULL, capture_output=True, check=True)
+        subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
         failed, started = map(float, stamps.read_text().split())
         gaps.append(started - failed)
-    row("From torchrun's exit to the next attempt", f"{statistics.median(gaps):.3f} s")
+    row("In a script, from torchrun's failure to its new interpreter", f"{statistics.median(gaps):.3f} s")
 
 
 def agree(folder: Path, watches_memory: bool) -> tuple[str, float]:
@@ -108,7 +114,7 @@ def agree(folder: Path, watches_memory: bool) -> tuple[str, float]:
     )
     job = f"[ $GPURUN_ATTEMPT = 2 ] && exit; until [ -e {folder}/go ]; do sleep 0.1; done; echo 'RuntimeError: {error}'; exit 1"
     hub = subprocess.Popen(
-        [GPURUN, *place, "sh", "-c", job],
+        [GPURUN, *place, "--allow=rerun", "sh", "-c", job],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -5,11 +5,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+import files
 import overhead
 import scaling
 import throughput
 
-GROUPS = {"overhead": overhead.measure, "throughput": throughput.measure, "scaling": scaling.measure}
+GROUPS = {"overhead": overhead.measure, "throughput": throughput.measure, "files": files.measure, "scaling": scaling.measure}
 
 
 def main() -> None:

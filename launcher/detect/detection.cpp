@@ -37,13 +37,20 @@ Strings load_rules(DetectorCatalog& catalog) {
 
 Detection::Detection(DetectorCatalog& catalog, Setup setup) : catalog_(catalog), setup_(std::move(setup)) {}
 
+/// A thread that reads a flood would take the mutex back at once, and keep signals and timers waiting.
+Detection::Lock Detection::acquire() {
+  static std::mutex turnstile;
+  const std::lock_guard in_line(turnstile);
+  return Lock(mutex_);
+}
+
 void Detection::start() {
-  Lock lock(mutex_);
+  Lock lock = acquire();
   start_locked(lock);
 }
 
 bool Detection::has_started() {
-  const Lock lock(mutex_);
+  const Lock lock = acquire();
   return started_;
 }
 
@@ -54,12 +61,12 @@ void Detection::start_locked(Lock& lock) {
   } catch (const std::system_error&) {
     lock.unlock();
     load();
-    lock.lock();
+    lock = acquire();
   }
 }
 
 void Detection::start_plugins() {
-  Lock lock(mutex_);
+  Lock lock = acquire();
   const Strings paths = catalog_.plugins();
   lock.unlock();
   // Nothing else reads `plugins_` before `ready_`.
@@ -74,7 +81,7 @@ void Detection::start_plugins() {
 }
 
 void Detection::on_plugin_failure(const std::string& path, const PluginFailure& failure) {
-  const Lock lock(mutex_);
+  const Lock lock = acquire();
   const bool is_shortage = failure.kind == PluginFailure::Kind::shortage;
   const bool is_known = is_shortage ? std::exchange(told_of_shortage_, true)
                                     : std::ranges::count(catalog_.plugins(), path) == 0;
@@ -108,7 +115,7 @@ void Detection::load() {
   malloc_trim(0);  // The parsed YAML is several times the size of the rules.
   flush_plugins();
 
-  const Lock lock(mutex_);
+  const Lock lock = acquire();
   watch_for_plugins(*analysis);
   analysis->on_new_finding = [this](const Finding& finding) {
     const bool matters_now = finding.role > Role::hint || finding.urgency != Urgency::none;
@@ -142,7 +149,7 @@ void Detection::announce(const std::function<void(DetectionNews&)>& add) {
 }
 
 void Detection::submit(std::function<void()> work, std::size_t bytes) {
-  Lock lock(mutex_);
+  Lock lock = acquire();
   start_locked(lock);
   if (closed_) return;
   if (ready_) {
@@ -154,7 +161,7 @@ void Detection::submit(std::function<void()> work, std::size_t bytes) {
 }
 
 int Detection::open_stream(TextSource source) {
-  const Lock lock(mutex_);
+  const Lock lock = acquire();
   const int stream = static_cast<int>(sources_.size());
   sources_[stream] = std::move(source);
   return stream;
@@ -167,7 +174,7 @@ LogReader& Detection::reader(int stream) {
 }
 
 void Detection::feed(int stream, std::string_view bytes) {
-  Lock lock(mutex_);
+  Lock lock = acquire();
   start_locked(lock);
   const bool live = setup_.facts.contains("live");
   became_ready_.wait(lock, [&] { return ready_ || closed_ || (live && backlog_bytes_ < max_backlog_bytes); });
@@ -219,7 +226,7 @@ void Detection::add_finding(Finding finding) {
 
 void Detection::on_plugin_message(const std::string& path, const HostMessage& message, const Event& event) {
   if (message.kind == HostMessage::Kind::request) {
-    const Lock lock(mutex_);
+    const Lock lock = acquire();
     if (news_.requests.size() >= max_waiting_news) return;
     return announce(
         [&](DetectionNews& news) { news.requests.emplace_back(message.words[0], message.words[1]); });
@@ -228,7 +235,7 @@ void Detection::on_plugin_message(const std::string& path, const HostMessage& me
   Finding finding = message.finding;
   for (auto& evidence : finding.evidence) evidence.source = replace_all(base_name(path), ".so", " plugin");
   if (event.kind == EventKind::cause) {
-    const Lock lock(mutex_);
+    const Lock lock = acquire();
     if (refinements_.size() < max_waiting_news) refinements_.push_back(std::move(finding));
     return;
   }
@@ -244,7 +251,7 @@ void Detection::on_plugin_message(const std::string& path, const HostMessage& me
 }
 
 DetectionNews Detection::take_news() {
-  const Lock lock(mutex_);
+  const Lock lock = acquire();
   return std::exchange(news_, {});
 }
 
@@ -255,7 +262,7 @@ void Detection::flush_plugins() {
 }
 
 std::vector<Evidence> Detection::settle() {
-  Lock lock(mutex_);
+  Lock lock = acquire();
   start_locked(lock);
   became_ready_.wait(lock, [&] { return ready_; });
   std::vector<Evidence> excerpt;
@@ -272,7 +279,7 @@ std::vector<Evidence> Detection::settle() {
 }
 
 Diagnosis Detection::conclude(bool may_have_failed, const Edit& edit) {
-  Lock lock(mutex_);
+  Lock lock = acquire();
   std::vector<Finding> findings = analysis_->attributed_findings();
   for (const auto& plugin : plugins_) {
     if (plugin->dropped_lines() == 0) continue;
@@ -289,7 +296,7 @@ Diagnosis Detection::conclude(bool may_have_failed, const Edit& edit) {
     if (diagnosis.cause->urgency >= Urgency::overdue && diagnosis.cause->role != Role::stop) break;
     plugin->post(std::make_shared<Event>(cause_event(*diagnosis.cause, now())));
     PluginRunner::flush({plugin.get()});
-    const Lock refinement_lock(mutex_);
+    const Lock refinement_lock = acquire();
     for (const Finding& refinement : std::exchange(refinements_, {})) refine(*diagnosis.cause, refinement);
   }
   complete(*diagnosis.cause);
@@ -297,7 +304,7 @@ Diagnosis Detection::conclude(bool may_have_failed, const Edit& edit) {
 }
 
 void Detection::close() {
-  Lock lock(mutex_);
+  Lock lock = acquire();
   if (std::exchange(closed_, true)) return;
   became_ready_.notify_all();
   became_ready_.wait(lock, [&] { return ready_ || !started_; });

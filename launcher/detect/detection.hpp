@@ -70,6 +70,7 @@ class Detection {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
+  static Lock acquire();
   void submit(std::function<void()> work, std::size_t bytes);
   void start_locked(Lock& lock);
   void load();

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/files.hpp"
 #include "process/inherited_state.hpp"
@@ -17,6 +18,11 @@ std::string launchers_mark(const std::map<std::string, std::string>& env) {
     if (env.contains(name) && env.at(name) != environment_value(name)) mark += env.at(name) + " ";
   }
   return mark;
+}
+
+bool has_own_log(pid_t pid, const std::string& job_output) {
+  std::error_code gone;
+  return process_link(pid, "fd/1") != job_output && std::filesystem::is_regular_file(cat("/proc/", pid, "/fd/1"), gone);
 }
 
 }  // namespace
@@ -48,6 +54,10 @@ bool Leftovers::is_detached(const ProcessInfo& process) const {
     if (!InheritedState::get().ignored(SIGHUP) || process_link(process.pid, "fd/1") != job_output_) return true;
   }
   if (!sessions_to_end_.contains(process.session) && !is_in_a_ranks_session(process)) return true;
+  if (known_.spares_background && !InheritedState::get().ignored(SIGQUIT) && has_own_log(process.pid, job_output_)) {
+    const auto known = known_.background.find(process.pid);
+    if (known == known_.background.end() ? process.ignores(SIGQUIT) : known->second) return true;
+  }
   // As a shell starts its background jobs, which Ctrl-C passes by.
   const bool is_key = known_.stop_signal == SIGINT || known_.stop_signal == SIGQUIT;
   return is_key && process.ignores(known_.stop_signal) && process.session == getsid(0);

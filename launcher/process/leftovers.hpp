@@ -17,6 +17,10 @@ class Leftovers {
     std::set<pid_t> torch_users;
     /// Started under nohup, though they may have taken SIGHUP back since, as torchrun does.
     std::set<pid_t> nohuped;
+    /// Started with `&`, and whether it can go on alone.
+    std::map<pid_t, bool> background;
+    /// A background job with a log file of its own is taken for detached.
+    bool spares_background = false;
     /// The signal that stopped the job, or 0.
     int stop_signal = 0;
     bool spares_nothing = false;

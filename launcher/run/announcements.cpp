@@ -71,4 +71,12 @@ std::string corrected_command(Strings flags, const JobSpec& first, const JobSpec
   return can_be_shown_whole(command) ? command : "";
 }
 
+std::string offer_corrected_command(const Strings& flags, const JobSpec& first, const Decision& decision) {
+  if (decision.retry || decision.added.empty()) return {};
+  const std::string command = corrected_command(flags, first, decision.next);
+  if (command.empty()) return {};
+  return cat("to run it with ", printable(describe(decision.added), 200),
+             contains(command, secret_mask) ? ", and your secrets put back: " : ": ", command);
+}
+
 }  // namespace gpurun

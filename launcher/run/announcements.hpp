@@ -15,4 +15,7 @@ Finding describe_repair(const RunRecord& run);
 /// exact but for its masked secrets. Empty if there is none, or if a message can't show it as it is.
 std::string corrected_command(Strings flags, const JobSpec& first, const JobSpec& last);
 
+/// Where gpurun has a correction but holds back: the command to run by hand. Otherwise empty.
+std::string offer_corrected_command(const Strings& flags, const JobSpec& first, const Decision& decision);
+
 }  // namespace gpurun

@@ -31,7 +31,11 @@ void Endings::end_job(const JobEnding::Terms& terms, Leftovers::Knowledge known)
   if (ending_) return;
   if (!job_.status()) known.doomed.insert(job_.pid());
   known.stop_signal = context_.inbox.stop_signal();
-  known.spares_nothing = context_.policy.end_leftovers;
+  // Only where the job failed by itself, and can't be started again beside what it left.
+  const Policy& policy = context_.policy;
+  known.spares_background = job_.status() && known.stop_signal == 0 && !policy.restartable && !policy.allows_rerun() &&
+                            std::ranges::count(policy.entries, Action::retry, &PolicyEntry::action) == 0;
+  known.spares_nothing = policy.end_leftovers;
   Leftovers& leftovers = leftovers_.emplace(std::move(known), job_stdout_);
   ending_.emplace(context_.loop, job_, terms, [this, &leftovers] { return leftovers.to_end(job_.processes()); });
 }

@@ -87,6 +87,7 @@ void RankRegistry::on_hello(const Event& record, Process& process) {
   process.node = record.field("node");
   restarts_ = std::max(restarts_, to_int(record.field("restarts")).value_or(0));
   process.parent = to_int(record.field("parent")).value_or(0);
+  process.is_in_background = !record.field("background").empty();
   process.is_nohuped = !record.field("nohup").empty();
   const auto parent = processes_.find(process.parent);
   process.is_helper = parent != processes_.end() && !parent->second.is_launcher;
@@ -143,6 +144,8 @@ Leftovers::Knowledge RankRegistry::knowledge() const {
     known.torch_users.insert(pid);
     if (process.ended) continue;
     if (process.is_nohuped) known.nohuped.insert(pid);
+    // One rank of several is of no use by itself.
+    if (process.is_in_background) known.background[pid] = process.world <= 1;
     const auto parent = processes_.find(process.parent);
     if (process.world > 1 && parent != processes_.end() && parent->second.ended) known.doomed.insert(pid);
   }

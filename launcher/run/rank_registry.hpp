@@ -72,6 +72,7 @@ class RankRegistry {
     int world = 0;
     pid_t parent = 0;
     bool is_nohuped = false;
+    bool is_in_background = false;
     bool is_launcher = false;
     /// Another Python process of the job started it, and may well survive its failure.
     bool is_helper = false;

@@ -1,14 +1,13 @@
 #include "run/run_loop.hpp"
 
 #include "base/files.hpp"
-#include "base/secrets.hpp"
 #include "diagnosis/root_cause.hpp"
 #include "policy/presets.hpp"
 #include "process/inherited_state.hpp"
 #include "report/json_report.hpp"
 #include "run/announcements.hpp"
 #include "run/attempt.hpp"
-#include "run/hook_runner.hpp"
+#include "run/hook_schedule.hpp"
 #include "run/journal.hpp"
 #include "run/verdict_adoption.hpp"
 #include "slurm/faulty_node.hpp"
@@ -16,9 +15,6 @@
 
 namespace gpurun {
 namespace {
-
-/// A job that is about to fail gets its hook with the final report instead.
-constexpr Seconds live_hook_delay = 10;
 
 JobSpec with_presets(const Policy& policy, JobSpec job) {
   for (const auto& word : policy.apply)
@@ -38,7 +34,7 @@ class RunLoop {
                  console_,
                  team_,
                  descriptors_,
-                 [this](const Finding& finding) { on_finding(finding); }},
+                 [this](const Finding& finding) { hooks_.on_finding(finding); }},
         flags_(std::move(flags)),
         first_spec_(job),
         spec_(with_presets(policy, job)),
@@ -201,7 +197,7 @@ class RunLoop {
     if (run_.outcome == Outcome::repaired) run_.next_time = corrected_command(flags_, first_spec_, spec_);
     announce(record, decision, result);
     save(!goes_on);
-    run_hooks(record);
+    hooks_.after_attempt(run_);
   }
 
   void save(bool is_final) {
@@ -264,12 +260,8 @@ class RunLoop {
       return;
     Finding cause = *record.diagnosis.cause;
     Strings offers = decision.offers;
-    const bool is_held_back = !decision.retry && !decision.added.empty();
-    if (const std::string command = is_held_back ? corrected_command(flags_, first_spec_, decision.next) : "";
-        !command.empty()) {
-      offers.insert(offers.begin(), cat("to run it with ", printable(describe(decision.added), 200),
-                                        contains(command, secret_mask) ? ", and your secrets put back: " : ": ", command));
-    }
+    if (const std::string offer = offer_corrected_command(flags_, first_spec_, decision); !offer.empty())
+      offers.insert(offers.begin(), offer);
     if (!decision.retry && !spec_.corrections.empty())
       cause.notes.push_back("this attempt ran with " + describe(spec_.corrections));
     if (const std::string& absence = result.facts.why_others_stay;
@@ -289,37 +281,12 @@ class RunLoop {
     return !stopped();
   }
 
-  /// An `annotate` entry's hook is the one way to hear of an error that the job survives.
-  void on_finding(const Finding& finding) {
-    const bool is_news = finding.role >= Role::exception || finding.urgency != Urgency::none;
-    if (!is_news || policy_.entry_for(finding.cause).action != Action::annotate) return;
-    for (const PolicyEntry* entry : policy_.hooks_for(finding.cause)) {
-      if (live_hooks_.contains(entry)) continue;
-      live_hooks_[entry] = loop_.after(live_hook_delay, [this, entry, finding] {
-        RunRecord so_far = run_;
-        so_far.outcome = Outcome::running;
-        so_far.attempts.push_back(
-            {.number = next_number(), .diagnosis = {finding, {}}, .corrections = spec_.corrections});
-        complete(*so_far.attempts.back().diagnosis.cause);
-        hooks_.start(*entry, json_report(so_far));
-        live_hooks_[entry].reset();
-      });
-    }
-  }
-
-  void run_hooks(const AttemptRecord& record) {
-    std::set<const PolicyEntry*> due;
-    if (const auto& cause = record.diagnosis.cause) {
-      for (const PolicyEntry* entry : policy_.hooks_for(cause->cause)) due.insert(entry);
-    }
-    for (const auto& [entry, timer] : std::exchange(live_hooks_, {})) {
-      if (timer) due.insert(entry);
-      if (!timer) due.erase(entry);
-    }
-    constexpr Seconds time_to_print = 2;
-    if (!due.empty()) loop_.run_until([&] { return console_.is_idle(); }, time_to_print);
-    for (const PolicyEntry* entry : due) hooks_.start(*entry, json_report(run_));
-    if (!context_.wait_out([&] { return hooks_.is_idle(); })) hooks_.cancel();
+  [[nodiscard]] std::string report_with(Finding finding) const {
+    RunRecord so_far = run_;
+    so_far.outcome = Outcome::running;
+    complete(finding);
+    so_far.attempts.push_back({.number = next_number(), .diagnosis = {finding, {}}, .corrections = spec_.corrections});
+    return json_report(so_far);
   }
 
   const Policy& policy_;
@@ -327,15 +294,13 @@ class RunLoop {
   EventLoop loop_;
   SignalInbox inbox_{loop_};
   Console console_{loop_.waker()};
-  HookRunner hooks_{loop_, console_};
   Team team_{policy_, loop_, inbox_, [this](const std::string& text) { note(text); }};
   RunContext context_;
+  HookSchedule hooks_{context_, [this](const Finding& finding) { return report_with(finding); }};
   Strings flags_;
   JobSpec first_spec_;
   JobSpec spec_;
   RunRecord run_;
-  /// An entry without a timer has run its hook in this attempt.
-  std::map<const PolicyEntry*, EventLoop::Subscription> live_hooks_;
   bool started_job_ = false;
   bool is_saved_ = false;
   bool is_repair_whole_ = true;

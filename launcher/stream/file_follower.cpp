@@ -13,7 +13,7 @@
 namespace gpurun {
 namespace {
 
-constexpr off_t follower_block_bytes = off_t{64} * 1024;
+constexpr off_t follower_block_bytes = off_t{32} * 1024;
 /// By then the main thread has started the detectors, which would otherwise inherit our low priority.
 constexpr int first_pause_ms = 60;
 constexpr int shortest_pause_ms = 10;

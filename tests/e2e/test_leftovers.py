@@ -9,9 +9,9 @@ from harness import torchrun, wait_until
 UPLOAD = "sh -c 'until [ -e go ]; do sleep 0.05; done; echo whole >upload' >/dev/null 2>&1"
 
 
-@pytest.mark.parametrize("detach", ["setsid", "nohup"])
+@pytest.mark.parametrize("detach", [f"setsid {UPLOAD}", f"nohup {UPLOAD}", f"{UPLOAD} >own.log 2>&1"], ids=["setsid", "nohup", "own log"])
 def test_detached_work_outlives_a_failure_and_is_named(box, detach):
-    result = box.run(f"{detach} {UPLOAD} & sleep 1000 & sleep 0.2; exit 3")
+    result = box.run(f"{detach} & sleep 1000 & sleep 0.2; exit 3")
     assert result.status == 3 and "left running" in result.messages and "(sleep)" not in result.messages
     box.write("go", "")
     wait_until(lambda: box.read("upload") and not box.survivors())

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 STARTED = time.monotonic()
 INHERITED_DEVICE_LIST = os.environ.get("CUDA_VISIBLE_DEVICES")
+# A script starts its background jobs like this.
+IN_BACKGROUND = _signal.getsignal(_signal.SIGQUIT) == _signal.SIG_IGN
 UNDER_NOHUP = _signal.getsignal(_signal.SIGHUP) == _signal.SIG_IGN
 # Rank, world size, local rank and local size, as Open MPI, MPICH and Slurm name them.
 LAUNCHER_VARIABLES = (

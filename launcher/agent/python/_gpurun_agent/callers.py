@@ -6,6 +6,7 @@ import os
 import sys
 
 _STANDARD_LIBRARY = (os.path.dirname(os.__file__) + "/", "<frozen")
+TRACKERS = frozenset("aim clearml comet_ml dvclive mlflow neptune sacred swanlab trackio wandb".split())
 # These only carry out what another has asked for.
 _CARRIERS = frozenset(
     "aiohttp anyio click filelock fsspec httpcore httpx psutil requests socks tenacity tqdm typer urllib3".split()
@@ -39,9 +40,10 @@ class Caller:
                 if not is_known and module.startswith(_OWN_BUSINESS) and not module.startswith(_JOB_RUNNERS):
                     self.library, is_known = "python", True
             elif package != __package__:
-                # A library that runs from a checkout, as PyTorch often does, is no user's code.
-                if package != "torch":
+                # These are libraries even where they run from a checkout.
+                if package != "torch" and package not in TRACKERS:
                     break
                 if not is_known:
                     self.library, is_known = package, True
+                self.is_import = self.is_import or frame.f_code.co_name == "<module>"
             frame = frame.f_back

@@ -7,13 +7,12 @@ import stat
 import sys
 
 from . import changes, programs
-from .callers import Caller
+from .callers import TRACKERS, Caller
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_TRACKERS = frozenset("aim clearml comet_ml dvclive mlflow neptune sacred swanlab trackio wandb".split())
 # These connect to meet other ranks, to probe a port, or to download. They run programs to ask about the machine.
 _FRAMEWORKS = frozenset(
     """accelerate bitsandbytes cpuinfo jax numpy triton datasets deepspeed diffusers evaluate hf_xet huggingface_hub lightning lightning_fabric nltk
@@ -73,7 +72,7 @@ def _is_scratch(path: str) -> bool:
 def _caller() -> Caller:
     """A tracker's first file, program or connection is the start of a run."""
     caller = Caller()
-    if caller.library in _TRACKERS and not caller.is_import:
+    if caller.library in TRACKERS and not caller.is_import:
         changes.note_change(f"started a tracked run, with {caller.library}")
     return caller
 

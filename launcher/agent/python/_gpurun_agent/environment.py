@@ -44,10 +44,11 @@ def _forget_working_folder() -> None:
 
 def _builds_on_path(words: list[str]) -> bool:
     """Whether a shell command, or a script that it names, would notice that PYTHONPATH is set."""
-    for word in words:
+    for before, word in zip(["sh", *words], words):
         if "PYTHONPATH" in word:
             return True
-        if not word.endswith(".py") and os.path.isfile(word) and os.path.getsize(word) < _LONGEST_SCRIPT:
+        may_be_script = before.endswith(("sh", "source", ".", ";", "&")) or word.endswith(".sh")
+        if may_be_script and os.path.isfile(word) and os.path.getsize(word) < _LONGEST_SCRIPT:
             with open(word, "rb") as file:
                 text = file.read()
             if b"PYTHONPATH" in text and b"\0" not in text:

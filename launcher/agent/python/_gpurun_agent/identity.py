@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import LAUNCHER_VARIABLES, STARTED, UNDER_NOHUP, channel
+from . import IN_BACKGROUND, LAUNCHER_VARIABLES, STARTED, UNDER_NOHUP, channel
 
 _TORCH_VARIABLES = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
 
@@ -78,6 +78,7 @@ def describe(uses_torch: bool) -> dict[str, object]:
         "restarts": os.environ.get("TORCHELASTIC_RESTART_COUNT"),
         "parent": os.getppid(),
         "launcher": os.environ.get("GPURUN_LAUNCHER"),
+        "background": 1 if IN_BACKGROUND else None,
         "nohup": 1 if UNDER_NOHUP else None,
         "started": f"{STARTED:.3f}",
         "rank": os.environ.get("RANK", mpi.get("RANK")),

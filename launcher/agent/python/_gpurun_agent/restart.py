@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _LONGEST_RECORD = 1_000_000
 _exit = sys.exit
-_holding = _thread.allocate_lock()
+_holding = _thread.RLock()
 _leaving: tuple[SystemExit, FrameType] | None = None
 
 
