@@ -10,7 +10,12 @@ import overhead
 import scaling
 import throughput
 
-GROUPS = {"overhead": overhead.measure, "throughput": throughput.measure, "files": files.measure, "scaling": scaling.measure}
+GROUPS = {
+    "overhead": overhead.measure,
+    "throughput": throughput.measure,
+    "files": files.measure,
+    "scaling": scaling.measure,
+}
 
 
 def main() -> None:

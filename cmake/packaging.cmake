@@ -10,7 +10,7 @@ foreach(pair man:man/man1/gpurun.1 bash:bash-completion/completions/gpurun zsh:z
 endforeach()
 add_custom_target(generated_files ALL DEPENDS ${generated})
 
-install(FILES LICENSE NOTICE README.md DESTINATION ${GPURUN_ROOT}/share/doc/gpurun)
+install(FILES LICENSE NOTICE README.md CHANGELOG.md DESTINATION ${GPURUN_ROOT}/share/doc/gpurun)
 install(DIRECTORY docs examples DESTINATION ${GPURUN_ROOT}/share/doc/gpurun USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE)
 

@@ -14,7 +14,8 @@ namespace {
 /// A path that starts with `@` is a name without a file, as /proc/net/unix spells it.
 Descriptor open_socket(const std::string& path, int flags, int (*attach)(int, const sockaddr*, socklen_t)) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  const std::size_t size = offsetof(sockaddr_un, sun_path) + path.copy(address.sun_path, sizeof address.sun_path - 1);
+  const std::size_t size =
+      offsetof(sockaddr_un, sun_path) + path.copy(address.sun_path, sizeof address.sun_path - 1);
   if (path.starts_with('@')) address.sun_path[0] = '\0';
   Descriptor endpoint(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
   if (endpoint &&
@@ -53,7 +54,8 @@ Descriptor connect_to_gpurun(pid_t pid) {
   }
   for (const auto& path : paths) {
     // Anyone can take a name.
-    if (Descriptor socket = open_socket(path, SOCK_NONBLOCK, connect); credentials_of(socket).uid == geteuid())
+    if (Descriptor socket = open_socket(path, SOCK_NONBLOCK, connect);
+        credentials_of(socket).uid == geteuid())
       return socket;
   }
   return {};

@@ -34,7 +34,8 @@ std::optional<Hold> read_hold(const Event& record) {
   }
   for (const auto& input : split(record.field("inputs"), ' ')) {
     const std::size_t colon = input.find(':');
-    hold.inputs[to_int(input.substr(0, colon)).value_or(-1)] = std::strtoull(input.c_str() + colon + 1, nullptr, 10);
+    hold.inputs[to_int(input.substr(0, colon)).value_or(-1)] =
+        std::strtoull(input.c_str() + colon + 1, nullptr, 10);
   }
   if (hold.spec.command.empty()) return std::nullopt;
   return hold;

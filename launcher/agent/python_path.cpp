@@ -18,8 +18,9 @@ constexpr std::size_t most_scripts = 32;
 bool is_name_letter(char c) { return is_alnum(c) || c == '_'; }
 
 bool is_condition(std::string_view before) {
-  return std::ranges::any_of(std::array{"[ ", "test ", "case ", "ifdef ", "ifndef ", "ifeq", "ifneq", "$?", "$(if "},
-                             [&](const char* sign) { return contains(before, sign); });
+  return std::ranges::any_of(
+      std::array{"[ ", "test ", "case ", "ifdef ", "ifndef ", "ifeq", "ifneq", "$?", "$(if "},
+      [&](const char* sign) { return contains(before, sign); });
 }
 
 void add_use(std::string_view before, std::string_view after, PythonPathUses& uses) {
@@ -32,8 +33,8 @@ void add_use(std::string_view before, std::string_view after, PythonPathUses& us
   } else if (is_condition(before) || trim(after).starts_with("?=") ||
              (has_braces && !after.starts_with('}') && !after.starts_with("-}"))) {
     uses.tests = true;
-  } else if ((before.ends_with('$') || has_braces || before.ends_with("$(")) && !contains(before, "PYTHONPATH:+") &&
-             !contains(before, "PYTHONPATH+")) {
+  } else if ((before.ends_with('$') || has_braces || before.ends_with("$(")) &&
+             !contains(before, "PYTHONPATH:+") && !contains(before, "PYTHONPATH+")) {
     const std::size_t left = before.find_last_not_of("${(\"");
     const std::size_t right = after.find_first_not_of("-})\"");
     uses.appends = uses.appends || (left != std::string_view::npos && before[left] == ':') ||
@@ -53,7 +54,12 @@ std::string read_script(const std::string& path) {
 /// The scripts that a script names. In `$HERE/env.sh`, the variable is taken for the script's own folder.
 Strings scripts_named_in(std::string text, const std::string& folder) {
   std::erase_if(text, [](char c) { return c == '"' || c == '\''; });
-  std::ranges::replace_if(text, [](char c) { return contains("\t\n;&|", {&c, 1}); }, ' ');
+  std::ranges::replace_if(
+      text,
+      [](char c) {
+        return contains("\t\n;&|", {&c, 1});
+      },
+      ' ');
   const Strings words = split(text, ' ');
   Strings paths;
   for (std::size_t i = 0; i < words.size(); ++i) {
@@ -91,7 +97,8 @@ PythonPathUses uses_in(const JobSpec& job) {
 void add_python_path_uses(std::string_view script, PythonPathUses& uses) {
   for (const std::string& whole : split(script, '\n')) {
     const std::string_view line = trim(whole).starts_with('#') ? std::string_view() : whole;
-    for (auto at = line.find(path_variable); at != std::string_view::npos; at = line.find(path_variable, at + 1)) {
+    for (auto at = line.find(path_variable); at != std::string_view::npos;
+         at = line.find(path_variable, at + 1)) {
       const std::string_view before = line.substr(0, at);
       const std::string_view after = line.substr(at + path_variable.size());
       if ((before.empty() || !is_name_letter(before.back())) && (after.empty() || !is_name_letter(after[0])))

@@ -15,7 +15,8 @@ pid_t choose_run(const Strings& words) {
   std::vector<ProcessInfo> runs;
   for (const pid_t pid : find_gpuruns()) {
     const auto process = read_process(pid);
-    if (process && (words.empty() || cat(pid) == words[0]) && connect_to_gpurun(pid)) runs.push_back(*process);
+    if (process && (words.empty() || cat(pid) == words[0]) && connect_to_gpurun(pid))
+      runs.push_back(*process);
   }
   if (runs.empty()) {
     throw UserError(words.empty() ? "you have no job running under gpurun on this host"
@@ -27,12 +28,13 @@ pid_t choose_run(const Strings& words) {
   for (const auto& run : runs) {
     // Below gpurun are its keeper and helpers, and then the job.
     const auto below = descendants_of(run.pid);
-    const auto job = std::ranges::find_if(below, [&](const ProcessInfo& one) { return one.parent != run.pid; });
+    const auto job =
+        std::ranges::find_if(below, [&](const ProcessInfo& one) { return one.parent != run.pid; });
     names.push_back(cat(run.pid, job == below.end() ? "" : cat(" (", plugin::program_name(job->pid), ")")));
   }
-  write_all(STDERR_FILENO,
-            MessageStyle::for_descriptor(STDERR_FILENO)
-                .line("note", "showing the newest of your jobs; name another by its pid: " + join(names, ", ")));
+  write_all(STDERR_FILENO, MessageStyle::for_descriptor(STDERR_FILENO)
+                               .line("note", "showing the newest of your jobs; name another by its pid: " +
+                                                 join(names, ", ")));
   return runs[0].pid;
 }
 

@@ -70,7 +70,8 @@ void forward_by_srun(JobSpec& job, const Strings& names) {
 }  // namespace
 
 bool forwards_variable(const JobSpec& job, const std::string& name) {
-  return describe_launch(job).may_be_remote() && std::ranges::any_of(job.command, [&](const std::string& word) {
+  return describe_launch(job).may_be_remote() &&
+         std::ranges::any_of(job.command, [&](const std::string& word) {
            return std::ranges::count(split(replace_all(word, "--export=", ""), ','), name) > 0;
          });
 }

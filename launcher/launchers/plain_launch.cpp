@@ -13,14 +13,16 @@ namespace {
 
 bool only_wraps(std::string_view name) {
   constexpr auto wrappers = std::to_array<std::string_view>(
-      {"exec",   "env",    "nice",       "ionice", "nohup",   "setsid", "time",      "timeout",     "numactl",
-       "taskset", "chrt",  "prlimit",    "stdbuf", "tini",    "srun",   "orterun",   "prterun",     "uv",
-       "conda",  "mamba",  "micromamba", "pixi",   "poetry",  "pdm",    "apptainer", "singularity", "unshare"});
+      {"exec",    "env",     "nice",    "ionice",    "nohup",       "setsid", "time",
+       "timeout", "numactl", "taskset", "chrt",      "prlimit",     "stdbuf", "tini",
+       "srun",    "orterun", "prterun", "uv",        "conda",       "mamba",  "micromamba",
+       "pixi",    "poetry",  "pdm",     "apptainer", "singularity", "unshare"});
   return std::ranges::count(wrappers, name) > 0 || name.starts_with("mpirun") || name.starts_with("mpiexec");
 }
 
 bool is_python(std::string_view name) {
-  constexpr auto names = std::to_array<std::string_view>({"python", "python3", "torchrun", "accelerate", "deepspeed"});
+  constexpr auto names =
+      std::to_array<std::string_view>({"python", "python3", "torchrun", "accelerate", "deepspeed"});
   return std::ranges::count(names, name) > 0 || name.starts_with("python3.") || name.ends_with(".py");
 }
 
@@ -35,7 +37,8 @@ std::optional<std::string> head_of_program(const std::string& word) {
   const std::string path = contains(word, "/") ? word : program_on_path(word);
   struct stat status {};
   const bool is_image = word.ends_with(".sif") || word.ends_with(".simg") || word.ends_with(".img");
-  if (is_image || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || (status.st_mode & S_IXUSR) == 0)
+  if (is_image || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
+      (status.st_mode & S_IXUSR) == 0)
     return std::nullopt;
   const std::string head = read_file(path, 256).value_or("");
   return head.substr(0, head.find('\n'));
@@ -46,7 +49,8 @@ bool is_simple_launch(const std::string& shell_text) {
   if (text.find_first_of(";&|`(\n") != std::string::npos || contains(text, "<<")) return false;
   std::erase_if(text, [](char c) { return c == '"' || c == '\''; });
   Strings words = split(text, ' ');
-  words.erase(words.begin(), std::ranges::find_if(words, [](const auto& word) { return !contains(word, "="); }));
+  words.erase(words.begin(),
+              std::ranges::find_if(words, [](const auto& word) { return !contains(word, "="); }));
   return is_plain_launch(words);
 }
 

@@ -19,7 +19,8 @@ std::string why_not_startup(const StartupEvidence& evidence, const std::string& 
     return "the ranks had met more than 3 minutes before";
   if (is_launch_cause(cause)) return {};
   const Seconds began = std::max(evidence.agent_since.value_or(0), evidence.last_stage_started);
-  if (!evidence.ranks_called && time - began > startup_window) return "the job had run for more than 3 minutes";
+  if (!evidence.ranks_called && time - began > startup_window)
+    return "the job had run for more than 3 minutes";
   return {};
 }
 

@@ -85,9 +85,9 @@ DescriptorGuard::~DescriptorGuard() {
 std::string DescriptorGuard::drained() const {
   for (const Stream& stream : streams_) {
     // Where reads can't be seen, a writer that has finished since may have sent something.
-    const bool was_read =
-        bytes_waiting(stream.fd) < stream.waiting_bytes ||
-        (stream.uses ? wait_readable(stream.uses.get(), 0) : !stream.peer_had_left && peer_has_left(stream.fd));
+    const bool was_read = bytes_waiting(stream.fd) < stream.waiting_bytes ||
+                          (stream.uses ? wait_readable(stream.uses.get(), 0)
+                                       : !stream.peer_had_left && peer_has_left(stream.fd));
     if (stream.is_input && was_read)
       return cat("the job read from ", name_of_descriptor(stream.fd), ", which can't be rewound");
   }
@@ -95,9 +95,7 @@ std::string DescriptorGuard::drained() const {
 }
 
 std::string DescriptorGuard::written() const {
-  const auto is_output = [](int fd) {
-    return is_own_output(cat("/proc/self/fd/", fd));
-  };
+  const auto is_output = [](int fd) { return is_own_output(cat("/proc/self/fd/", fd)); };
   for (const File& file : files_) {
     if (has_grown(file.fd, file.size) && !is_output(file.fd))
       return "the job wrote to " + name_of_descriptor(file.fd);

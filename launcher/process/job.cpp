@@ -20,7 +20,8 @@ Job::Job(EventLoop& loop, SignalInbox& inbox, const SpawnRequest& request, const
   // Not through the loop, whose other callbacks belong to objects that are still being built.
   while (pid_ < 0 && start_error_ == 0 && !keeper_lost_) {
     constexpr int patience_ms = 100;
-    if (!wait_readable(keeper_.link(), patience_ms)) inbox_.collect();  // Someone may have stopped the keeper.
+    if (!wait_readable(keeper_.link(), patience_ms))
+      inbox_.collect();  // Someone may have stopped the keeper.
     read_reports();
   }
   if (pid_ < 0 && start_error_ == 0) {

@@ -51,7 +51,8 @@ void JobEnding::sweep() {
     }
   }
   // Without /proc the first process is all that we know.
-  if (processes.empty() && terms_.is_whole_job && !job_.status() && (killing_since_ || told_.insert(job_.pid()).second)) {
+  if (processes.empty() && terms_.is_whole_job && !job_.status() &&
+      (killing_since_ || told_.insert(job_.pid()).second)) {
     kill(job_.pid(), killing_since_ ? SIGKILL : SIGTERM);
   }
   if (is_done_ && (job_.status() || !terms_.is_whole_job)) return;

@@ -72,8 +72,8 @@ void JobOutput::add(std::vector<int> streams, const std::string& name, const Obs
   fstat(destination, &status);
   if (!S_ISREG(status.st_mode)) {
     // Any other device goes to the job itself. What it sends to /dev/null may be all that says why it failed.
-    const bool is_relayed = S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(destination) == 1 ||
-                            is_file_at(destination, "/dev/null");
+    const bool is_relayed = S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) ||
+                            isatty(destination) == 1 || is_file_at(destination, "/dev/null");
     if (is_relayed) add_channel(std::move(streams), make_observer(name, true), wake);
     return;
   }
@@ -110,7 +110,8 @@ void JobOutput::add_channel(std::vector<int> streams, const Relay::Observer& obs
     if (mirror) mirror->update();
     wake();
   };
-  channel.relay = std::make_unique<Relay>(channel.ends.ours.get(), destination, observe, on_done, std::move(writer));
+  channel.relay =
+      std::make_unique<Relay>(channel.ends.ours.get(), destination, observe, on_done, std::move(writer));
   channels_.push_back(std::move(channel));
 }
 
@@ -135,7 +136,8 @@ bool JobOutput::resize() {
 
 bool JobOutput::has_caught_up() const {
   return std::ranges::all_of(files_, [](const File& file) { return file.follower->has_caught_up(); }) &&
-         std::ranges::all_of(channels_, [](const Channel& channel) { return channel.relay->has_caught_up(); });
+         std::ranges::all_of(channels_,
+                             [](const Channel& channel) { return channel.relay->has_caught_up(); });
 }
 
 void JobOutput::finish(bool failed) {
@@ -168,7 +170,8 @@ int JobOutput::write_error() const {
 }
 
 bool JobOutput::stderr_is_mid_line() const {
-  if (!files_.empty() && files_.back().stream == STDERR_FILENO) return files_.back().follower->stopped_mid_line();
+  if (!files_.empty() && files_.back().stream == STDERR_FILENO)
+    return files_.back().follower->stopped_mid_line();
   return !channels_.empty() && channels_.back().streams.back() == STDERR_FILENO &&
          channels_.back().relay->stopped_mid_line();
 }

@@ -63,8 +63,8 @@ class JobOutput {
   };
   void add(std::vector<int> streams, const std::string& name, const ObserverFactory& make_observer,
            const std::function<void()>& wake);
-  void add_channel(std::vector<int> streams, const Relay::Observer& observer, const std::function<void()>& wake,
-                   Relay::Writer writer = {});
+  void add_channel(std::vector<int> streams, const Relay::Observer& observer,
+                   const std::function<void()>& wake, Relay::Writer writer = {});
 
   std::list<Channel> channels_;
   std::vector<File> files_;

@@ -22,7 +22,8 @@ std::string launchers_mark(const std::map<std::string, std::string>& env) {
 
 bool has_own_log(pid_t pid, const std::string& job_output) {
   std::error_code gone;
-  return process_link(pid, "fd/1") != job_output && std::filesystem::is_regular_file(cat("/proc/", pid, "/fd/1"), gone);
+  return process_link(pid, "fd/1") != job_output &&
+         std::filesystem::is_regular_file(cat("/proc/", pid, "/fd/1"), gone);
 }
 
 }  // namespace
@@ -51,10 +52,12 @@ bool Leftovers::is_in_a_ranks_session(const ProcessInfo& process) const {
 bool Leftovers::is_detached(const ProcessInfo& process) const {
   if (process.ignores(SIGHUP) || known_.nohuped.contains(process.pid)) {
     // Under `nohup gpurun` every process ignores it, and only its own output shows a purpose.
-    if (!InheritedState::get().ignored(SIGHUP) || process_link(process.pid, "fd/1") != job_output_) return true;
+    if (!InheritedState::get().ignored(SIGHUP) || process_link(process.pid, "fd/1") != job_output_)
+      return true;
   }
   if (!sessions_to_end_.contains(process.session) && !is_in_a_ranks_session(process)) return true;
-  if (known_.spares_background && !InheritedState::get().ignored(SIGQUIT) && has_own_log(process.pid, job_output_)) {
+  if (known_.spares_background && !InheritedState::get().ignored(SIGQUIT) &&
+      has_own_log(process.pid, job_output_)) {
     const auto known = known_.background.find(process.pid);
     if (known == known_.background.end() ? process.ignores(SIGQUIT) : known->second) return true;
   }

@@ -61,7 +61,8 @@ void KeyForwarder::run() {
     if (!wait_readable(keyboard.get(), patience_ms)) continue;
     char key = 0;
     // In the background, a read would stop the whole job.
-    if (tcgetpgrp(real_) == getpgrp() && has_waiting_reader(stand_in_.get()) && read(keyboard.get(), &key, 1) == 1)
+    if (tcgetpgrp(real_) == getpgrp() && has_waiting_reader(stand_in_.get()) &&
+        read(keyboard.get(), &key, 1) == 1)
       write_all(stand_in_.get(), {&key, 1});
     poll(nullptr, 0, 2);
   }

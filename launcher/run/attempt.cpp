@@ -47,11 +47,12 @@ Attempt::Attempt(const RunContext& context, const JobSpec& spec, Environment unc
 }
 
 Additions Attempt::additions(int number) const {
-  return {.attempt = number,
-          .agent_socket = channel_.is_open() && !policy_.no_agent ? AgentChannel::path_in(scratch_.path()) : "",
-          .change_log = changes_.folder(),
-          .runs_script = runs_script_,
-          .uncorrected = uncorrected_};
+  return {
+      .attempt = number,
+      .agent_socket = channel_.is_open() && !policy_.no_agent ? AgentChannel::path_in(scratch_.path()) : "",
+      .change_log = changes_.folder(),
+      .runs_script = runs_script_,
+      .uncorrected = uncorrected_};
 }
 
 SpawnRequest Attempt::job_request() const {
@@ -88,7 +89,8 @@ std::optional<AttemptResult> Attempt::supervise() {
     const bool is_ending = endings_.is_ending_job() || context_.inbox.stop_signal() != 0;
     std::string obstacle = is_ending ? "" : launchers_.obstacle();
     if (!is_ending && obstacle.empty()) return examine_launcher();
-    if (launcher_obstacle_.empty() || !launchers_.is_one_of_a_group()) launcher_obstacle_ = std::move(obstacle);
+    if (launcher_obstacle_.empty() || !launchers_.is_one_of_a_group())
+      launcher_obstacle_ = std::move(obstacle);
     release_launcher();
   }
 }
@@ -98,8 +100,8 @@ bool Attempt::clear_launcher() {
   return launcher_obstacle_.empty() && !job_.status();
 }
 
-void Attempt::restart_launcher(const std::vector<Correction>& added, const Budget& budget, const JobSpec& spec,
-                               int number) {
+void Attempt::restart_launcher(const std::vector<Correction>& added, const Budget& budget,
+                               const JobSpec& spec, int number) {
   const std::set<pid_t> members = launchers_.members();
   if (postponed_ && overlap(postponed_->launchers, members)) postponed_.reset();
   if (ended_group_ && !overlap(ended_group_->launchers, members)) announce_ended_group();
@@ -123,7 +125,8 @@ void Attempt::release_launcher() {
 
 void Attempt::wait_for_output() {
   const Seconds deadline = monotonic_now() + 2;
-  while (!output_.has_caught_up() && monotonic_now() < deadline) context_.loop.run_until([] { return false; }, 0.002);
+  while (!output_.has_caught_up() && monotonic_now() < deadline)
+    context_.loop.run_until([] { return false; }, 0.002);
 }
 
 void Attempt::note(const std::string& message) {
@@ -169,8 +172,8 @@ void Attempt::heed_stop() {
 void Attempt::heed_team() {
   if (auto proof = context_.team.take_proof(); proof && !seen_->ranks().ranks_have_met())
     seen_->detection()->add_finding(std::move(*proof));
-  if (start_error() == 0 && !job_.status() && !endings_.is_ending_job() && !postponed_ && !launchers_.is_holding() &&
-      context_.inbox.stop_signal() == 0 && seen_->is_stranded())
+  if (start_error() == 0 && !job_.status() && !endings_.is_ending_job() && !postponed_ &&
+      !launchers_.is_holding() && context_.inbox.stop_signal() == 0 && seen_->is_stranded())
     kill_for(std::nullopt);
 }
 

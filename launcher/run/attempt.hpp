@@ -28,7 +28,8 @@ class Attempt {
   /// Ends what the held launcher started. Returns whether it may start again.
   bool clear_launcher();
   /// `spec` is the job's, with the corrections in it.
-  void restart_launcher(const std::vector<Correction>& added, const Budget& budget, const JobSpec& spec, int number);
+  void restart_launcher(const std::vector<Correction>& added, const Budget& budget, const JobSpec& spec,
+                        int number);
   void release_launcher();
   /// A launcher that was started again has failed for good, whatever the script made of that.
   [[nodiscard]] bool has_unrepaired_launcher() const { return has_unrepaired_launcher_; }

@@ -21,8 +21,8 @@ AttemptResult Attempt::finish() {
   end_.first_process = started ? job_.pid() : 0;
   end_.wait_status = job_.status().value_or(0);
   end_.time = seen_->now();
-  if (ended_group_ && end_.wait_status != 0 && !endings_.is_ending_job() && context_.inbox.stop_signal() == 0 &&
-      end_.time < ended_group_->time + longest_aftermath &&
+  if (ended_group_ && end_.wait_status != 0 && !endings_.is_ending_job() &&
+      context_.inbox.stop_signal() == 0 && end_.time < ended_group_->time + longest_aftermath &&
       !seen_->ranks().has_other_ranks(ended_group_->pids, ended_group_->time)) {
     end_.kill_reason = std::exchange(ended_group_, std::nullopt)->proof;
   }
@@ -75,7 +75,8 @@ AttemptResult Attempt::examine_launcher() {
     for (const Event& record : launchers_.records().of(members)) apart->on_record(record);
   }
   Observation& seen = apart ? *apart : *seen_;
-  Observation::End end{.first_process = held.pid, .wait_status = W_EXITCODE(held.status, 0), .time = seen.now()};
+  Observation::End end{
+      .first_process = held.pid, .wait_status = W_EXITCODE(held.status, 0), .time = seen.now()};
   if (ended_group_ && overlap(ended_group_->launchers, members)) end.kill_reason = ended_group_->proof;
   if (postponed_ && overlap(postponed_->launchers, members)) {
     end.kill_reason = postponed_->reason;
@@ -94,12 +95,14 @@ AttemptResult Attempt::examine_launcher() {
   const bool is_part = describe_launch(held.spec).is_part_of_job || seen.is_part_of_job(end);
   result.facts.why_others_stay.clear();
   if (is_part && !launchers_.is_one_of_a_group() && !result.is_bound && policy_.members != 1)
-    launcher_obstacle_ = result.facts.why_others_stay = "the launcher's ranks have others that would not follow";
+    launcher_obstacle_ = result.facts.why_others_stay =
+        "the launcher's ranks have others that would not follow";
   return result;
 }
 
 void Attempt::add_job_facts(AttemptResult& result, const Changes& changes) const {
-  result.facts.drained = changes.drained.empty() ? context_.descriptors.drained() : "the job " + changes.drained;
+  result.facts.drained =
+      changes.drained.empty() ? context_.descriptors.drained() : "the job " + changes.drained;
   // From other hosts, no record comes but this.
   if (changes.has_trained) result.why_not_at_start = result.facts.why_not_startup = "training had begun";
   result.facts.reader_left = output_.reader_left();
@@ -117,12 +120,14 @@ std::string Attempt::what_changed(const Changes& changes, const std::string& cau
       return {};
   }
   if (runs_script_ && !launcher_obstacle_.empty()) return launcher_obstacle_;
-  if (runs_script_ && changes.is_watched && changes.first.empty()) return "the script's other lines would run twice";
+  if (runs_script_ && changes.is_watched && changes.first.empty())
+    return "the script's other lines would run twice";
   if (std::string reason = why_changed(changes, cause); !reason.empty()) return reason;
   const bool numbers_ranks = launch.launcher == Launcher::srun || launch.launcher == Launcher::mpirun;
   if (numbers_ranks && std::ssize(changes.ranks) < std::max(changes.world, 1)) {
-    return cat("only ", changes.ranks.size(), " of the ", changes.world,
-               " ranks had the Python agent and your state folder, so gpurun can't know what the others changed");
+    return cat(
+        "only ", changes.ranks.size(), " of the ", changes.world,
+        " ranks had the Python agent and your state folder, so gpurun can't know what the others changed");
   }
   return context_.descriptors.written();
 }

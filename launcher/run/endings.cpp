@@ -14,7 +14,8 @@ constexpr std::size_t most_named = 5;
 
 void Endings::end_group(const std::set<pid_t>& pids, Seconds grace) {
   groups_.remove_if([](const JobEnding& group) { return group.is_done(); });
-  const auto targets = [this, members = pids, leftovers = Leftovers({.doomed = pids}, job_stdout_)]() mutable {
+  const auto targets = [this, members = pids,
+                        leftovers = Leftovers({.doomed = pids}, job_stdout_)]() mutable {
     std::vector<ProcessInfo> found;
     for (const ProcessInfo& process : members.empty() ? found : job_.processes()) {
       if (members.contains(process.pid) || members.contains(process.parent)) found.push_back(process);
@@ -33,11 +34,13 @@ void Endings::end_job(const JobEnding::Terms& terms, Leftovers::Knowledge known)
   known.stop_signal = context_.inbox.stop_signal();
   // Only where the job failed by itself, and can't be started again beside what it left.
   const Policy& policy = context_.policy;
-  known.spares_background = job_.status() && known.stop_signal == 0 && !policy.restartable && !policy.allows_rerun() &&
+  known.spares_background = job_.status() && known.stop_signal == 0 && !policy.restartable &&
+                            !policy.allows_rerun() &&
                             std::ranges::count(policy.entries, Action::retry, &PolicyEntry::action) == 0;
   known.spares_nothing = policy.end_leftovers;
   Leftovers& leftovers = leftovers_.emplace(std::move(known), job_stdout_);
-  ending_.emplace(context_.loop, job_, terms, [this, &leftovers] { return leftovers.to_end(job_.processes()); });
+  ending_.emplace(context_.loop, job_, terms,
+                  [this, &leftovers] { return leftovers.to_end(job_.processes()); });
 }
 
 bool Endings::end_what_is_left(bool succeeded, const std::function<Leftovers::Knowledge()>& known) {

@@ -31,12 +31,13 @@ void HookRunner::start(const PolicyEntry& entry, const std::string& report) {
   lseek(input.get(), 0, SEEK_SET);
   const std::string name = entry.origin.to_string();
   try {
-    running_.push_back({name, entry.run[0],
-                        Keeper::start({.command = entry.run,
-                                       .env = current_environment(),
-                                       .kinship = Kinship::hook,
-                                       .descriptors = {{input.get(), STDIN_FILENO}, {STDERR_FILENO, STDOUT_FILENO}}},
-                                      "")});
+    running_.push_back(
+        {name, entry.run[0],
+         Keeper::start({.command = entry.run,
+                        .env = current_environment(),
+                        .kinship = Kinship::hook,
+                        .descriptors = {{input.get(), STDIN_FILENO}, {STDERR_FILENO, STDOUT_FILENO}}},
+                       "")});
   } catch (const std::system_error& error) {
     return warn(name, cat("could not run ", entry.run[0], ": ", error.what()));
   }
@@ -52,7 +53,8 @@ void HookRunner::read_reports(std::list<Hook>::iterator hook) {
   using Kind = Keeper::Report::Kind;
   while (const auto report = hook->keeper.receive()) {
     if (report->kind == Kind::not_started)
-      warn(hook->name, cat("could not run ", hook->program, ": ", why_cannot_run(hook->program, report->value)));
+      warn(hook->name,
+           cat("could not run ", hook->program, ": ", why_cannot_run(hook->program, report->value)));
     if (report->kind == Kind::exited && report->value != 0)
       warn(hook->name, cat("exited with status ", shell_status(report->value)));
     if (report->kind == Kind::not_started || report->kind == Kind::exited || report->kind == Kind::lost) {

@@ -12,7 +12,8 @@ constexpr std::size_t most_records = 10'000;
 
 void LauncherRecords::add(const Event& record) {
   const pid_t pid = record.pid.value_or(0);
-  if (const int launcher = to_int(record.field("launcher")).value_or(0); record.text == "hello" && launcher > 0) {
+  if (const int launcher = to_int(record.field("launcher")).value_or(0);
+      record.text == "hello" && launcher > 0) {
     launcher_of_[pid] = launcher;
     seen_.insert(launcher);
   }
@@ -20,7 +21,8 @@ void LauncherRecords::add(const Event& record) {
   if (known == launcher_of_.end() || record.text == "sample" || record.text == "dump") return;
   // Data loaders start new workers for every epoch.
   if (records_.size() >= most_records && record.text == "gone")
-    std::erase_if(records_, [&](const auto& kept) { return !launcher_of_.contains(kept.second.pid.value_or(0)); });
+    std::erase_if(records_,
+                  [&](const auto& kept) { return !launcher_of_.contains(kept.second.pid.value_or(0)); });
   records_.emplace_back(known->second, record);
   if (record.text == "gone") launcher_of_.erase(known);
 }

@@ -37,8 +37,8 @@ Observation::Observation(const RunContext& context, const JobSpec& spec, int num
       spec_(spec),
       launch_(describe_launch(spec)),
       detection_(std::make_shared<Detection>(
-          context.catalog,
-          Detection::Setup{plugin_facts(context.policy, spec, launch_, number), spec.env, context.loop.waker()})),
+          context.catalog, Detection::Setup{plugin_facts(context.policy, spec, launch_, number), spec.env,
+                                            context.loop.waker()})),
       ranks_(*detection_, launch_),
       stranding_(context.policy, context.loop, context.team, launch_, ranks_),
       side_logs_(*detection_, ranks_, scratch_folder, launch_.log_folder) {}
@@ -83,7 +83,8 @@ void Observation::diagnose(const End& end, AttemptResult& result) {
   result.record.diagnosis = detection_->conclude(failed, [&](std::vector<Finding>& findings) {
     for (Finding& finding : findings) {
       has_heard_of_a_rank_ = has_heard_of_a_rank_ || finding.rank;
-      if (!ended_proofs_.contains(finding.order) || (end.kill_reason && end.kill_reason->order == finding.order))
+      if (!ended_proofs_.contains(finding.order) ||
+          (end.kill_reason && end.kill_reason->order == finding.order))
         continue;
       finding.urgency = Urgency::none;
       finding.fatal = true;

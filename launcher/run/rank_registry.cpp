@@ -155,7 +155,8 @@ Leftovers::Knowledge RankRegistry::knowledge() const {
 std::set<pid_t> RankRegistry::with_launchers(const std::vector<pid_t>& ranks) const {
   std::set<pid_t> pids(ranks.begin(), ranks.end());
   for (const pid_t pid : ranks) {
-    const auto parent = processes_.contains(pid) ? processes_.find(processes_.at(pid).parent) : processes_.end();
+    const auto parent =
+        processes_.contains(pid) ? processes_.find(processes_.at(pid).parent) : processes_.end();
     if (parent != processes_.end() && parent->second.is_launcher) pids.insert(parent->first);
   }
   return pids;

@@ -27,14 +27,9 @@ class RunLoop {
   RunLoop(const Policy& policy, DetectorCatalog& catalog, const JobSpec& job, Strings flags,
           const std::optional<Membership>& membership)
       : policy_(policy),
-        context_{policy,
-                 catalog,
-                 loop_,
-                 inbox_,
-                 console_,
-                 team_,
-                 descriptors_,
-                 [this](const Finding& finding) { hooks_.on_finding(finding); }},
+        context_{
+            policy,   catalog, loop_,        inbox_,
+            console_, team_,   descriptors_, [this](const Finding& finding) { hooks_.on_finding(finding); }},
         flags_(std::move(flags)),
         first_spec_(job),
         spec_(with_presets(policy, job)),
@@ -141,7 +136,8 @@ class RunLoop {
       // Any other retry is one of the whole command, and must wait for its end.
       const PolicyEntry& entry = policy_.entry_for(result.record.diagnosis.cause->cause);
       const bool fits = !decision.added.empty() && entry.env.empty() && entry.args.empty() &&
-                        result.facts.changed.empty() && !policy_.observe && launchers.can_take(decision.added);
+                        result.facts.changed.empty() && !policy_.observe &&
+                        launchers.can_take(decision.added);
       return fits || !decision.retry ? decision : Decision{.reason = "its script would have to run again"};
     };
     Decision decision = decide_in_place();
@@ -161,7 +157,9 @@ class RunLoop {
     put_on_record(result, decision, true);
     if (!wait_for_turn(decision)) return false;
     for (const Correction& correction : decision.added) {
-      const auto is_alike = [&](const Correction& c) { return c.id == correction.id && c.from == correction.from; };
+      const auto is_alike = [&](const Correction& c) {
+        return c.id == correction.id && c.from == correction.from;
+      };
       if (std::ranges::none_of(spec_.corrections, is_alike))
         spec_ = with_correction(spec_, correction, true).value_or(spec_);
     }
@@ -192,7 +190,8 @@ class RunLoop {
     mid_line_ = result.mid_line;
     AttemptRecord& record = run_.attempts.emplace_back(std::move(result.record));
     record_outcome(result, record);
-    if (record.diagnosis.cause) record.action = describe_action(policy_, decision, run_.budget, result.killed);
+    if (record.diagnosis.cause)
+      record.action = describe_action(policy_, decision, run_.budget, result.killed);
     if (decision.retry && !policy_.observe) ++run_.budget.granted[decision.entry];
     if (run_.outcome == Outcome::repaired) run_.next_time = corrected_command(flags_, first_spec_, spec_);
     announce(record, decision, result);
@@ -230,13 +229,13 @@ class RunLoop {
     if (result.start_error != 0) {
       const bool missing = result.start_error == ENOENT || result.start_error == ENOTDIR;
       record.exit_code = missing ? exit_status::not_found : exit_status::not_executable;
-      say(console_.style().line(
-          "error", cat("cannot run ", spec_.command[0], ": ", why_cannot_run(spec_.command[0], result.start_error))));
+      say(console_.style().line("error", cat("cannot run ", spec_.command[0], ": ",
+                                             why_cannot_run(spec_.command[0], result.start_error))));
     }
     run_.exit_code = record.exit_code;
-    run_.outcome = record.exit_code != 0      ? Outcome::failed
+    run_.outcome = record.exit_code != 0                          ? Outcome::failed
                    : run_.attempts.size() > 1 && is_repair_whole_ ? Outcome::repaired
-                                              : Outcome::succeeded;
+                                                                  : Outcome::succeeded;
     if (inbox_.got_sigterm() || (inbox_.stop_signal() != 0 && !result.outlived_stop) ||
         (record.diagnosis.cause && record.diagnosis.cause->cause == "scheduler.stopped"))
       run_.outcome = Outcome::interrupted;
@@ -267,8 +266,8 @@ class RunLoop {
     if (const std::string& absence = result.facts.why_others_stay;
         team_.membership() && !absence.empty() && !contains(record.action, absence))
       cause.notes.push_back(absence);
-    say(console_.style().finding(
-        cause, {.attempt = record.number, .action = record.action, .offers = offers}));
+    say(console_.style().finding(cause,
+                                 {.attempt = record.number, .action = record.action, .offers = offers}));
   }
 
   /// False if a stop comes first.
@@ -285,7 +284,8 @@ class RunLoop {
     RunRecord so_far = run_;
     so_far.outcome = Outcome::running;
     complete(finding);
-    so_far.attempts.push_back({.number = next_number(), .diagnosis = {finding, {}}, .corrections = spec_.corrections});
+    so_far.attempts.push_back(
+        {.number = next_number(), .diagnosis = {finding, {}}, .corrections = spec_.corrections});
     return json_report(so_far);
   }
 

@@ -32,8 +32,8 @@ std::string why_changed(const Changes& changes, const std::string& cause) {
   return {};
 }
 
-ScriptLaunchers::ScriptLaunchers(const RunContext& context, const JobSpec& spec, Job& job, AgentChannel& channel,
-                                 const ChangeLog& changes)
+ScriptLaunchers::ScriptLaunchers(const RunContext& context, const JobSpec& spec, Job& job,
+                                 AgentChannel& channel, const ChangeLog& changes)
     : context_(context), spec_(spec), job_(job), channel_(channel), changes_(changes) {}
 
 void ScriptLaunchers::on_record(const Event& record) {
@@ -62,12 +62,15 @@ std::optional<ScriptLaunchers::Group> ScriptLaunchers::group_of(const Environmen
   }
   if (is_new("MPI_LOCALNRANKS"))
     return Group{cat(parent), count("PMI_SIZE"), count("MPI_LOCALNRANKS") == count("PMI_SIZE")};
-  if (!env.contains("SLURM_STEP_ID") || (!is_new("SLURM_STEP_ID") && !is_new("SLURM_JOB_ID"))) return std::nullopt;
+  if (!env.contains("SLURM_STEP_ID") || (!is_new("SLURM_STEP_ID") && !is_new("SLURM_JOB_ID")))
+    return std::nullopt;
   return Group{cat(rank.variable("SLURM_JOB_ID"), ".", rank.variable("SLURM_STEP_ID")),
                count("SLURM_STEP_NUM_TASKS"), count("SLURM_STEP_NUM_NODES") == 1};
 }
 
-bool ScriptLaunchers::is_one_of_a_group() const { return group_of(held().spec.env, held().parent).has_value(); }
+bool ScriptLaunchers::is_one_of_a_group() const {
+  return group_of(held().spec.env, held().parent).has_value();
+}
 
 std::set<pid_t> ScriptLaunchers::members() const {
   std::set<pid_t> pids{held().pid};
@@ -91,7 +94,9 @@ std::string ScriptLaunchers::input_obstacle(const Hold& hold) const {
     if (contains(read_file(cat("/proc/", hold.pid, "/maps"), 16U << 20U).value_or(""), "/libmpi"))
       return "a rank that has loaded MPI can't be started twice";
     // Their own pipes are mpirun's or srun's, and their input is what that was given.
-    std::erase_if(inputs, [&](const auto& input) { return !contains(join(hold.spec.command, " "), cat("/fd/", input.first)); });
+    std::erase_if(inputs, [&](const auto& input) {
+      return !contains(join(hold.spec.command, " "), cat("/fd/", input.first));
+    });
     for (const ProcessInfo& process : job_.processes()) {
       struct stat input {};
       if (is_rank_launcher(process) && stat(cat("/proc/", process.pid, "/fd/0").c_str(), &input) == 0 &&
@@ -140,7 +145,8 @@ bool ScriptLaunchers::gather() {
   std::set<pid_t> asked;
   for (std::size_t most = 0; group;) {
     const std::set<pid_t> launchers = members();
-    const auto holding = std::ranges::count_if(holds_, [&](const Hold& one) { return launchers.contains(one.pid); });
+    const auto holding =
+        std::ranges::count_if(holds_, [&](const Hold& one) { return launchers.contains(one.pid); });
     if (holding == group->size) break;
     const bool one_has_gone = launchers.size() < std::exchange(most, launchers.size());
     if (one_has_gone || monotonic_now() > deadline || job_.status() || context_.inbox.stop_signal() != 0)
@@ -164,7 +170,8 @@ std::vector<ProcessInfo> ScriptLaunchers::started_by(const std::set<pid_t>& laun
   }
   std::erase_if(candidates, [&](const ProcessInfo& process) {
     if (launchers.contains(process.pid)) return true;
-    if (launchers.contains(to_int(initial_environment(process.pid)["GPURUN_LAUNCHER"]).value_or(0))) return false;
+    if (launchers.contains(to_int(initial_environment(process.pid)["GPURUN_LAUNCHER"]).value_or(0)))
+      return false;
     return !process.is_fork || !launchers.contains(process.parent) ||
            process_link(process.pid, "exe") != process_link(process.parent, "exe");
   });
@@ -174,13 +181,15 @@ std::vector<ProcessInfo> ScriptLaunchers::started_by(const std::set<pid_t>& laun
 std::string ScriptLaunchers::clear() {
   if (!gather()) return "not all of the launcher's ranks could be started again";
   const std::set<pid_t> launchers = members();
-  const JobEnding ending(context_.loop, job_, {.grace = restart_grace, .is_whole_job = false}, [&] { return started_by(launchers); });
+  const JobEnding ending(context_.loop, job_, {.grace = restart_grace, .is_whole_job = false},
+                         [&] { return started_by(launchers); });
   context_.loop.run_until([&] { return ending.is_done() || ending.gave_up(); });
   channel_.drain();
   return ending.is_done() ? obstacle() : "some of the launcher's processes could not be ended";
 }
 
-void ScriptLaunchers::restart(const std::vector<Correction>& added, const Budget& budget, Additions additions) {
+void ScriptLaunchers::restart(const std::vector<Correction>& added, const Budget& budget,
+                              Additions additions) {
   const std::set<pid_t> launchers = members();
   for (const Hold& hold : holds_) {
     if (!launchers.contains(hold.pid)) continue;

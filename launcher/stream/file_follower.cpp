@@ -37,7 +37,8 @@ class FileFollower::Reader {
   void run() {
     for (int pause = first_pause_ms; wait(pause);) {
       // In a flood the job needs the processor more than we do.
-      if (!std::exchange(is_nice_, true)) setpriority(PRIO_PROCESS, static_cast<id_t>(syscall(SYS_gettid)), 10);
+      if (!std::exchange(is_nice_, true))
+        setpriority(PRIO_PROCESS, static_cast<id_t>(syscall(SYS_gettid)), 10);
       const off_t before = offset;
       read_to(look(), [&] { return finishing.load(); });
       pause = offset != before ? shortest_pause_ms : std::min(2 * pause, longest_pause_ms);

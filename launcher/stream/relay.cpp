@@ -146,7 +146,8 @@ class Relay::Pump {
 };
 
 Relay::Relay(int source, int destination, Observer observer, std::function<void()> on_done, Writer writer)
-    : pump_(std::make_shared<Pump>(source, destination, std::move(observer), std::move(on_done), std::move(writer))),
+    : pump_(std::make_shared<Pump>(source, destination, std::move(observer), std::move(on_done),
+                                   std::move(writer))),
       thread_([pump = pump_] { pump->run(); }) {}
 
 Relay::~Relay() {

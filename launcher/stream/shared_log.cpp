@@ -15,9 +15,7 @@ namespace {
 /// A write to the file and its entry in the ledger are one step. A gpurun that is suspended in between must
 /// not hold up the others, so the wait is short.
 void set_ledger_lock(int ledger, short type) {
-  const struct flock whole {
-    .l_type = type, .l_whence = SEEK_SET
-  };
+  const struct flock whole { .l_type = type, .l_whence = SEEK_SET };
   for (int tries = 0; fcntl(ledger, F_SETLK, &whole) != 0 && errno == EAGAIN && tries < 100; ++tries)
     poll(nullptr, 0, 1);
 }
@@ -47,8 +45,8 @@ SharedLog::~SharedLog() {
 }
 
 Descriptor SharedLog::open_ledger(int flags) const {
-  Descriptor ledger(open(ledger_path_.c_str(), flags | O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK,
-                         S_IRUSR | S_IWUSR));
+  Descriptor ledger(open(ledger_path_.c_str(),
+                         flags | O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, S_IRUSR | S_IWUSR));
   struct stat status {};
   const bool is_ours = fstat(ledger.get(), &status) == 0 && S_ISREG(status.st_mode) &&
                        status.st_uid == geteuid() && status.st_nlink <= 1;
@@ -80,7 +78,8 @@ int SharedLog::write(std::string_view bytes) {
     // The owner's job wrote at the same time.
     constexpr off_t longest_search = 16 << 20;
     std::string both(static_cast<std::size_t>(std::clamp<off_t>(grown, 0, longest_search)), '\0');
-    const std::size_t place = pread(reader(), both.data(), both.size(), start) > 0 ? both.find(bytes) : both.npos;
+    const std::size_t place =
+        pread(reader(), both.data(), both.size(), start) > 0 ? both.find(bytes) : both.npos;
     if (place == std::string::npos) return error;
     start += static_cast<off_t>(place);
   }

@@ -151,7 +151,9 @@ def test_the_page_groups_a_thousand_ranks(box):
 def test_the_page_has_the_jobs_gpus(box):
     job = f"sleep 1; {FAILS}"
     box.env["CUDA_VISIBLE_DEVICES"] = "1,2"
-    box.plain(ROOT / "tests/with-gpus", "sm_80,sm_80,sm_80:reset", "--", BUILD / "bin/gpurun", "sh", "-c", job)
+    box.plain(
+        ROOT / "tests/with-gpus", "sm_80,sm_80,sm_80:reset", "--", BUILD / "bin/gpurun", "sh", "-c", job
+    )
     page = Page(box.gpurun("report", "--html").out)
     assert "GPU-ab01" in page.text and "GPU-ab00" not in page.text and "asks for a reset" in page.text
 

@@ -133,11 +133,14 @@ def test_lightning_names_the_rank_that_vanished_and_not_the_one_that_noticed(fra
 
 
 def test_lightning_is_repaired_unasked(frameworks):
-    script = frameworks.write("job.py", """
+    script = frameworks.write(
+        "job.py",
+        """
         import lightning
         from lightning.pytorch.demos.boring_classes import BoringModel
         lightning.Trainer(accelerator="cpu", devices=2, strategy="ddp", max_steps=2).fit(BoringModel())
-    """)
+    """,
+    )
     result = frameworks.run(["python", script], env={"GLOO_SOCKET_IFNAME": "ib7"})
     assert (result.status, result.corrections) == (0, ["interface"])
 

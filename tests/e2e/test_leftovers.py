@@ -9,7 +9,11 @@ from harness import torchrun, wait_until
 UPLOAD = "sh -c 'until [ -e go ]; do sleep 0.05; done; echo whole >upload' >/dev/null 2>&1"
 
 
-@pytest.mark.parametrize("detach", [f"setsid {UPLOAD}", f"nohup {UPLOAD}", f"{UPLOAD} >own.log 2>&1"], ids=["setsid", "nohup", "own log"])
+@pytest.mark.parametrize(
+    "detach",
+    [f"setsid {UPLOAD}", f"nohup {UPLOAD}", f"{UPLOAD} >own.log 2>&1"],
+    ids=["setsid", "nohup", "own log"],
+)
 def test_detached_work_outlives_a_failure_and_is_named(box, detach):
     result = box.run(f"{detach} & sleep 1000 & sleep 0.2; exit 3")
     assert result.status == 3 and "left running" in result.messages and "(sleep)" not in result.messages
@@ -23,13 +27,16 @@ def test_end_leftovers_ends_detached_work_too(box):
 
 
 def test_a_dead_launchers_ranks_are_ended_with_their_sessions(box):
-    script = box.write("job.py", f"""
+    script = box.write(
+        "job.py",
+        f"""
         import os, subprocess, time
         subprocess.Popen(["sleep", "1000"])
         subprocess.Popen({UPLOAD!r}, shell=True, start_new_session=True, stdout=-3, stderr=-3)
         print(os.getppid(), file=open("launcher", "w"), flush=True)
         time.sleep(1000)
-    """)
+    """,
+    )
     process = box.start(torchrun(script, ranks=1))
     os.kill(int(wait_until(lambda: box.read("launcher"))), signal.SIGKILL)
     assert box.finish(process).status == 137

@@ -69,6 +69,10 @@ def test_the_webhook_gets_the_cause(box):
     box.write("gpurun.yaml", f"{{max-attempts: 1, on: [{{cause: '*', run: [{HOOKS}/webhook.py]}}]}}")
     with http.server.HTTPServer(("127.0.0.1", 0), Chat) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        box.run(f"echo '{PORT_ERROR}'; exit 1", "--policy=gpurun.yaml", env={"WEBHOOK_URL": f"http://127.0.0.1:{server.server_port}"})
+        box.run(
+            f"echo '{PORT_ERROR}'; exit 1",
+            "--policy=gpurun.yaml",
+            env={"WEBHOOK_URL": f"http://127.0.0.1:{server.server_port}"},
+        )
         server.shutdown()
     assert [post["text"].split()[1] for post in posts] == ["rendezvous.port-in-use"]

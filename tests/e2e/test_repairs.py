@@ -30,7 +30,9 @@ def test_subgroups_and_keywords_follow_the_backend(any_torch):
 
 
 def test_without_the_agent_a_flag_is_rewritten_and_a_script_is_not_retried(box):
-    box.assert_trained(box.run(torchrun("backend_from_flag.py", "--backend", "nccl"), "--no-agent", "--allow=rerun"))
+    box.assert_trained(
+        box.run(torchrun("backend_from_flag.py", "--backend", "nccl"), "--no-agent", "--allow=rerun")
+    )
     result = box.run(torchrun("hardcoded_nccl.py"), "--no-agent")
     assert (result.status, result.attempts) == (1, 1) and "needs the Python agent" in result.messages
 
@@ -167,7 +169,9 @@ def test_compile_is_switched_off_only_with_consent(box):
     ids=["backward", "step"],
 )
 def test_a_job_that_has_trained_is_not_started_again(any_torch, training):
-    script = any_torch.script(f"{training}\ndist.init_process_group('nccl', store=dist.HashStore(), rank=0, world_size=1)")
+    script = any_torch.script(
+        f"{training}\ndist.init_process_group('nccl', store=dist.HashStore(), rank=0, world_size=1)"
+    )
     result = any_torch.run(["python", script], "--allow", "rerun")
     assert (result.status, result.attempts) == (1, 1)
     assert "training had begun" in result.messages and "--restartable" in result.messages

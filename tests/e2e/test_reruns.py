@@ -16,7 +16,10 @@ def used(box):
     """A folder with an earlier run's files, and a library and a tracker installed."""
     for name in ("out/model.pt", "results.csv", "train.log", "count", ".cache/hub/old"):
         box.write(name, "1")
-    box.write("site-packages/lib.py", "import os, subprocess\nrun = lambda *words: subprocess.run(words)\nrm = lambda path: os.remove(path)")
+    box.write(
+        "site-packages/lib.py",
+        "import os, subprocess\nrun = lambda *words: subprocess.run(words)\nrm = lambda path: os.remove(path)",
+    )
     box.write("site-packages/mlflow.py", "import os\nstart_run = lambda: os.mkdir('mlruns')")
     box.env["PYTHONPATH"] = str(box.folder / "site-packages")
     return box
@@ -37,7 +40,10 @@ def used(box):
         ("import lib; lib.run('touch', 'x')", "ran the program touch"),
         ("subprocess.run([sys.executable, '-I', '-c', ''])", "ran the program python"),
         ("subprocess.run([sys.executable, '-c', 'import os; os.remove(\"count\")'])", "removed count"),
-        ("import socket; socket.create_connection(('127.0.0.1', int(os.environ['PORT'])))", "called the service"),
+        (
+            "import socket; socket.create_connection(('127.0.0.1', int(os.environ['PORT'])))",
+            "called the service",
+        ),
         ("import mlflow; mlflow.start_run()", "started a tracked run"),
     ],
     ids=lambda value: value[:30],
@@ -110,7 +116,9 @@ def test_a_finished_forward_pass_ends_start_up_and_one_that_failed_does_not(box)
 def test_in_a_script_only_the_launcher_starts_again(box):
     box.write("input", "a\nb\n")
     deed = shlex.quote("print(os.getcwd()[-3:], sys.stdin.read().split()); os.chdir('/')")
-    result = box.run(f"echo before; mkdir sub; cd sub; for i in 1 2; do {LAUNCH} {deed} <../input; echo $?; done")
+    result = box.run(
+        f"echo before; mkdir sub; cd sub; for i in 1 2; do {LAUNCH} {deed} <../input; echo $?; done"
+    )
     assert result.out == "before\n" + "sub ['a', 'b']\nsub ['a', 'b']\nfinished\n0\n" * 2
     assert (result.attempts, result.report["outcome"]) == (3, "repaired")
 
@@ -124,14 +132,19 @@ def test_a_launcher_that_changed_something_is_left_to_its_script(box):
 
 
 def test_a_failure_that_python_itself_got_over_is_not_repaired(box):
-    box.write("driver.py", f"import subprocess, sys\ntry: sys.exit(subprocess.call({[*JOB, '']}))\nexcept SystemExit: print('on')")
+    box.write(
+        "driver.py",
+        f"import subprocess, sys\ntry: sys.exit(subprocess.call({[*JOB, '']}))\nexcept SystemExit: print('on')",
+    )
     result = box.run("python driver.py; true")
     assert (result.status, result.out, result.attempts) == (0, "on\n", 1)
 
 
 def test_a_script_without_python_is_not_run_again(box):
     result = box.run("echo once; echo 'RuntimeError: use_libuv was requested' >&2; exit 1")
-    assert result.out == "once\n" and "can't know" in result.messages and "USE_LIBUV=0 gpurun" in result.messages
+    assert (
+        result.out == "once\n" and "can't know" in result.messages and "USE_LIBUV=0 gpurun" in result.messages
+    )
 
 
 def test_two_launchers_on_one_port_both_train(box):
@@ -168,7 +181,10 @@ def test_a_correction_ends_with_its_attempt(box):
 
 
 def test_a_gpurun_inside_another_does_not_multiply_the_attempts(box):
-    box.run([GPURUN, "sh", "-c", "echo >>starts; exit 1"], env={"GPURUN_POLICY": box.write("p.yaml", "on: [{cause: '*', action: retry}]")})
+    box.run(
+        [GPURUN, "sh", "-c", "echo >>starts; exit 1"],
+        env={"GPURUN_POLICY": box.write("p.yaml", "on: [{cause: '*', action: retry}]")},
+    )
     assert box.read("starts") == "\n" * 3
 
 

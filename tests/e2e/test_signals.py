@@ -68,7 +68,9 @@ def test_a_signal_that_the_job_survived_does_not_hide_its_failure(box, number):
 
 def test_sigkill_during_a_hook_leaves_the_verdict_and_no_hook(box):
     box.write("report.json", '{"outcome": "succeeded"}')
-    policy = box.write("p.yaml", "on: [{cause: '*', run: 'echo yes > hook; sleep 1000'}, {cause: '*', action: retry}]")
+    policy = box.write(
+        "p.yaml", "on: [{cause: '*', run: 'echo yes > hook; sleep 1000'}, {cause: '*', action: retry}]"
+    )
     process = box.start(f"test -e report.json || echo '{OOM_ERROR}'; exit 1", "--policy", policy)
     wait_until(lambda: box.read("hook"))
     process.kill()
@@ -86,7 +88,9 @@ def test_nothing_that_was_not_detached_outlives_a_failure(box):
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_nothing_outlives_sigkill_of_gpurun(box, send):
     process = started(
-        box, "echo $GPURUN_AGENT_SOCKET > socket; setsid nohup sleep 1000 & " + TREE + "sleep 1000", start_new_session=True
+        box,
+        "echo $GPURUN_AGENT_SOCKET > socket; setsid nohup sleep 1000 & " + TREE + "sleep 1000",
+        start_new_session=True,
     )
     send(process.pid, signal.SIGKILL)
     process.wait()

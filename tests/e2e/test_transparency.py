@@ -72,7 +72,9 @@ def test_a_script_that_builds_on_pythonpath_imports_the_same(box, line):
     del box.env["PYTHONPATH"]
     box.write("tools/show.py", "import os, sys; print(sys.path, os.environ.get('PYTHONPATH'))")
     box.write("run.sh", f"python tools/show.py\n{line}\npython tools/show.py")
-    box.write("driver.py", "import os, subprocess; subprocess.run(['bash', 'run.sh']); os.system('bash run.sh')")
+    box.write(
+        "driver.py", "import os, subprocess; subprocess.run(['bash', 'run.sh']); os.system('bash run.sh')"
+    )
     for command in (["bash", "run.sh"], ["python", "driver.py"]):
         assert box.run(command).out == box.plain(*command).out != ""
 

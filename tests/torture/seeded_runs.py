@@ -196,7 +196,9 @@ def count_side_effects(rng, gpurun, folder):
     os.close(theirs)
     with open(ours, "rb") as data:
         trial = run_and_harm(rng, gpurun, folder, job, 0.3, data)
-    counts = {name: (folder / name).stat().st_size for name in ("before", "after") if (folder / name).exists()}
+    counts = {
+        name: (folder / name).stat().st_size for name in ("before", "after") if (folder / name).exists()
+    }
     counts[deed] = sum(mark.stat().st_size for mark in (folder / "marks").iterdir())
     trial.checks |= {
         f"something happened twice: {counts}": max(counts.values()) <= 1,
@@ -223,7 +225,9 @@ def run_all(seeds):
         folder.chmod(0o755)
         subprocess.run(["cmake", "--install", BUILD, "--prefix", folder], check=True, capture_output=True)
         with ThreadPoolExecutor(3) as pool:
-            results = list(pool.map(lambda seed: run(seed, str(folder / "bin/gpurun"), folder / str(seed)), seeds))
+            results = list(
+                pool.map(lambda seed: run(seed, str(folder / "bin/gpurun"), folder / str(seed)), seeds)
+            )
     return [wrong for wrong, _ in results if wrong], sum(repaired for _, repaired in results)
 
 

@@ -81,9 +81,14 @@ TEST(Decide, FollowsWhenGpurunMayAct) {
       {"changed, restartable", policy_with({"restartable"}), neutral, changed, true},
       {"changed, the site's entry", policy_with({}, retry_all), neutral, changed, false},
       {"changed, the user's entry", as_users(policy_with({}, retry_all)), neutral, changed, true},
-      {"changed, the user's entry that repairs", as_users(policy_with({}, "{cause: '*'}")), neutral, changed, false},
+      {"changed, the user's entry that repairs", as_users(policy_with({}, "{cause: '*'}")), neutral, changed,
+       false},
       {"trained, rerun allowed", policy_with({"allow=rerun"}), neutral, trained, false},
-      {"the user's bug, by a pattern", as_users(policy_with({}, "{cause: 'user.*', action: retry}")), bug, {}, false},
+      {"the user's bug, by a pattern",
+       as_users(policy_with({}, "{cause: 'user.*', action: retry}")),
+       bug,
+       {},
+       false},
       {"the user's bug, by name", as_users(policy_with({}, retry_bug)), bug, changed, true},
       {"the user's bug, named by the site", policy_with({}, retry_bug), bug, {}, false},
       {"other nodes would not follow",
@@ -103,11 +108,13 @@ TEST(Decide, HoldingBackKeepsTheCorrectionAndOffersOnlyAFlagThatWouldHelp) {
   EXPECT_EQ(held.reason, "the job removed a");
   EXPECT_EQ(held.next.variable("fix"), "1");
   EXPECT_TRUE(contains(join(held.offers, " "), "--allow rerun"));
-  const Decision drained = decide(policy_with({}), {{"job"}}, cause, {.changed = "a", .drained = "a pipe"}, {});
+  const Decision drained =
+      decide(policy_with({}), {{"job"}}, cause, {.changed = "a", .drained = "a pipe"}, {});
   EXPECT_EQ(drained.reason, "a pipe");
   EXPECT_TRUE(drained.offers.empty());
-  const Decision slower = decide(policy_with({}), {{"job"}}, correctable("nccl.transport", CorrectionClass::slower),
-                                 {.changed = "a"}, {});
+  const Decision slower =
+      decide(policy_with({}), {{"job"}}, correctable("nccl.transport", CorrectionClass::slower),
+             {.changed = "a"}, {});
   EXPECT_TRUE(contains(join(slower.offers, " "), "--allow rerun --allow slower"));
 }
 

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "base/files.hpp"
-#include "launchers/plain_launch.hpp"
 #include "launchers/launch.hpp"
+#include "launchers/plain_launch.hpp"
 #include "launchers/rewrite.hpp"
 
 namespace gpurun {
@@ -27,15 +27,17 @@ TEST(Launch, ReadsTorchrunsFlagsInAnySpellingAndOnlyBeforeTheScript) {
 TEST(Launch, IsPlainOnlyIfNothingButPythonWouldRunAgain) {
   for (const char* command :
        {"python t.py", "/e/bin/torchrun --nnodes 2 t.py", "./t.py", "env A=1 nice -n 5 python3.11 -m t",
-        "srun -N2 -p test -u python -m t", "timeout 2h mpirun -np 2 python t.py", "conda run -n base accelerate launch t.py"})
+        "srun -N2 -p test -u python -m t", "timeout 2h mpirun -np 2 python t.py",
+        "conda run -n base accelerate launch t.py"})
     EXPECT_TRUE(is_plain_launch(split(command, ' '))) << command;
-  for (const char* command : {"bash train.sh torchrun", "./run.sh python t.py", "make train", "srun bash x.sh t.py",
-                              "env /bin/ls python t.py", "mpirun -np 2 python a.py : ./server", "srun ./a.out",
-                              "conda run -n python310 bash run.sh"})
+  for (const char* command :
+       {"bash train.sh torchrun", "./run.sh python t.py", "make train", "srun bash x.sh t.py",
+        "env /bin/ls python t.py", "mpirun -np 2 python a.py : ./server", "srun ./a.out",
+        "conda run -n python310 bash run.sh"})
     EXPECT_FALSE(is_plain_launch(split(command, ' '))) << command;
   EXPECT_TRUE(is_plain_launch({"sh", "-c", "A=$B exec torchrun --node-rank=$RANK \\\n t.py >log 2>&1"}));
-  for (const char* text : {"rm -r out; python t.py", "python t.py $(mv a b)", "cat x | python t.py", "$RUN t.py",
-                           "python t.py &", "python a.py\npython b.py", "python t.py <(zcat a)"})
+  for (const char* text : {"rm -r out; python t.py", "python t.py $(mv a b)", "cat x | python t.py",
+                           "$RUN t.py", "python t.py &", "python a.py\npython b.py", "python t.py <(zcat a)"})
     EXPECT_FALSE(is_plain_launch({"sh", "-c", text})) << text;
 }
 

@@ -13,7 +13,12 @@ _CARRIERS = frozenset(
 )
 # Parts of Python itself that probe the machine, or tend their own files.
 _OWN_BUSINESS = ("platform", "uuid", "ctypes.util", "multiprocessing.", "importlib.metadata")
-_JOB_RUNNERS = ("multiprocessing.pool", "multiprocessing.process", "multiprocessing.spawn", "multiprocessing.popen")
+_JOB_RUNNERS = (
+    "multiprocessing.pool",
+    "multiprocessing.process",
+    "multiprocessing.spawn",
+    "multiprocessing.popen",
+)
 
 
 class Caller:

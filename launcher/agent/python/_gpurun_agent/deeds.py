@@ -80,7 +80,9 @@ def _caller() -> Caller:
 def _is_excused(path: str) -> bool:
     """A library's own files."""
     caller = _caller()
-    return caller.is_import or caller.library == "python" or (caller.library is not None and _is_scratch(path))
+    return (
+        caller.is_import or caller.library == "python" or (caller.library is not None and _is_scratch(path))
+    )
 
 
 def _is_log(path: str) -> bool:
@@ -188,7 +190,11 @@ def _on_program(words: list[str], env: Any) -> None:
         return
     caller = _caller()
     only_asks = caller.library in _FRAMEWORKS and "check_output" in caller.functions
-    if not caller.is_import and not only_asks and not (caller.library is not None and programs.is_probe(words)):
+    if (
+        not caller.is_import
+        and not only_asks
+        and not (caller.library is not None and programs.is_probe(words))
+    ):
         changes.note_change(f"ran the program {programs.name_of(words)}")
 
 

@@ -85,7 +85,9 @@ def _prepare(command: Any, env: Mapping[Any, Any] | None) -> Mapping[Any, Any] |
 
 
 def _through(
-    function: Callable[..., Any], before: Callable[..., tuple[Any, ...]], after: Callable[[], None] = lambda: None
+    function: Callable[..., Any],
+    before: Callable[..., tuple[Any, ...]],
+    after: Callable[[], None] = lambda: None,
 ) -> Callable[..., Any]:
     """`before` takes the positional arguments, and returns those to use."""
 

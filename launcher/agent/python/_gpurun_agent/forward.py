@@ -49,7 +49,9 @@ def attach(modules: ModuleType) -> None:
                 unhook()
                 changes.note_tracing()
                 return call.__get__(instance, owner)
-            is_named = code.co_name != "__call__" and ("__call__" in code.co_names or "__call__" in code.co_consts)
+            is_named = code.co_name != "__call__" and (
+                "__call__" in code.co_names or "__call__" in code.co_consts
+            )
             return (call if instance is None or is_named else call_and_note).__get__(instance, owner)
 
         def __call__(self, *arguments: Any, **keywords: Any) -> Any:

@@ -19,7 +19,11 @@ def _is_users_choice() -> bool:
         return True
     # NCCL takes the home folder from the user database, and variables would beat its files.
     homes = (os.environ.get("HOME"), channel.harmless(lambda: pwd.getpwuid(os.getuid()).pw_dir)())
-    paths = [os.environ.get("NCCL_CONF_FILE", ""), "/etc/nccl.conf", *(f"{home}/.nccl.conf" for home in homes)]
+    paths = [
+        os.environ.get("NCCL_CONF_FILE", ""),
+        "/etc/nccl.conf",
+        *(f"{home}/.nccl.conf" for home in homes),
+    ]
     for path in filter(os.path.isfile, paths):
         with open(path, "rb") as file:
             if b"NCCL_DEBUG" in file.read():

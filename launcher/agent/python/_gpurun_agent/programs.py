@@ -64,7 +64,9 @@ def is_watched(words: list[str], env: Any) -> bool:
         return False
     if "GPURUN_CHANGES" not in os.environ or any(word.startswith("PYTHONPATH=") for word in words):
         return False
-    while words and (os.path.basename(words[0]) in _WRAPPERS or "=" in words[0] or words[0][:1] in "-0123456789"):
+    while words and (
+        os.path.basename(words[0]) in _WRAPPERS or "=" in words[0] or words[0][:1] in "-0123456789"
+    ):
         if words[0] in ("-i", "-u", "--ignore-environment"):
             return False
         words = words[1:]

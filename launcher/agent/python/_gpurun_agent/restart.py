@@ -92,7 +92,9 @@ def _ask(status: int) -> bytes:
     connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
     try:
         connection.settimeout(None)
-        if len(record) > _LONGEST_RECORD or connection.connect_ex(os.fsdecode(_start.env[b"GPURUN_AGENT_SOCKET"])):
+        if len(record) > _LONGEST_RECORD or connection.connect_ex(
+            os.fsdecode(_start.env[b"GPURUN_AGENT_SOCKET"])
+        ):
             return b""
         connection.sendall(record.encode(), _socket.MSG_NOSIGNAL)
         return b"".join(iter(lambda: connection.recv(1 << 16), b""))
