@@ -59,7 +59,7 @@ bool is_in_host_list(std::string_view name, std::string_view list) {
 }
 
 std::string faulty_node(const Finding& cause, const JobSpec& job) {
-  const std::string allocation = job.variable("SLURM_JOB_NODELIST");
+  std::string allocation = job.variable("SLURM_JOB_NODELIST");
   if (job.variable("SLURM_JOB_NUM_NODES") == "1") return allocation;
   if (cause.role < Role::crash) return {};  // It only saw another fail.
   for (const std::string& name : names_for_node(cause, job)) {

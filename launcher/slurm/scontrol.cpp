@@ -74,7 +74,7 @@ std::map<std::string, std::string> array_tasks_in(const std::string& records) {
 std::string scontrol_job_id(const JobSpec& job) {
   const std::string number = job.variable("SLURM_JOB_ID");
   const std::string array = job.variable("SLURM_ARRAY_JOB_ID");
-  const std::string task = array_task_name(array, job.variable("SLURM_ARRAY_TASK_ID"));
+  std::string task = array_task_name(array, job.variable("SLURM_ARRAY_TASK_ID"));
   if (number.empty()) return {};
   if (!task.empty() && array == number) return task;
   // A node's prolog and epilog do not get the array's variables, and a job that a task submitted inherits

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <gpurun/last_look.hpp>
 #include <gpurun/text.hpp>
-#include <ranges>
 
 namespace gpurun::hang {
 namespace {
@@ -65,12 +64,12 @@ plugin::Finding describe_wait_at_stop(Ranks& ranks, double now) {
 }
 
 plugin::Finding describe_stall(const Ranks& ranks, double now) {
-  const auto all = std::views::values(ranks);
   const double seconds = now - longest_of(ranks, &Rank::here_since);
   if (const std::string reason = good_reason(ranks, now, seconds); !reason.empty())
     return note_on_stop(reason);
   const double longest_earlier = longest_of(ranks, &Rank::longest_idle);
-  const bool is_blocked = seconds >= shortest_stall && std::ranges::all_of(all, [&](const Rank& rank) {
+  const bool is_blocked = seconds >= shortest_stall && std::ranges::all_of(ranks, [&](const auto& entry) {
+                            const Rank& rank = entry.second;
                             // A rank on another host may be what it waits for.
                             return rank.is_blocked && rank.world <= std::ssize(ranks) &&
                                    rank.idle_for > std::max(2 * longest_earlier, seconds / 2);
@@ -93,23 +92,25 @@ plugin::Finding describe_stall(const Ranks& ranks, double now) {
 
 bool waits_unusually_long(const Ranks& ranks, double now, double seconds) {
   const double longest_earlier = longest_of(ranks, &Rank::longest_stay);
-  return std::ranges::any_of(std::views::values(ranks), [&](const Rank& rank) {
+  return std::ranges::any_of(ranks, [&](const auto& entry) {
+    const Rank& rank = entry.second;
     return rank.group && stays_long(rank, now, seconds, longest_earlier);
   });
 }
 
 std::optional<plugin::Finding> describe_standstill(Ranks ranks, double now) {
-  const auto all = std::views::values(ranks);
-  if (ranks.empty() || std::ranges::any_of(all, &Rank::in_debugger)) return std::nullopt;
+  if (ranks.empty() || std::ranges::any_of(ranks, [](const auto& entry) { return entry.second.in_debugger; }))
+    return std::nullopt;
   resolve_waits(ranks);
-  for (Rank& rank : all) {
+  for (auto& [pid, rank] : ranks) {
     if (!rank.is_silent() || !rank.condition.empty()) continue;
     rank.condition = "not answering";
     rank.stack.clear();
   }
   if (waits_unusually_long(ranks, now, LastLook::shortest_wait)) return describe_wait_at_stop(ranks, now);
   const double longest_earlier = longest_of(ranks, &Rank::longest_stay);
-  const bool stands_still = std::ranges::all_of(all, [&](const Rank& rank) {
+  const bool stands_still = std::ranges::all_of(ranks, [&](const auto& entry) {
+    const Rank& rank = entry.second;
     return !rank.stack.empty() && stays_long(rank, now, LastLook::shortest_wait, longest_earlier);
   });
   return stands_still ? std::optional(describe_stall(ranks, now)) : std::nullopt;

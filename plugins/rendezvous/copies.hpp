@@ -12,7 +12,7 @@ struct Work {
   std::string folder;
   std::string array_task;
 
-  auto operator<=>(const Work&) const = default;
+  auto operator<=>(const Work&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy misreads it.
 };
 
 /// The script of a Python command, or the one that it launches, with its arguments. Empty if there is none.

@@ -113,7 +113,8 @@ def test_a_finished_forward_pass_ends_start_up_and_one_that_failed_does_not(box)
     assert "no retry: the job finished a model's forward pass" in box.run(["python", script, "1"]).messages
 
 
-def test_in_a_script_only_the_launcher_starts_again(box):
+def test_in_a_script_only_the_launcher_starts_again(any_torch):
+    box = any_torch  # For its two versions of Python.
     box.write("input", "a\nb\n")
     deed = shlex.quote("print(os.getcwd()[-3:], sys.stdin.read().split()); os.chdir('/')")
     result = box.run(
@@ -131,12 +132,11 @@ def test_a_launcher_that_changed_something_is_left_to_its_script(box):
     assert (handled.status, handled.out, handled.messages) == (0, "fallback\n", "")
 
 
-def test_a_failure_that_python_itself_got_over_is_not_repaired(box):
-    box.write(
-        "driver.py",
-        f"import subprocess, sys\ntry: sys.exit(subprocess.call({[*JOB, '']}))\nexcept SystemExit: print('on')",
-    )
-    result = box.run("python driver.py; true")
+@pytest.mark.parametrize("handler", ["print('on')", "print('on'); sys.exit(0)"])
+def test_a_failure_that_python_itself_got_over_is_not_repaired(any_torch, handler):
+    failing = f"sys.exit(subprocess.call({[*JOB, '']}))"
+    any_torch.write("driver.py", f"import subprocess, sys\ntry: {failing}\nexcept SystemExit: {handler}")
+    result = any_torch.run("python driver.py; true")
     assert (result.status, result.out, result.attempts) == (0, "on\n", 1)
 
 

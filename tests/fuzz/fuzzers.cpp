@@ -4,6 +4,7 @@
 #include <gpurun/fatbin.hpp>
 
 #include "agent/agent_record.hpp"
+#include "agent/hold.hpp"
 #include "base/secrets.hpp"
 #include "cluster/channel/records.hpp"
 #include "cluster/coordinator.hpp"
@@ -71,6 +72,7 @@ void fuzz_agent_messages(const std::string& text) {
     const int sender = ++count % 2;
     const auto record = read_agent_line(line, senders.at(static_cast<std::size_t>(sender)));
     if (!record) continue;
+    if (const auto hold = read_hold(*record)) spell_restart(hold->spec);
     const int rank = record->rank.value_or(-1);
     meetings.on_record({GPURUN_EVENT_PROCESS, 0, record->text, -1, rank, decltype(hangs)::first_pid + sender,
                         record->host, record->fields});
@@ -78,7 +80,7 @@ void fuzz_agent_messages(const std::string& text) {
     hangs.run_for(1);
   }
   for (auto& [pid, call] : meetings.calls) call.waited = 100;
-  rendezvous::find_conflict(meetings, [](int /*parent*/) { return 2; });
+  rendezvous::find_conflicts(meetings, [](int /*parent*/) { return 2; });
 }
 
 void fuzz_member_messages(const std::string& text) {

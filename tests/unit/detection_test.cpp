@@ -110,9 +110,9 @@ TEST(Secrets, NoCutOfALongLineLeavesAPartOfOne) {
   const std::size_t second = piece - LineScanner::overlap_bytes;
   for (std::size_t shift = 0; shift < 400; shift += 7) {
     const std::string lines[] = {
-        dots(300) + secrets + dots(shift / 4) + error,                        // Where the quote starts.
-        dots(piece - 600) + error + dots(150 + shift) + secrets + dots(900),  // Where a piece ends.
-        dots(second - 80 + shift) + secrets + error + dots(1100),             // Where the next starts.
+        cat(dots(300), secrets, dots(shift / 4), error),                       // Where the quote starts.
+        cat(dots(piece - 600), error, dots(150 + shift), secrets, dots(900)),  // Where a piece ends.
+        cat(dots(second - 80 + shift), secrets, error, dots(1100)),            // Where the next starts.
         secrets + dots(3750 + shift) +
             " x\nsrun: error: n1: task 0: Exited with exit code 1",  // The lines before.
     };

@@ -45,8 +45,8 @@ TEST(Secrets, AreFoundByTheirSignsAndNothingAroundThemChanges) {
       {"id @ is unknown", "AKIAABCDEFGHIJKLMNOP"},
   };
   for (const auto& [form, secret] : samples) {
-    const auto with = [&](std::string_view value) {
-      return replace_all(replace_all(form, "@", value), "\1", "@");
+    const auto with = [text = form](std::string_view value) {
+      return replace_all(replace_all(text, "@", value), "\1", "@");
     };
     EXPECT_EQ(masked(with(secret)), with("***"));
     EXPECT_EQ(masked(with("***")), with("***"));

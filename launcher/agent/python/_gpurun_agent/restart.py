@@ -13,13 +13,12 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import FrameType
     from typing import NoReturn
 
 _LONGEST_RECORD = 1_000_000
 _exit = sys.exit
 _holding = _thread.RLock()
-_leaving: tuple[SystemExit, FrameType] | None = None
+_status = 0
 
 
 class _Start:
@@ -124,28 +123,39 @@ def _wait_while_holding(name: str | None) -> None:
             pass
 
 
+class _Leaving:
+    """Rides on a SystemExit. Only one that nothing has caught is dropped while no Python code is running."""
+
+    current_frame = staticmethod(sys._getframe)  # It may outlive this module's names.
+
+    def __init__(self, code: object) -> None:
+        self.status = code & 0xFF if isinstance(code, int) else int(code is not None)
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return int, (0,)  # Whoever unpickles the exception may lack the agent.
+
+    def __del__(self) -> None:
+        global _status
+        if self.status and self.current_frame().f_back is None:
+            _status = self.status
+
+
 def _exit_and_note(status: object = None, /) -> NoReturn:
-    global _leaving
     try:
         _exit(status)  # type: ignore[arg-type]
     except SystemExit as leaving:
-        frame = sys._getframe()
-        while frame.f_back is not None:
-            frame = frame.f_back
+        # One that is raised while another is handled takes its place.
+        if earlier := getattr(leaving.__context__, "_gpurun", None):
+            earlier.status = 0
         if _thread.get_ident() == _start.thread:
-            _leaving = (leaving, frame) if leaving.code else None
+            vars(leaving)["_gpurun"] = _Leaving(leaving.code)
         raise
 
 
 def _exit_status() -> int:
     """0 unless the process is shown to be failing. Python tells its exit handlers nothing."""
-    global _leaving
-    leaving, _leaving = _leaving, None
-    if leaving is not None:
-        (error, outermost), trace = leaving, leaving[0].__traceback__
-        # Had anything caught it, the outermost frame would have gone on from there.
-        if trace is not None and trace.tb_frame is outermost and trace.tb_lasti == outermost.f_lasti:
-            return error.code & 0xFF if isinstance(error.code, int) else 1
+    if _status:
+        return _status
     trace = getattr(sys, "last_traceback", None)
     is_uncaught = trace is not None and trace.tb_frame.f_back is None and not sys.flags.interactive
     return int(is_uncaught and isinstance(sys.last_value, Exception))
