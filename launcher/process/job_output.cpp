@@ -79,7 +79,7 @@ void JobOutput::add(std::vector<int> streams, const std::string& name, const Obs
   }
   // What a gpurun inside another's job writes is the other's output too.
   auto log = std::make_shared<SharedLog>(destination, enclosing_gpurun());
-  if (!log->is_owner()) {
+  if (!log->claim()) {
     return add_channel(std::move(streams), make_observer(name, true), wake,
                        [log](std::string_view bytes) { return log->write(bytes); });
   }

@@ -3,7 +3,8 @@
 #include <mutex>
 #include <thread>
 
-#include "base/descriptor.hpp"
+#include "process/keeper.hpp"
+#include "stream/shared_log.hpp"
 
 namespace gpurun {
 
@@ -18,7 +19,8 @@ struct Console::Queue {
     while (!unwritten.empty()) {
       const std::string text = std::exchange(unwritten, {});
       lock.unlock();
-      write_all(STDERR_FILENO, text);
+      // A gpurun that follows the same file must not take these words for its job's.
+      SharedLog(STDERR_FILENO, enclosing_gpurun()).write(text);
       lock.lock();
     }
     writing = false;

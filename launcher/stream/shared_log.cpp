@@ -16,28 +16,33 @@ namespace {
 /// not hold up the others, so the wait is short.
 void set_ledger_lock(int ledger, short type) {
   const struct flock whole { .l_type = type, .l_whence = SEEK_SET };
-  for (int tries = 0; fcntl(ledger, F_SETLK, &whole) != 0 && errno == EAGAIN && tries < 100; ++tries)
+  constexpr int per_open_file =
+      37;  // F_OFD_SETLK, which also keeps threads apart. An old glibc lacks the name.
+  for (int tries = 0; fcntl(ledger, per_open_file, &whole) != 0 && errno == EAGAIN && tries < 100; ++tries)
     poll(nullptr, 0, 1);
 }
 
 }  // namespace
 
-SharedLog::SharedLog(int stream, int circle)
-    : stream_(stream), reader_(open(cat("/proc/self/fd/", stream).c_str(), O_RDONLY | O_CLOEXEC)) {
+SharedLog::SharedLog(int stream, int circle) : stream_(stream) {
   struct stat file {};
-  if (!reader_ || fstat(stream, &file) != 0) return;
-  ledger_path_ = cat("/tmp/gpurun-log-", geteuid(), "-", file.st_dev, "-", file.st_ino, "-", circle);
+  if (fstat(stream, &file) != 0 || !S_ISREG(file.st_mode)) return;
+  reader_.reset(open(cat("/proc/self/fd/", stream).c_str(), O_RDONLY | O_CLOEXEC));
+  if (reader_)
+    ledger_path_ = cat("/tmp/gpurun-log-", geteuid(), "-", file.st_dev, "-", file.st_ino, "-", circle);
+}
+
+bool SharedLog::claim() {
+  struct stat file {};
   for (int tries = 0; tries < 3 && !ledger_; ++tries) {
     Descriptor ledger = open_ledger(O_CREAT);
-    if (!ledger) return;
-    if (flock(ledger.get(), LOCK_EX | LOCK_NB) != 0) {
-      is_owner_ = errno != EWOULDBLOCK;
-      return;
-    }
+    if (!ledger) return true;
+    if (flock(ledger.get(), LOCK_EX | LOCK_NB) != 0) return errno != EWOULDBLOCK;
     // The last owner may just have removed it.
     if (fstat(ledger.get(), &file) == 0 && file.st_nlink > 0 && ftruncate(ledger.get(), 0) == 0)
       ledger_ = std::move(ledger);
   }
+  return true;
 }
 
 SharedLog::~SharedLog() {

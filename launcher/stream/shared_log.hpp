@@ -21,13 +21,14 @@ class SharedLog {
     off_t end;
   };
 
-  /// `stream` is a regular file. Only gpuruns with the same `circle` are kept apart.
+  /// Only gpuruns with the same `circle` are kept apart.
   SharedLog(int stream, int circle);
+  /// Becomes the owner if there is none. Returns false if there is one.
+  bool claim();
   ~SharedLog();
   SharedLog(const SharedLog&) = delete;
   SharedLog& operator=(const SharedLog&) = delete;
 
-  [[nodiscard]] bool is_owner() const { return is_owner_; }
   /// The file, open for reading; negative if it can't be read.
   [[nodiscard]] int reader() const { return reader_.get(); }
   /// Asks the server on a network file system, where fstat may answer from a cache.
@@ -35,7 +36,7 @@ class SharedLog {
 
   /// For the owner: the file's size now. Adds what the others have written up to there to `foreign`.
   off_t look(std::vector<Range>& foreign);
-  /// For the others. Returns 0 or errno.
+  /// For what the owner is to skip. Returns 0 or errno.
   int write(std::string_view bytes);
 
  private:
@@ -45,7 +46,6 @@ class SharedLog {
   Descriptor reader_;
   std::string ledger_path_;
   Descriptor ledger_;
-  bool is_owner_ = true;
 };
 
 }  // namespace gpurun
