@@ -39,8 +39,8 @@ add_executable(gpurun main.cpp)
 target_link_libraries(gpurun PRIVATE gpurun_cli ${CMAKE_DL_LIBS})
 gpurun_install_binary(gpurun bin)
 
-add_library(gpurun_transport STATIC cluster/channel/handshake.cpp cluster/channel/records.cpp
-            cluster/channel/transport.cpp cluster/channel/key_file.cpp)
+add_library(gpurun_transport STATIC cluster/channel/security.cpp cluster/channel/transport.cpp
+            cluster/channel/key_file.cpp)
 set_target_properties(gpurun_transport PROPERTIES UNITY_BUILD ON)
 target_link_libraries(gpurun_transport PUBLIC gpurun_base gpurun_boost gpurun_ssl)
 add_executable(job-channel cluster/channel/main.cpp)

@@ -42,7 +42,7 @@ if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
 else()
   add_library(fuzzers OBJECT EXCLUDE_FROM_ALL fuzz/fuzzers.cpp)
 endif()
-target_link_libraries(fuzzers PRIVATE test_support hang_logic rendezvous_logic gpurun_transport)
+target_link_libraries(fuzzers PRIVATE test_support hang_logic rendezvous_logic)
 
 find_package(benchmark QUIET)
 if(benchmark_FOUND)

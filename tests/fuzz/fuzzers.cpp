@@ -6,7 +6,6 @@
 #include "agent/agent_record.hpp"
 #include "agent/hold.hpp"
 #include "base/secrets.hpp"
-#include "cluster/channel/records.hpp"
 #include "cluster/coordinator.hpp"
 #include "cluster/shared_corrections.hpp"
 #include "fake_host.hpp"
@@ -104,15 +103,6 @@ void fuzz_member_messages(const std::string& text) {
   }
 }
 
-void fuzz_member_records(const std::string& bytes) {
-  const std::string one(32, '1');
-  const std::string other(32, '2');
-  channel::Records receiver(other, one);
-  if (const auto record = channel::Records(one, other).seal(bytes)) require(receiver.open(*record) == bytes);
-  for (std::size_t at = 0, size = bytes.size() % 23 + 1; at < bytes.size(); at += size)
-    require(receiver.open(bytes.substr(at, size)).value_or("").empty());
-}
-
 void fuzz_reports(const std::string& text) {
   const RunRecord run = parse_report(text, "it");
   require(!contains(html_report(run), "<script"));
@@ -131,7 +121,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"fatbins", fuzz_fatbins},
       {"agent-messages", fuzz_agent_messages},
       {"member-messages", fuzz_member_messages},
-      {"member-records", fuzz_member_records},
       {"reports", fuzz_reports}}.at(environment_value("FUZZ_TARGET"));
   try {
     target({reinterpret_cast<const char*>(data), size});

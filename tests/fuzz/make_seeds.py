@@ -98,7 +98,6 @@ def seeds():
             )
             + "lost\n"
         ],
-        "member-records": [b"\x17\x03\x03\x00\x20" + bytes(32)],
         "reports": [REPORT],
     }
 

@@ -1,6 +1,7 @@
 #include "cluster/channel/transport.hpp"
 
 #include <netinet/tcp.h>
+#include <openssl/err.h>
 
 #include <boost/asio/post.hpp>
 
@@ -34,8 +35,8 @@ Connection::Connection(Tcp::socket socket, Security& security)
 
 void Connection::start(bool as_server) {
   Error failure;
-  if (socket_.non_blocking(true, failure)) return close();
-  handshake_ = std::make_unique<Handshake>(security_, socket_.native_handle(), as_server);
+  tls_ = security_.open(socket_.native_handle(), as_server);
+  if (!tls_ || socket_.non_blocking(true, failure)) return close();
   deadline_.expires_after(handshake_limit);
   deadline_.async_wait([self = shared_from_this()](Error error) {
     if (!error && !self->is_open()) self->close();
@@ -46,8 +47,8 @@ void Connection::start(bool as_server) {
 // NOLINTBEGIN(misc-no-recursion): each call only queues the next.
 void Connection::advance() {
   if (!closed_ && !is_open()) shake_hands();
-  if (!closed_ && records_) write_unsent(*records_);
-  if (!closed_ && records_) read_some(*records_);
+  if (!closed_ && is_open_) write_unsent();
+  if (!closed_ && is_open_) read_some();
 }
 
 void Connection::wait_for(Tcp::socket::wait_type readiness) {
@@ -59,25 +60,26 @@ void Connection::wait_for(Tcp::socket::wait_type readiness) {
   });
 }
 
+void Connection::wait_or_close(int result) {
+  const int need = SSL_get_error(tls_.get(), result);
+  ERR_clear_error();  // The queue is the thread's, and would spoil another connection's next call.
+  if (need != SSL_ERROR_WANT_READ && need != SSL_ERROR_WANT_WRITE) return close();
+  wait_for(need == SSL_ERROR_WANT_READ ? Tcp::socket::wait_read : Tcp::socket::wait_write);
+}
+
 void Connection::shake_hands() {
-  using State = Handshake::State;
-  const State state = handshake_->advance();
-  if (state == State::failed) return close();
-  if (state != State::done)
-    return wait_for(state == State::wants_to_read ? Tcp::socket::wait_read : Tcp::socket::wait_write);
-  records_.emplace(std::exchange(handshake_, nullptr)->take_records());
+  if (const int result = SSL_do_handshake(tls_.get()); result != 1) return wait_or_close(result);
+  if (SSL_session_reused(tls_.get()) != 1) return close();
+  is_open_ = true;
   deadline_.cancel();
   on_open();
 }
 
-void Connection::read_some(Records& records) {
-  std::array<char, Records::max_text_bytes> bytes;
-  Error error;
-  const std::size_t count = socket_.read_some(asio::buffer(bytes), error);
-  if (error == asio::error::would_block) return wait_for(Tcp::socket::wait_read);
-  const auto text = error ? std::nullopt : records.open({bytes.data(), count});
-  if (!text) return close();
-  for (std::string_view rest = *text; !rest.empty();) {
+void Connection::read_some() {
+  std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> bytes;
+  const int count = SSL_read(tls_.get(), bytes.data(), bytes.size());
+  if (count <= 0) return wait_or_close(count);
+  for (std::string_view rest(bytes.data(), static_cast<std::size_t>(count)); !rest.empty();) {
     const std::size_t end = rest.find('\n');
     received_ += rest.substr(0, end);
     if (received_.size() >= max_line_bytes) return close();
@@ -89,33 +91,21 @@ void Connection::read_some(Records& records) {
   asio::post(socket_.get_executor(), [self = shared_from_this()] { self->advance(); });
 }
 
-void Connection::write_unsent(Records& records) {
-  while (!unsent_.empty()) {
-    const std::string_view line = *unsent_.front();
-    if (unsent_record_.empty()) {
-      const std::string_view piece = line.substr(sealed_bytes_, Records::max_text_bytes);
-      auto record = records.seal(piece);
-      if (!record) return close();
-      unsent_record_ = std::move(*record);
-      sealed_bytes_ += piece.size();
-    }
-    Error error;
-    unsent_record_.erase(0, socket_.write_some(asio::buffer(unsent_record_), error));
-    if (error) return error == asio::error::would_block ? wait_for(Tcp::socket::wait_write) : close();
-    if (!unsent_record_.empty() || sealed_bytes_ < line.size()) continue;
-    unsent_.pop_front();
-    unsent_record_.shrink_to_fit();
-    sealed_bytes_ = 0;
+void Connection::write_unsent() {
+  for (; !unsent_.empty(); unsent_.pop_front()) {
+    // OpenSSL keeps its place in a line that the socket took only a part of.
+    const int count = SSL_write(tls_.get(), unsent_.front()->data(), static_cast<int>(unsent_.front()->size()));
+    if (count <= 0) return wait_or_close(count);
   }
   if (closing_) close();
 }
 // NOLINTEND(misc-no-recursion)
 
 void Connection::send(const Line& line) {
-  if (!records_ || closed_ || line->empty()) return;
+  if (!is_open_ || closed_ || line->empty()) return;
   if (unsent_.size() >= max_unsent_lines) return close();
   unsent_.push_back(line);
-  if (unsent_.size() == 1) write_unsent(*records_);
+  if (unsent_.size() == 1) write_unsent();
 }
 
 void Connection::close_when_sent() {

@@ -6,10 +6,9 @@
 #include <functional>
 #include <list>
 #include <memory>
-#include <optional>
 #include <string>
 
-#include "cluster/channel/handshake.hpp"
+#include "cluster/channel/security.hpp"
 
 namespace gpurun::channel {
 
@@ -19,7 +18,7 @@ using Tcp = asio::ip::tcp;
 constexpr std::size_t max_line_bytes = 256U << 10U;
 
 /// Lines to and from one peer. A line over the limit, or a peer that stops reading, ends it.
-/// An idle one holds no buffers, since member 0 has one for each other member.
+/// It calls OpenSSL itself: Asio's TLS stream keeps 70 kB of buffers, too much for 1,000 members.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   using Line = std::shared_ptr<const std::string>;
@@ -32,7 +31,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void send(const Line& line);
   void close_when_sent();
   void close();
-  [[nodiscard]] bool is_open() const { return records_.has_value(); }
+  [[nodiscard]] bool is_open() const { return is_open_; }
   [[nodiscard]] asio::ip::address own_address() const;
 
   std::function<void()> on_open;
@@ -43,20 +42,19 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// Does all that can be done without waiting.
   void advance();
   void wait_for(Tcp::socket::wait_type readiness);
+  /// After a call to OpenSSL that gave this `result` in place of success: waits, or closes.
+  void wait_or_close(int result);
   void shake_hands();
-  void read_some(Records& records);
-  void write_unsent(Records& records);
+  void read_some();
+  void write_unsent();
 
   Tcp::socket socket_;
   Security& security_;
-  std::unique_ptr<Handshake> handshake_;
-  std::optional<Records> records_;
+  Tls tls_{nullptr, SSL_free};
   asio::steady_timer deadline_;
   std::string received_;
   std::list<Line> unsent_;
-  /// Of the first of those lines: how much is in records, and what the socket has not taken of the last.
-  std::size_t sealed_bytes_ = 0;
-  std::string unsent_record_;
+  bool is_open_ = false;
   bool waits_to_read_ = false;
   bool waits_to_write_ = false;
   bool closing_ = false;
