@@ -30,13 +30,13 @@ void filter_literals(benchmark::State& state) {
   const TextAnalysis analysis = shipped_analysis();
   const std::string chunk = chunk_of(progress_line);
   std::vector<LiteralFilter::Hit> hits;
-  while (state.KeepRunning()) analysis.patterns.filter().find_all(chunk, hits);
+  while (state.KeepRunning()) analysis.matcher.patterns().filter().find_all(chunk, hits);
   count_bytes(state, chunk);
 }
 
-void read_lines(benchmark::State& state, std::string_view line, bool takes_shortcuts) {
+void read_lines(benchmark::State& state, std::string_view line, bool remembers) {
   TextAnalysis analysis = shipped_analysis();
-  analysis.takes_shortcuts = takes_shortcuts;
+  analysis.matcher.remembers = remembers;
   LogReader reader(analysis, {.name = "log"});
   const std::string chunk = chunk_of(line);
   while (state.KeepRunning()) reader.feed(chunk);
@@ -58,7 +58,7 @@ void load_default_policy(benchmark::State& state) {
 }
 
 void index_shipped_rules(benchmark::State& state) {
-  while (state.KeepRunning()) benchmark::DoNotOptimize(index_rules(shipped_rules()));
+  while (state.KeepRunning()) benchmark::DoNotOptimize(Matcher::index(shipped_rules()));
 }
 
 void pass_a_report(benchmark::State& state) {

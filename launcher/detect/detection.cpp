@@ -110,7 +110,7 @@ void Detection::watch_for_plugins(TextAnalysis& analysis) {
 void Detection::load() {
   start_plugins();
   const Strings warnings = load_rules(catalog_);
-  auto analysis = std::make_unique<TextAnalysis>(catalog_.rules(), index_rules(catalog_.rules()),
+  auto analysis = std::make_unique<TextAnalysis>(catalog_.rules(), Matcher::index(catalog_.rules()),
                                                  catalog_.site_rule_count(), setup_.env);
   malloc_trim(0);  // The parsed YAML is several times the size of the rules.
   flush_plugins();

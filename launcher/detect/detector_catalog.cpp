@@ -54,10 +54,8 @@ DetectorCatalog::DetectorCatalog(const Strings& named_packs, const Strings& name
   if (alternatives > max_site_alternatives)
     throw UserError(
         cat("the rules' patterns have more than ", max_site_alternatives, " alternatives in all"));
-  for (const Rule& rule : rules_) {
-    check_rule(rule);
-    rule.forget_compiled();
-  }
+  // On a copy, whose compiled patterns go with it. A healthy job needs almost none of them.
+  for (const Rule& rule : rules_) check_rule(Rule(rule));
   if (site_rule_count_ > 0) {
     // The helpers are forked next, and would each keep what is moved or freed later.
     rules_.reserve(site_rule_count_ + room_for_shipped_rules);

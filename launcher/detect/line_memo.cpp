@@ -58,16 +58,15 @@ const Rule* LineMemo::rule_of(int id) const {
   return id < std::ssize(rules_) ? &rules_[static_cast<std::size_t>(id)] : nullptr;
 }
 
-LineFacts& LineMemo::read(TextSketch& sketch, const LinePrefix& prefix, LineFacts& facts) const {
-  const std::string_view line = sketch.text();
+LineFacts& LineMemo::read(std::string_view line, const LinePrefix& prefix, LineFacts& facts) const {
   const std::string_view body = line.substr(prefix.length);
   facts.matches.clear();
-  facts = {std::move(facts.matches), form_of(body, sketch), TorchrunReport::may_read(sketch, trim(body))};
-  for (const auto& [id, text, subject] : patterns_.match(sketch, prefix)) {
+  facts = {std::move(facts.matches), form_of(body), TorchrunReport::may_read(line, trim(body))};
+  for (const auto& [id, text, subject] : patterns_.match(line, prefix)) {
     const std::string_view before = line.substr(0, Span::of(text, line).offset);
     facts.matches.push_back({id, Span::of(text, line), Span::of(subject, line),
-                             rule_of(id) != nullptr && rule_of(id)->rules_out(sketch),
-                             sketch.holds(before, "Warning: ") || sketch.holds(before, " INFO ")});
+                             rule_of(id) != nullptr && rule_of(id)->rules_out(line),
+                             holds(before, "Warning: ") || holds(before, " INFO ")});
   }
   return facts;
 }
@@ -83,25 +82,25 @@ std::vector<int> LineMemo::patterns_reading_digits(const Slot& slot) const {
   return ids;
 }
 
-bool LineMemo::still_holds(Slot& slot, TextSketch& line, const LinePrefix& prefix) {
+bool LineMemo::still_holds(Slot& slot, std::string_view line, const LinePrefix& prefix) {
   if (!slot.reading_digits) slot.reading_digits = patterns_reading_digits(slot);
   if (slot.reading_digits->empty()) return true;
   for (auto& match : slot.facts.matches) {
     if (std::ranges::count(*slot.reading_digits, match.id) > 0) match.whereabouts.reset();
   }
   confirmed_.resize(confirmed_count);
-  const std::size_t mark = std::hash<std::string_view>()(line.text()) + slot.reading;
+  const std::size_t mark = std::hash<std::string_view>()(line) + slot.reading;
   std::size_t& confirmed = confirmed_[mark % confirmed_count];
   if (confirmed != mark && !matches_alike(slot, line, prefix)) return false;
   confirmed = mark;
   return true;
 }
 
-bool LineMemo::matches_alike(const Slot& slot, TextSketch& line, const LinePrefix& prefix) const {
+bool LineMemo::matches_alike(const Slot& slot, std::string_view line, const LinePrefix& prefix) const {
   const auto& known = slot.facts.matches;
   const auto is_alike = [&](const PatternSet::Match& found, const LineFacts::Match& before) {
-    return before.id == found.id && before.text == Span::of(found.text, line.text()) &&
-           before.subject == Span::of(found.subject, line.text()) &&
+    return before.id == found.id && before.text == Span::of(found.text, line) &&
+           before.subject == Span::of(found.subject, line) &&
            before.ruled_out == (rule_of(found.id) != nullptr && rule_of(found.id)->rules_out(line));
   };
   return std::ranges::all_of(*slot.reading_digits, [&](int id) {
@@ -146,12 +145,12 @@ std::pair<LineMemo::Slot*, bool> LineMemo::find_slot(std::string_view line, std:
   return {&slot, false};
 }
 
-LineFacts& LineMemo::facts_of(TextSketch& line, const LinePrefix& prefix) {
+LineFacts& LineMemo::facts_of(std::string_view line, const LinePrefix& prefix) {
   // While no shape has come twice for long, looking for a few of them is enough to notice when one does.
   constexpr std::size_t long_run = 256;
   const bool is_worth_a_look = ++lines_since_repeat_ < long_run || lines_since_repeat_ % 17 == 0;
-  if (line.text().size() > longest_line || !is_worth_a_look) return read_afresh(line, prefix);
-  const auto [slot, is_known] = find_slot(line.text(), prefix.length);
+  if (line.size() > longest_line || !is_worth_a_look) return read_afresh(line, prefix);
+  const auto [slot, is_known] = find_slot(line, prefix.length);
   if (slot == nullptr) return read_afresh(line, prefix);
   lines_since_repeat_ = 0;
   if (is_known && still_holds(*slot, line, prefix)) return slot->facts;

@@ -47,9 +47,9 @@ class LineMemo {
   LineMemo(const PatternSet& patterns, const std::vector<Rule>& rules) : patterns_(patterns), rules_(rules) {}
 
   /// They last until the next call.
-  LineFacts& facts_of(TextSketch& line, const LinePrefix& prefix);
+  LineFacts& facts_of(std::string_view line, const LinePrefix& prefix);
   /// The same, without the memo.
-  LineFacts& read_afresh(TextSketch& line, const LinePrefix& prefix) { return read(line, prefix, uncached_); }
+  LineFacts& read_afresh(std::string_view line, const LinePrefix& prefix) { return read(line, prefix, uncached_); }
 
  private:
   static constexpr std::size_t longest_line = 512;
@@ -67,11 +67,11 @@ class LineMemo {
     std::size_t reading = 0;
   };
 
-  LineFacts& read(TextSketch& line, const LinePrefix& prefix, LineFacts& facts) const;
+  LineFacts& read(std::string_view line, const LinePrefix& prefix, LineFacts& facts) const;
   [[nodiscard]] const Rule* rule_of(int id) const;
   [[nodiscard]] std::vector<int> patterns_reading_digits(const Slot& slot) const;
-  bool still_holds(Slot& slot, TextSketch& line, const LinePrefix& prefix);
-  [[nodiscard]] bool matches_alike(const Slot& slot, TextSketch& line, const LinePrefix& prefix) const;
+  bool still_holds(Slot& slot, std::string_view line, const LinePrefix& prefix);
+  [[nodiscard]] bool matches_alike(const Slot& slot, std::string_view line, const LinePrefix& prefix) const;
   /// With whether it is that of this line's shape already. A shape gets one when it comes a second time,
   /// since lines that all differ would only push out the rest.
   std::pair<Slot*, bool> find_slot(std::string_view line, std::size_t prefix_length);

@@ -15,15 +15,30 @@ using Kind = TracebackLine::Kind;
 constexpr int followed_lines = 256;
 constexpr std::size_t max_exits = 4096;
 constexpr std::size_t excerpt_lines = 3;
-constexpr std::size_t evidence_bytes = FindingDraft::evidence_bytes;
-// Longer lines would take much memory, and leave time enough to word each finding.
-constexpr std::size_t longest_draft = 1024;
+constexpr std::size_t evidence_bytes = 1000;
+constexpr std::size_t summary_bytes = 200;
 
-bool says_it_goes_on(std::string_view text, TextSketch& sketch) {
+/// "a rank ran out of memory" does, and "a rank 2 tensor" or "a rank {n} tensor" does not.
+bool starts_with_some_rank(std::string_view summary) {
+  const std::size_t verb = some_rank.size() + 1;
+  return summary.size() > verb && summary.starts_with(cat(some_rank, ' ')) && is_lower(summary[verb]);
+}
+
+/// The part of a line that shows what `matched`.
+std::string_view quote_from(std::string_view line, std::size_t prefix_length, Span matched) {
+  constexpr std::size_t lead = 200;
+  if (matched.length == 0) return trim(line.substr(prefix_length));
+  const std::string_view quote = trim(line.substr(matched.offset < prefix_length ? 0 : prefix_length));
+  const std::size_t start = Span::of(quote, line).offset;
+  if (matched.offset <= start + lead) return quote;
+  return quote.substr(std::min(matched.offset - start - lead / 2, quote.size()));
+}
+
+bool says_it_goes_on(std::string_view text) {
   static const Pattern goes_on(
       R"((?i)\b(?:retrying|will (?:be )?retr(?:y|ied)|retry(?: attempt)? \d|(?:falling|fell|falls) back|fallback to|skipp(?:ing|ed)\b|)"
       R"(ignoring|continuing|recover(?:ed|ing)|(?:reducing|halving|decreasing|trying) (?:the |a smaller )?batch))");
-  return goes_on.find(text.substr(0, 400), sketch).has_value();
+  return goes_on.find(text.substr(0, 400)).has_value();
 }
 
 bool is_worth_quoting(std::string_view line) {
@@ -51,12 +66,11 @@ struct LogReader::Line {
   std::string_view body;
   std::uint64_t number;
   LinePrefix prefix;
-  TextSketch& sketch;
   LineFacts& facts;
   TracebackLine part;
 
   [[nodiscard]] bool goes_on() const {
-    if (!facts.goes_on) facts.goes_on = says_it_goes_on(body, sketch);
+    if (!facts.goes_on) facts.goes_on = says_it_goes_on(body);
     return *facts.goes_on;
   }
 
@@ -70,7 +84,7 @@ struct LogReader::Line {
 LogReader::LogReader(TextAnalysis& analysis, TextSource source)
     : analysis_(analysis),
       source_(std::move(source)),
-      scanner_(analysis.patterns, *this),
+      scanner_(analysis.matcher.patterns(), *this),
       tracebacks_(analysis.log) {}
 
 void LogReader::finish() {
@@ -83,14 +97,10 @@ void LogReader::finish() {
 }
 
 void LogReader::on_line(std::string_view text, std::uint64_t number) {
-  analysis_.budget.on_line(text);
   const LinePrefix prefix = parse_prefix(text);
   const std::string_view indented = text.substr(prefix.length);
-  TextSketch& sketch = analysis_.sketch;
-  sketch.take(text);
-  LineFacts& facts = analysis_.takes_shortcuts ? analysis_.memo.facts_of(sketch, prefix)
-                                               : analysis_.memo.read_afresh(sketch, prefix);
-  Line line{text, trim(indented), source_.numbered ? number : 0, prefix, sketch, facts};
+  LineFacts& facts = analysis_.matcher.read(text, prefix);
+  Line line{text, trim(indented), source_.numbered ? number : 0, prefix, facts};
   for (const int id : analysis_.progress_watches) {
     const auto match = std::ranges::find(facts.matches, id, &LineFacts::Match::id);
     if (match != facts.matches.end()) pass_to_plugin(line, *match);
@@ -110,16 +120,16 @@ void LogReader::on_line(std::string_view text, std::uint64_t number) {
   if (line.part.kind == Kind::exception) {
     report_plain_exception(line);
   } else if (line.part.kind == Kind::other || line.part.kind == Kind::continuation) {
-    const Finding* const exception = analysis_.log.find(last_plain_exception_);
+    Finding* const exception = analysis_.log.find(last_plain_exception_);
     if (exception != nullptr && exception->chain == line.part.chain) {
-      std::string& summary = analysis_.find_worded(last_plain_exception_)->summary;
+      std::string& summary = exception->summary;
       if (summary.ends_with(':'))
-        summary = masked(cat(summary, " ", printable(line.body, FindingDraft::summary_bytes)));
+        summary = masked(cat(summary, " ", printable(line.body, summary_bytes)));
     }
-    analysis_.survival.on_line(line.body, line.sketch, line.facts, line.prefix.rank, analysis_.now);
+    analysis_.survival.on_line(line.body, line.facts, line.prefix.rank, analysis_.now);
   } else if (line.part.kind == Kind::code && !line.body.starts_with('+')) {
     // `# step 7` is progress, but a shell's `+ python eval.py --step 7` follows a failure too.
-    analysis_.survival.on_line(line.body, line.sketch, line.facts, line.prefix.rank, analysis_.now);
+    analysis_.survival.on_line(line.body, line.facts, line.prefix.rank, analysis_.now);
   }
 }
 
@@ -140,10 +150,10 @@ bool LogReader::read_launcher_line(const Line& line) {
       (contains(line.text, " closing signal ") || contains(line.text, "failed (exitcode:"))) {
     before_launcher_ = excerpt();
   }
-  if (line.body == TextAnalysis::shells_word_for_sigkill) {
+  if (line.body == Matcher::shells_word_for_sigkill) {
     Finding death = finding_for_exit(-SIGKILL, "a process");
     const Role role = death.role;
-    follow(report_in_words(std::move(death), line, sighting_on(line, role, false), nullptr), role, false,
+    follow(report(std::move(death), line, sighting_on(line, role, false), nullptr), role, false,
            line);
     return true;
   }
@@ -217,7 +227,7 @@ bool LogReader::apply_rules(const Line& line) {
 
 void LogReader::report_match(const Line& line, LineFacts::Match& match, Role role) {
   const Rule& rule = analysis_.rules[static_cast<std::size_t>(match.id)];
-  const Pattern& pattern = analysis_.patterns.pattern(match.id);
+  const Pattern& pattern = analysis_.matcher.patterns().pattern(match.id);
   const auto place_of = [&](const std::string& group) {
     return Span::of(pattern.capture(match.subject.in(line.text), match.text.in(line.text), group), line.text);
   };
@@ -225,7 +235,7 @@ void LogReader::report_match(const Line& line, LineFacts::Match& match, Role rol
   const auto sighting = sighting_on(line, role, rule.from_bystander, match.whereabouts->first.in(line.text),
                                     match.whereabouts->second.in(line.text));
   if (match.reported.role != role || !analysis_.log.add_repeat(match.reported.order, sighting))
-    match.reported = {report(rule.cause, role, line, sighting, &match), role};
+    match.reported = {report({.cause = rule.cause, .role = role}, line, sighting, &match), role};
   follow(match.reported.order, role, !rule.explains.empty(), line);
 }
 
@@ -235,7 +245,7 @@ void LogReader::report_plain_exception(const Line& line) {
   const auto sighting = sighting_on(line, role, false);
   LineFacts::Reported& reported = line.facts.plain_exception;
   if (reported.role != role || !analysis_.log.add_repeat(reported.order, sighting))
-    reported = {report("user.error", role, line, sighting, nullptr), role};
+    reported = {report({.cause = "user.error", .role = role}, line, sighting, nullptr), role};
   follow(reported.order, role, false, line);
 }
 
@@ -256,54 +266,42 @@ FindingLog::Sighting LogReader::sighting_on(const Line& line, Role role, bool fr
   return sighting;
 }
 
-void LogReader::fill_draft(FindingDraft& draft, const Line& line, const LineFacts::Match* match) const {
-  draft.rule = match == nullptr ? nullptr : &analysis_.rules[static_cast<std::size_t>(match->id)];
-  draft.line = line.text;
-  draft.prefix_length = line.prefix.length;
-  draft.subject = match == nullptr ? Span() : match->subject;
-  draft.matched = match == nullptr ? Span() : match->text;
-  if (draft.source != source_.name) draft.source = source_.name;
-  draft.line_number = line.number;
-  draft.label = line.prefix.label;
-  draft.local_rank = source_.local_rank;
-  draft.stamp = line.prefix.stamp;
-  draft.time = analysis_.now;
-}
-
-std::uint64_t LogReader::report(std::string_view cause, Role role, const Line& line,
-                                const FindingLog::Sighting& sighting, const LineFacts::Match* match) {
-  // A clue is told from others by its text, and an outcome quotes the lines before it.
-  const bool can_wait = role != Role::clue && (role != Role::outcome || sighting.chain != 0) &&
-                        line.number > 0 && line.text.size() <= longest_draft && analysis_.takes_shortcuts;
-  if (can_wait) {
-    const auto gist = quote_from(line.text, line.prefix.length, match == nullptr ? Span() : match->text);
-    if (const auto added = analysis_.log.add_unworded(cause, role, gist, sighting)) {
-      if (added->is_new) fill_draft(analysis_.new_draft(added->order), line, match);
-      return added->order;
-    }
+void LogReader::add_marks(Finding& finding, const Line& line, const Rule* rule) const {
+  if (rule != nullptr && starts_with_some_rank(rule->summary)) finding.captures[mark::unnamed_rank] = "1";
+  if (rule != nullptr && rule->from_bystander) {
+    finding.captures[mark::bystander] = "1";
+    return;
   }
-  return report_in_words({.cause = std::string(cause), .role = role}, line, sighting, match);
+  const bool is_local = contains(line.text.substr(0, line.prefix.length), "[default");
+  if (line.prefix.label) finding.captures[is_local ? mark::local_rank : mark::label] = cat(*line.prefix.label);
+  if (source_.local_rank) finding.captures[mark::local_rank] = cat(*source_.local_rank);
 }
 
-std::uint64_t LogReader::report_in_words(Finding finding, const Line& line,
-                                         const FindingLog::Sighting& sighting,
-                                         const LineFacts::Match* match) {
+std::uint64_t LogReader::report(Finding finding, const Line& line, const FindingLog::Sighting& sighting,
+                                const LineFacts::Match* match) {
+  const Rule* const rule = match == nullptr ? nullptr : &analysis_.rules[static_cast<std::size_t>(match->id)];
+  if (rule != nullptr) finding = rule->to_finding(match->subject.in(line.text), analysis_.env, std::move(finding));
+  if (finding.summary.empty() && (rule == nullptr || finding.role == Role::exception))
+    finding.summary = printable(masked_part(line.text, line.body), summary_bytes);
+  add_marks(finding, line, rule);
   finding.rank = sighting.rank;
   finding.pid = sighting.pid;
-  finding.host = sighting.host;
+  const auto host = finding.captures.find("host");
+  const bool is_secret = host != finding.captures.end() && contains(host->second, secret_mask);
+  finding.host = is_secret ? host->second : printable(sighting.host);
   finding.frame = sighting.frame;
   finding.chain = sighting.chain;
   finding.fatal = sighting.fatal;
-  FindingDraft draft;
-  fill_draft(draft, line, match);
-  draft.write_into(finding, analysis_.env);
+  finding.stamp = line.prefix.stamp;
+  const std::string_view quote = quote_from(line.text, line.prefix.length, match == nullptr ? Span() : match->text);
+  finding.evidence = {{source_.name, line.number, printable(masked_part(line.text, quote), evidence_bytes)}};
   if (finding.role == Role::outcome && finding.chain == 0) {
     const auto before = excerpt();
     finding.evidence.insert(finding.evidence.begin(), before.begin(), before.end());
   }
   const std::string clue = finding.role == Role::clue ? cat(finding.summary, join(finding.notes, "")) : "";
   const std::string_view gist =
-      finding.role == Role::clue ? clue : quote_from(line.text, draft.prefix_length, draft.matched);
+      finding.role == Role::clue ? clue : quote;
   return analysis_.report(std::move(finding), gist);
 }
 
@@ -315,7 +313,7 @@ void LogReader::follow(std::uint64_t order, Role role, bool explains_others, con
 
 void LogReader::pass_to_plugin(const Line& line, const LineFacts::Match& match) {
   if (!analysis_.on_watched_line) return;
-  const Pattern& pattern = analysis_.patterns.pattern(match.id);
+  const Pattern& pattern = analysis_.matcher.patterns().pattern(match.id);
   const std::string_view subject = match.subject.in(line.text);
   Event event{.kind = EventKind::line,
               .time = analysis_.now,

@@ -56,11 +56,9 @@ class LogReader final : private LineSink {
                                                  std::string_view rank = {},
                                                  std::string_view host = {}) const;
   /// `match` is null for a finding that no rule made.
-  std::uint64_t report(std::string_view cause, Role role, const Line& line,
-                       const FindingLog::Sighting& sighting, const LineFacts::Match* match);
-  std::uint64_t report_in_words(Finding finding, const Line& line, const FindingLog::Sighting& sighting,
-                                const LineFacts::Match* match);
-  void fill_draft(FindingDraft& draft, const Line& line, const LineFacts::Match* match) const;
+  std::uint64_t report(Finding finding, const Line& line, const FindingLog::Sighting& sighting,
+                       const LineFacts::Match* match);
+  void add_marks(Finding& finding, const Line& line, const Rule* rule) const;
   void follow(std::uint64_t order, Role role, bool explains_others, const Line& line);
   void pass_to_plugin(const Line& line, const LineFacts::Match& match);
 

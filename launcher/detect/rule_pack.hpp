@@ -39,11 +39,7 @@ struct Rule {
 
   /// Adds to `finding` what it says of a line that it matched, with `{name}` filled in. `env` is the job's.
   [[nodiscard]] Finding to_finding(std::string_view line, const Fields& env, Finding finding = {}) const;
-  [[nodiscard]] bool rules_out(TextSketch& line) const { return unless && unless->find(line.text(), line); }
-  void forget_compiled() const {
-    match.forget();
-    if (unless) unless->forget();
-  }
+  [[nodiscard]] bool rules_out(std::string_view line) const { return unless && unless->find(line); }
 };
 
 /// Throws a UserError for a malformed pack. Patterns are not compiled.

@@ -67,11 +67,11 @@ long digest_of_counters(std::string_view text) {
   return static_cast<long>(digest);
 }
 
-bool announces_completion(std::string_view text, TextSketch& sketch) {
+bool announces_completion(std::string_view text) {
   static const Pattern completion(
       R"((?i)(?:training|evaluation|run|job) (?:is |has |was )?(?:finished|completed?|done|succeeded)\b|)"
       R"((?:finished|completed|done) (?:training|successfully)|^(?:all )?(?:done|finished)[.!]*$|train_runtime|- Destroy COMPLETE)");
-  return completion.find(text, sketch).has_value();
+  return completion.find(text).has_value();
 }
 
 }  // namespace
@@ -105,12 +105,12 @@ Survival SurvivalWatch::judge(const Followed& followed, const Finding& finding, 
   return may_be_a_flush || followed.steps < steps_to_survive ? Survival::likely : Survival::yes;
 }
 
-void SurvivalWatch::on_line(std::string_view text, TextSketch& sketch, LineFacts& facts,
+void SurvivalWatch::on_line(std::string_view text, LineFacts& facts,
                             std::optional<int> rank, double time) {
   if (followed_.empty()) return;
   if (!facts.progress_at) {
     facts.progress_at = find_progress(text);
-    facts.announces_completion = announces_completion(text, sketch);
+    facts.announces_completion = announces_completion(text);
   }
   const auto start = *facts.progress_at;
   const auto step = start ? std::optional(digest_of_counters(text.substr(*start))) : std::nullopt;

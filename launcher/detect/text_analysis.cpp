@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "detect/traceback_reader.hpp"
 #include "model/marks.hpp"
 
 namespace gpurun {
@@ -24,19 +23,8 @@ const RankExit* find_exit(const std::vector<RankExit>& exits,
 
 }  // namespace
 
-PatternSet index_rules(const std::vector<Rule>& rules) {
-  PatternSet patterns;
-  // Not copies, since another thread may be compiling the rules' own.
-  for (const Rule& rule : rules) patterns.add(Pattern(rule.match.expression()));
-  for (const auto& trigger : TracebackReader::triggers()) patterns.add_trigger(trigger);
-  for (const char line_end : {'\n', '\r'})
-    patterns.add_trigger(cat(TextAnalysis::shells_word_for_sigkill, line_end));
-  for (const auto& trigger : TorchrunReport::triggers()) patterns.add_trigger(trigger);
-  return patterns;
-}
-
 int TextAnalysis::watch(const std::string& expression, bool is_for_progress) {
-  const int id = patterns.add(Pattern(expression));
+  const int id = matcher.watch(expression);
   if (is_for_progress) progress_watches.insert(id);
   return id;
 }
@@ -48,23 +36,7 @@ std::uint64_t TextAnalysis::report(Finding finding, std::string_view gist) {
   return order;
 }
 
-FindingDraft& TextAnalysis::new_draft(std::uint64_t order) {
-  const std::size_t place = FindingLog::place_of(order);
-  if (place >= drafts.size()) drafts.resize(place + 1);
-  drafts[place].first = order;
-  return drafts[place].second;
-}
-
-Finding* TextAnalysis::find_worded(std::uint64_t order) {
-  Finding* const finding = log.find(order);
-  const std::size_t place = FindingLog::place_of(order);
-  if (finding != nullptr && place < drafts.size() && std::exchange(drafts[place].first, 0) == order)
-    drafts[place].second.write_into(*finding, env);
-  return finding;
-}
-
-std::vector<Finding> TextAnalysis::attributed_findings() {
-  for (const auto& [order, draft] : drafts) find_worded(order);
+std::vector<Finding> TextAnalysis::attributed_findings() const {
   std::vector<Finding> findings = log.all();
   const bool first_is_culprit =
       !has_victims(findings) &&

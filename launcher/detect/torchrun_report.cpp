@@ -30,10 +30,10 @@ Strings TorchrunReport::triggers() {
           "(local_rank: ",    "host      : ",       "exitcode  : "};
 }
 
-[[gnu::flatten]] bool TorchrunReport::may_read(TextSketch& line, std::string_view body) {
+bool TorchrunReport::may_read(std::string_view line, std::string_view body) {
   static constexpr std::array<std::string_view, 6> starts{
       "Root Cause (", "=====", "Failures:", "host", "rank", "exitcode"};
-  return line.holds(line.text(), " closing signal ") || line.holds(line.text(), "failed (exitcode:") ||
+  return contains(line, " closing signal ") || contains(line, "failed (exitcode:") ||
          std::ranges::any_of(
              starts, [&](auto start) { return body.starts_with(start[0]) && body.starts_with(start); });
 }

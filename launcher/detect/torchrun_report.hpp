@@ -7,7 +7,6 @@
 #include <string_view>
 
 #include "base/text.hpp"
-#include "stream/text_sketch.hpp"
 
 namespace gpurun {
 
@@ -30,7 +29,7 @@ class TorchrunReport {
   static Strings triggers();
 
   /// False for a line that `read` would make nothing of, whatever came before.
-  static bool may_read(TextSketch& line, std::string_view body);
+  static bool may_read(std::string_view line, std::string_view body);
 
   /// Returns an exit when `text`, a trimmed line without its prefix, completes one.
   std::optional<RankExit> read(std::string_view text);

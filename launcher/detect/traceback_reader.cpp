@@ -107,7 +107,7 @@ std::string spell_frame(const Frame& frame) {
   return printable(cat(frame.file, ":", frame.line, frame.function.empty() ? "" : " in ", frame.function));
 }
 
-Scaffold scaffold_in(View text, TextSketch& sketch) {
+Scaffold scaffold_in(View text) {
   if (text.empty()) return Scaffold::blank;
   if (text.starts_with("During handling of the above exception") ||
       text.starts_with("The above exception was the direct cause"))
@@ -116,8 +116,8 @@ Scaffold scaffold_in(View text, TextSketch& sketch) {
     return Scaffold::ignored;
   if (text.starts_with("-- Process ") && contains(text, "terminated with the following error"))
     return Scaffold::process;
-  if (sketch.holds(text, "Traceback (most recent call last)")) return Scaffold::header;
-  const auto frame = sketch.holds(text, "\", line ") ? parse_frame(text) : std::nullopt;
+  if (contains(text, "Traceback (most recent call last)")) return Scaffold::header;
+  const auto frame = contains(text, "\", line ") ? parse_frame(text) : std::nullopt;
   return !frame                         ? Scaffold::none
          : is_library_file(frame->file) ? Scaffold::library_frame
                                         : Scaffold::user_frame;
@@ -125,9 +125,9 @@ Scaffold scaffold_in(View text, TextSketch& sketch) {
 
 }  // namespace
 
-[[gnu::flatten]] TracebackForm form_of(View body, TextSketch& sketch) {
+TracebackForm form_of(View body) {
   const View text = trim(body);
-  TracebackForm form{scaffold_in(text, sketch), body.find_first_not_of(' '), sketch.holds(text, "Warning: "),
+  TracebackForm form{scaffold_in(text), body.find_first_not_of(' '), contains(text, "Warning: "),
                      looks_of(text)};
   read_exception(text, form);
   return form;

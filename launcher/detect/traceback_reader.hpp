@@ -7,7 +7,6 @@
 
 #include "base/text.hpp"
 #include "diagnosis/finding_log.hpp"
-#include "stream/text_sketch.hpp"
 
 namespace gpurun {
 
@@ -49,7 +48,7 @@ struct TracebackForm {
 };
 
 /// `body` is the line without its prefix. It takes all digits alike.
-TracebackForm form_of(std::string_view body, TextSketch& sketch);
+TracebackForm form_of(std::string_view body);
 
 /// Follows the tracebacks of many writers whose lines are interleaved.
 class TracebackReader {

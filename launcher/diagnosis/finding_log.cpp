@@ -86,7 +86,7 @@ bool FindingLog::merge(Entry& entry, const Sighting& repeat) {
 }
 
 bool FindingLog::Entry::has_line() const {
-  return is_unworded || (!finding.evidence.empty() && finding.evidence[0].line > 0);
+  return !finding.evidence.empty() && finding.evidence[0].line > 0;
 }
 
 FindingLog::Entry* FindingLog::Kind::with_hash(std::uint64_t hash) const {
@@ -133,37 +133,6 @@ bool FindingLog::add_repeat(std::uint64_t order, const Sighting& repeat) {
   if (first == nullptr || !first->takes_repeats || !first->has_line()) return false;
   merge(*first, repeat);
   return true;
-}
-
-std::optional<FindingLog::Added> FindingLog::add_unworded(std::string_view cause, Role role,
-                                                          std::string_view gist, const Sighting& sighting) {
-  const auto known = kinds_.find(std::pair(role, cause));
-  if (known == kinds_.end()) return std::nullopt;
-  Kind& kind = known->second;
-  const std::uint64_t hash = hash_of_gist(gist, Urgency::none);
-  if (const Entry* const first = kind.with_hash(hash)) {
-    const std::uint64_t order = first->finding.order;
-    return add_repeat(order, sighting) ? std::optional(Added{order, false}) : std::nullopt;
-  }
-  if (kind.kept.size() < kept_per_kind) return std::nullopt;
-
-  Entry& entry = kind.make_room();
-  Finding& finding = entry.finding;
-  const std::uint64_t order = next_order(place_of(finding.order));
-  // One that never got its text needs no clearing, and its strings' memory serves again.
-  if (!entry.is_unworded || !finding.evidence.empty() || !finding.also_ranks.empty())
-    entry = {.finding = {.cause = std::string(cause), .role = role}, .is_unworded = true};
-  entry.takes_repeats = true;
-  finding.order = order;
-  finding.survival = Survival::no;
-  finding.rank = sighting.rank;
-  finding.pid = sighting.pid;
-  finding.chain = sighting.chain;
-  finding.fatal = sighting.fatal;
-  if (finding.host != sighting.host) finding.host = sighting.host;
-  if (finding.frame != sighting.frame) finding.frame = sighting.frame;
-  kind.kept.push_back({hash, &entry});
-  return Added{order, true};
 }
 
 std::size_t FindingLog::free_place() {

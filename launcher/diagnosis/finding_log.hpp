@@ -42,10 +42,6 @@ class FindingLog {
   /// The same as `add` for a repeat of `order`, without its text. False, with nothing done, if that would
   /// be news again or could use the text.
   bool add_repeat(std::uint64_t order, const Sighting& repeat);
-  /// The same as `add` for a repeat, or for one more of a kind that is full. Most of those are soon dropped,
-  /// so a new one is kept without text, for the caller to supply. Otherwise nothing is done.
-  std::optional<Added> add_unworded(std::string_view cause, Role role, std::string_view gist,
-                                    const Sighting& sighting);
   /// A small number that no two kept findings share.
   static std::size_t place_of(std::uint64_t order) { return order % max_places; }
 
@@ -61,7 +57,6 @@ class FindingLog {
   struct Entry {
     Finding finding;
     bool takes_repeats = true;
-    bool is_unworded = false;
     bool has_unlisted_ranks = false;
     /// The low ranks that are in `also_ranks`, which is too slow to search for each line of a flood.
     std::bitset<1024> listed;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "stream/pattern_branches.hpp"
 #include "stream/required_literals.hpp"
 
 namespace gpurun {
@@ -27,16 +26,9 @@ std::string Pattern::error() const {
   return nests_too_deeply(expression_) ? "its groups are nested too deeply" : compiled().error();
 }
 
-std::optional<std::string_view> Pattern::find(std::string_view text, TextSketch& sketch) const {
-  if (!branches_) branches_ = std::make_shared<PatternBranches>(expression_);
-  return branches_->find(text, sketch);
-}
-
-std::optional<std::string_view> Pattern::find_from(std::string_view text, std::size_t start,
-                                                   bool only_there) const {
+std::optional<std::string_view> Pattern::find(std::string_view text) const {
   re2::StringPiece match;
-  const auto anchor = only_there ? re2::RE2::ANCHOR_START : re2::RE2::UNANCHORED;
-  if (!compiled().Match({text.data(), text.size()}, start, text.size(), anchor, &match, 1))
+  if (!compiled().Match({text.data(), text.size()}, 0, text.size(), re2::RE2::UNANCHORED, &match, 1))
     return std::nullopt;
   return std::string_view(match.data(), match.size());
 }

@@ -6,15 +6,11 @@
 #include <string>
 #include <string_view>
 
-#include "stream/text_sketch.hpp"
-
 namespace re2 {
 class RE2;
 }
 
 namespace gpurun {
-
-class PatternBranches;
 
 /// An RE2 expression that is compiled on first use, since a healthy job needs almost none of them.
 /// Not for use from two threads at once.
@@ -27,13 +23,7 @@ class Pattern {
   /// Why the expression is invalid; empty if it is valid.
   [[nodiscard]] std::string error() const;
   /// The part of `text` that matches.
-  [[nodiscard]] std::optional<std::string_view> find(std::string_view text) const {
-    return find_from(text, 0, false);
-  }
-  /// The same, for a valid pattern that reads many lines. `text` is a part of the sketch's.
-  [[nodiscard]] std::optional<std::string_view> find(std::string_view text, TextSketch& sketch) const;
-  [[nodiscard]] std::optional<std::string_view> find_from(std::string_view text, std::size_t start,
-                                                          bool only_there) const;
+  [[nodiscard]] std::optional<std::string_view> find(std::string_view text) const;
   /// Every named group; one that took no part in the match, or if there is no match, is empty.
   [[nodiscard]] std::map<std::string, std::string> captures(std::string_view text) const;
 
@@ -41,19 +31,12 @@ class Pattern {
   [[nodiscard]] std::string_view capture(std::string_view text, std::string_view found,
                                          const std::string& name) const;
 
-  /// Frees what was compiled, with the states that RE2 has collected since.
-  void forget() const {
-    compiled_.reset();
-    branches_.reset();
-  }
-
  private:
   [[nodiscard]] const re2::RE2& compiled() const;
 
   std::string expression_;
   bool has_names_;
   mutable std::shared_ptr<const re2::RE2> compiled_;
-  mutable std::shared_ptr<const PatternBranches> branches_;
 };
 
 }  // namespace gpurun

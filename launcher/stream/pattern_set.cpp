@@ -50,18 +50,18 @@ std::vector<int> PatternSet::reading_digits_in(std::string_view shape, Digits di
 
 void PatternSet::add_trigger(std::string_view literal) { filter_.add(literal, no_pattern); }
 
-std::optional<PatternSet::Match> PatternSet::match_one(int id, TextSketch& line,
+std::optional<PatternSet::Match> PatternSet::match_one(int id, std::string_view line,
                                                        const LinePrefix& prefix) const {
-  if (const auto text = pattern(id).find(line.text(), line)) return Match{id, *text, line.text()};
+  if (const auto text = pattern(id).find(line)) return Match{id, *text, line};
   if (prefix.length == 0 || !may_be_anchored_[static_cast<std::size_t>(id)]) return std::nullopt;
-  const std::string_view body = line.text().substr(prefix.length);
-  const auto text = pattern(id).find(body, line);
+  const std::string_view body = line.substr(prefix.length);
+  const auto text = pattern(id).find(body);
   return text ? std::optional(Match{id, *text, body}) : std::nullopt;
 }
 
-const std::vector<PatternSet::Match>& PatternSet::match(TextSketch& line, const LinePrefix& prefix) const {
+const std::vector<PatternSet::Match>& PatternSet::match(std::string_view line, const LinePrefix& prefix) const {
   matches_.clear();
-  for (const int id : owners_of_hits(filter_, line.text(), unfiltered_)) {
+  for (const int id : owners_of_hits(filter_, line, unfiltered_)) {
     if (const auto found = match_one(id, line, prefix)) matches_.push_back(*found);
   }
   return matches_;

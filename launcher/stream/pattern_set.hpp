@@ -27,17 +27,14 @@ class PatternSet {
 
   /// The patterns that match, by rising id. `^` stands for the start of the line or of its body.
   /// They last until the next call.
-  [[nodiscard]] const std::vector<Match>& match(TextSketch& line, const LinePrefix& prefix) const;
-  [[nodiscard]] std::optional<Match> match_one(int id, TextSketch& line, const LinePrefix& prefix) const;
+  [[nodiscard]] const std::vector<Match>& match(std::string_view line, const LinePrefix& prefix) const;
+  [[nodiscard]] std::optional<Match> match_one(int id, std::string_view line, const LinePrefix& prefix) const;
 
   /// `shape` is a line with 0 for each digit. Every pattern but these does the same on all lines of that
   /// shape.
   [[nodiscard]] std::vector<int> reading_digits_in(std::string_view shape, Digits digits) const;
 
   [[nodiscard]] const Pattern& pattern(int id) const { return patterns_[static_cast<std::size_t>(id)]; }
-  void forget_compiled() const {
-    for (const Pattern& pattern : patterns_) pattern.forget();
-  }
   [[nodiscard]] const LiteralFilter& filter() const { return filter_; }
   /// Some pattern has no literal, so the filter can rule no line out.
   [[nodiscard]] bool needs_every_line() const { return !unfiltered_.empty(); }

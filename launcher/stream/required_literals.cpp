@@ -67,20 +67,6 @@ class PatternWalker {
     return certain && !too_deep_ ? all : Strings{};
   }
 
-  /// None if flags that one sets could reach into the next.
-  std::vector<Alternative> split() {
-    const std::string_view flags = rest_.substr(0, rest_.starts_with("(?i)") ? 4 : 0);
-    rest_.remove_prefix(flags.size());
-    std::vector<Alternative> all;
-    do {
-      Alternative& one = all.emplace_back();
-      const std::string_view from = rest_;
-      sequence(&one.required);
-      one.expression = cat(flags, from.substr(0, from.size() - rest_.size()));
-    } while (take('|'));
-    return sets_flags_ || too_deep_ || !rest_.empty() ? std::vector<Alternative>() : all;
-  }
-
   bool is_too_deep() {
     alternatives();
     return too_deep_;
@@ -89,17 +75,13 @@ class PatternWalker {
  private:
   enum class Repeat { once, at_least_once, maybe_never };
 
-  /// Returns the best list of required literals. `every` gets them all.
-  Strings sequence(std::vector<Strings>* every = nullptr) {
+  /// Returns the best list of required literals.
+  Strings sequence() {
     Strings best;
     std::string run;
-    const auto require = [&](Strings literals) {
-      if (every != nullptr && shortest(literals) > 0) every->push_back(literals);
-      keep_better(best, std::move(literals));
-    };
     const auto end_run = [&] {
       note_literal(run);
-      require({std::exchange(run, {})});
+      keep_better(best, {std::exchange(run, {})});
     };
     while (!rest_.empty() && rest_[0] != '|' && rest_[0] != ')') {
       Strings inner;
@@ -112,7 +94,7 @@ class PatternWalker {
       const Repeat repeat = repetition();
       if (repeat != Repeat::maybe_never) {
         if (literal) run += *literal;
-        require(std::move(inner));
+        keep_better(best, std::move(inner));
       } else if (literal) {
         note_literal({&*literal, 1});
       }
@@ -143,7 +125,6 @@ class PatternWalker {
 
   Strings group() {
     if (take('?') && skip_past_any(">:)") == ')') {  // Only flags, as in (?i).
-      sets_flags_ = true;
       return {};
     }
     if (depth_ == deepest_group) {
@@ -233,7 +214,6 @@ class PatternWalker {
   /// Other than in plain text.
   bool names_digit_ = false;
   Strings runs_with_digits_;
-  bool sets_flags_ = false;
   int depth_ = 0;
   bool too_deep_ = false;
 };
@@ -242,10 +222,6 @@ class PatternWalker {
 
 std::optional<Strings> literals_where_digits_matter(std::string_view pattern, Digits digits) {
   return contains(pattern, "\\Q") ? Strings() : PatternWalker(pattern, digits).digit_literals();
-}
-
-std::vector<Alternative> alternatives_of(std::string_view pattern) {
-  return contains(pattern, "\\Q") ? std::vector<Alternative>() : PatternWalker(pattern).split();
 }
 
 bool nests_too_deeply(std::string_view pattern) { return PatternWalker(pattern).is_too_deep(); }

@@ -15,17 +15,6 @@ Strings required_literals(std::string_view pattern);
 /// Whether its groups lie deeper than the functions here will follow. They find nothing in such a pattern.
 bool nests_too_deeply(std::string_view pattern);
 
-/// One of a pattern's top-level alternatives.
-struct Alternative {
-  /// A pattern of its own, with the flags of the whole.
-  std::string expression;
-  /// Every match holds a string of each list, letter case aside.
-  std::vector<Strings> required;
-};
-
-/// Of a valid pattern. None if it can't be taken apart safely.
-std::vector<Alternative> alternatives_of(std::string_view pattern);
-
 /// What may differ between two lines: decimal digits, or also the letters of whole words like 0x7f3a.
 enum class Digits { decimal, with_addresses };
 

@@ -9,7 +9,7 @@ namespace {
 
 Finding cause_by_rule(const std::string& rule, const std::string& text) {
   const auto rules = parse_rule_pack(YamlValue::parse(cat("rules: [", rule, "]"), "site.yaml"));
-  TextAnalysis analysis(rules, index_rules(rules), rules.size(), {});
+  TextAnalysis analysis(rules, Matcher::index(rules), rules.size(), {});
   LogReader reader(analysis, {.name = "log"});
   reader.feed(text + "\n");
   return find_root_cause(analysis.attributed_findings()).cause.value_or(Finding());

@@ -54,7 +54,7 @@ int expect_alike_if_blind(const std::string& expression, Digits digits, const st
   return 1;
 }
 
-TEST(Floods, GiveOneDiagnosisHoweverTheyAreCutAndWithOrWithoutShortcuts) {
+TEST(Floods, GiveOneDiagnosisHoweverTheyAreCutAndWithOrWithoutTheMemo) {
   std::mt19937 random(7);
   for (int run = 0; run < 150; ++run) {
     const std::string text =
@@ -64,23 +64,6 @@ TEST(Floods, GiveOneDiagnosisHoweverTheyAreCutAndWithOrWithoutShortcuts) {
     const std::size_t largest = std::size_t{1} << run % 13;
     ASSERT_EQ(json_report(diagnose_text(text, [&] { return random() % largest + 1; })), every_line_read)
         << text;
-  }
-}
-
-TEST(Floods, GiveTheSameDiagnosisWhenCompiledPatternsAreDroppedOnTheWay) {
-  std::mt19937 random(9);
-  for (int run = 0; run < 5; ++run) {
-    const std::string text = random_flood(random, 300, 24);
-    // Copies, so that the other tests keep theirs compiled.
-    const std::vector<Rule> rules(shipped_rules().begin(), shipped_rules().end());
-    TextAnalysis analysis(rules, index_rules(rules), 0, {});
-    LogReader reader(analysis, {.name = "log"});
-    for (std::size_t at = 0; at < text.size(); at += 2000) {
-      reader.feed(std::string_view(text).substr(at, 2000));
-      analysis.budget.forget_compiled();
-    }
-    reader.finish();
-    ASSERT_EQ(json_report(find_root_cause(analysis.attributed_findings())), json_report(diagnose_text(text)));
   }
 }
 

@@ -4,7 +4,6 @@
 
 #include "shipped_rules.hpp"
 #include "stream/byte_block.hpp"
-#include "stream/pattern_spellings.hpp"
 
 namespace gpurun {
 namespace {
@@ -15,11 +14,7 @@ std::string random_mix(std::mt19937& random, const Strings& pieces, std::size_t 
   return text;
 }
 
-std::optional<Span> place_of(std::optional<std::string_view> found, std::string_view line) {
-  return found ? std::optional(Span::of(*found, line)) : std::nullopt;
-}
-
-TEST(Pattern, TakenApartItFindsWhatItFindsWhole) {
+TEST(Pattern, ThroughTheFilterItFindsWhatItFindsAlone) {
   const Strings atoms{"cuda",        "error",
                       "Error",       " ",
                       "|",           "|",
@@ -41,44 +36,23 @@ TEST(Pattern, TakenApartItFindsWhatItFindsWhole) {
   const Strings words{"cuda", "CUDA", "error", "Error", "err", " ",    "a",
                       "A",    "12",   ".",     "|",     "e",   "\xE9", "\xC9"};
   std::mt19937 random(5);
-  TextSketch sketch;
   int found = 0;
   for (int run = 0; run < 6000; ++run) {
     const Pattern pattern(random_mix(random, atoms, 6));
-    for (int tries = 0; tries < 20 && pattern.error().empty(); ++tries) {
+    if (!pattern.error().empty()) continue;
+    PatternSet filtered;
+    filtered.add(pattern);
+    for (int tries = 0; tries < 20; ++tries) {
       const std::string line = random_mix(random, words, 10);
-      sketch.take(line);
       const auto match = pattern.find(line);
-      const auto whole = place_of(match, line);
       if (match) {
         ASSERT_EQ(pattern.capture(line, *match, "n"), pattern.captures(line)["n"]) << pattern.expression();
       }
-      ASSERT_EQ(place_of(pattern.find(line, sketch), line), whole) << pattern.expression() << " on " << line;
-      found += whole ? 1 : 0;
+      ASSERT_EQ(!filtered.match(line, {}).empty(), match.has_value()) << pattern.expression() << " on " << line;
+      found += match ? 1 : 0;
     }
   }
   EXPECT_GT(found, 10'000);
-}
-
-TEST(Pattern, EachShippedOneTakenApartFindsTheSameInEveryRulesLines) {
-  TextSketch sketch;
-  for (const Rule& owner : shipped_rules()) {
-    for (const std::string& line : {join(owner.matches, " "), owner.matches[0], owner.ignores[0]}) {
-      sketch.take(line);
-      for (const Rule& rule : shipped_rules()) {
-        ASSERT_EQ(place_of(rule.match.find(line, sketch), line), place_of(rule.match.find(line), line))
-            << rule.origin.to_string() << " on " << line;
-        ASSERT_EQ(rule.rules_out(sketch), rule.unless && rule.unless->find(line)) << line;
-      }
-    }
-  }
-}
-
-TEST(Pattern, FewSpellingsAreListedInTheOrderOfPreference) {
-  EXPECT_EQ(spellings_of("(?:CUDA|HIP) errors?"),
-            (Strings{"CUDA errors", "CUDA error", "HIP errors", "HIP error"}));
-  EXPECT_EQ(spellings_of("errors??"), Strings());
-  EXPECT_EQ(spellings_of("rank \\d"), Strings());
 }
 
 TEST(ByteBlocks, SearchAsTheStandardLibraryDoes) {

@@ -9,7 +9,6 @@ namespace gpurun {
 
 TEST(ShippedRules, EachMatchesItsLinesThroughTheFilterAndIgnoresItsNearMisses) {
   const TextAnalysis analysis = shipped_analysis();
-  TextSketch sketch;
   for (const Rule& rule : shipped_rules()) {
     SCOPED_TRACE(rule.origin.to_string());
     EXPECT_NO_THROW(check_rule(rule));
@@ -18,8 +17,7 @@ TEST(ShippedRules, EachMatchesItsLinesThroughTheFilterAndIgnoresItsNearMisses) {
     for (const auto& sample : rule.matches) {
       std::string scratch;
       const std::string_view line = plain_text(sample, scratch);
-      sketch.take(line);
-      EXPECT_EQ(std::ranges::count(analysis.patterns.match(sketch, parse_prefix(line)),
+      EXPECT_EQ(std::ranges::count(analysis.matcher.patterns().match(line, parse_prefix(line)),
                                    &rule - shipped_rules().data(), &PatternSet::Match::id),
                 1)
           << sample;

@@ -22,12 +22,8 @@ inline const std::vector<Rule>& shipped_rules() {
 inline TextAnalysis shipped_analysis() {
   // Made once, whole, since that takes far longer than reading a short text. Copies share what is compiled.
   static const PatternSet index = [] {
-    PatternSet patterns = index_rules(shipped_rules());
-    TextSketch blank;
-    for (int id = 0; id < std::ssize(shipped_rules()); ++id) {
-      static_cast<void>(patterns.pattern(id).error());
-      static_cast<void>(patterns.pattern(id).find("", blank));
-    }
+    PatternSet patterns = Matcher::index(shipped_rules());
+    for (int id = 0; id < std::ssize(shipped_rules()); ++id) static_cast<void>(patterns.pattern(id).error());
     for (const Digits digits : {Digits::decimal, Digits::with_addresses})
       static_cast<void>(patterns.reading_digits_in("", digits));
     return patterns;
@@ -38,9 +34,9 @@ inline TextAnalysis shipped_analysis() {
 /// The text's diagnosis by the shipped rules, fed in chunks whose sizes `next_size` gives.
 inline Diagnosis diagnose_text(
     std::string_view text, const std::function<std::size_t()>& next_size = [] { return SIZE_MAX; },
-    bool takes_shortcuts = true) {
+    bool remembers = true) {
   TextAnalysis analysis = shipped_analysis();
-  analysis.takes_shortcuts = takes_shortcuts;
+  analysis.matcher.remembers = remembers;
   LogReader reader(analysis, {.name = "log"});
   while (!text.empty()) {
     const std::string_view chunk = text.substr(0, next_size());
