@@ -58,16 +58,9 @@ def hard_logs(healthy: Path) -> None:
             subprocess.run([GPURUN, "diagnose", "--json", hard], capture_output=True, check=False).stdout
         )
         assert logs.BURIED_ERROR[23:-1] in json.dumps(report), f"the error buried in {name} was missed"
-        commands = [
-            form.format(copies(log, 4))
-            for form in (GPURUN + " -- cat {} | cat", GPURUN + " diagnose {}")
-            for log in (healthy, hard)
-        ]
-        live_healthy, live, saved_healthy, saved = in_turns(commands, 3)
-        row(
-            name.capitalize(),
-            f"1/{live / live_healthy:.1f} of the healthy speed live, 1/{saved / saved_healthy:.1f} in `diagnose`",
-        )
+        forms = (GPURUN + " -- cat {} | cat", GPURUN + " diagnose {}")
+        live, saved = (len(content) / 1e6 / seconds for seconds in in_turns([form.format(hard) for form in forms], 1, cpu=False))
+        row(name.capitalize(), f"{live:.0f} MB/s through a pipe, {saved:.0f} MB/s in `diagnose`")
         most_memory = max(most_memory, cost_of(f"cat {hard}")[1])
     row("Memory after the worst of these", f"{most_memory:.1f} MB")
 

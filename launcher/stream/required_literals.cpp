@@ -53,7 +53,7 @@ class PatternWalker {
       if (!all) all.emplace();
       all->insert(all->end(), branch.begin(), branch.end());
     } while (take('|'));
-    return too_deep_ ? Strings() : all;
+    return too_deep_ || is_unsure_ ? Strings() : all;
   }
 
   Strings alternatives() {
@@ -64,7 +64,7 @@ class PatternWalker {
       certain = certain && !branch.empty();
       all.insert(all.end(), branch.begin(), branch.end());
     } while (take('|'));
-    return certain && !too_deep_ ? all : Strings{};
+    return certain && !too_deep_ && !is_unsure_ ? all : Strings{};
   }
 
   bool is_too_deep() {
@@ -125,6 +125,8 @@ class PatternWalker {
 
   Strings group() {
     if (take('?') && skip_past_any(">:)") == ')') {  // Only flags, as in (?i).
+      // RE2 takes a repeat after them for one of whatever came before.
+      is_unsure_ = is_unsure_ || rest_.find_first_of("*+?{") == 0;
       return {};
     }
     if (depth_ == deepest_group) {
@@ -216,6 +218,7 @@ class PatternWalker {
   Strings runs_with_digits_;
   int depth_ = 0;
   bool too_deep_ = false;
+  bool is_unsure_ = false;
 };
 
 }  // namespace
