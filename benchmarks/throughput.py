@@ -59,7 +59,10 @@ def hard_logs(healthy: Path) -> None:
         )
         assert logs.BURIED_ERROR[23:-1] in json.dumps(report), f"the error buried in {name} was missed"
         forms = (GPURUN + " -- cat {} | cat", GPURUN + " diagnose {}")
-        live, saved = (len(content) / 1e6 / seconds for seconds in in_turns([form.format(hard) for form in forms], 1, cpu=False))
+        live, saved = (
+            len(content) / 1e6 / seconds
+            for seconds in in_turns([form.format(hard) for form in forms], 1, cpu=False)
+        )
         row(name.capitalize(), f"{live:.0f} MB/s through a pipe, {saved:.0f} MB/s in `diagnose`")
         most_memory = max(most_memory, cost_of(f"cat {hard}")[1])
     row("Memory after the worst of these", f"{most_memory:.1f} MB")
@@ -67,7 +70,7 @@ def hard_logs(healthy: Path) -> None:
 
 def each_rule(log: Path) -> None:
     """A mixed flood hides the one rule that is slow."""
-    megabytes = 4
+    megabytes = 1
     rng = random.Random(1)
     endings = {
         "number": [str(rng.randrange(100_000)) for _ in range(100_000)],

@@ -7,7 +7,7 @@ target_include_directories(test_support INTERFACE unit ${PROJECT_SOURCE_DIR}/plu
 target_compile_definitions(test_support INTERFACE RULES_FOLDER="${PROJECT_SOURCE_DIR}/configs/rules")
 
 add_executable(unit_tests)
-gpurun_add_sources(unit_tests unit)
+gpurun_add_sources(unit_tests unit/*)
 target_link_libraries(unit_tests PRIVATE test_support hang_logic rendezvous_logic backend_logic cuda_logic devices_logic
                       gpurun_transport GTest::gtest_main)
 target_compile_options(unit_tests PRIVATE -O0)

@@ -21,6 +21,7 @@ int arch_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int diagnose_command(const Arguments& arguments);
 int explain_command(const Arguments& arguments);
+int help_command(const Arguments& arguments);
 int history_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);
 int plugins_command(const Arguments& arguments);

@@ -27,20 +27,20 @@ int choose_and_run(const Strings& words) {
   Arguments arguments;
   parse_arguments(words, {"help", "version", "generate="}, true, arguments);
   const std::string first = arguments.after_separator || arguments.words.empty() ? "" : arguments.words[0];
-  const auto command = std::ranges::find(all_commands(), first, &Command::name);
-  if (command != all_commands().end()) {
+  const Command* const command = find_command(first);
+  if (command != nullptr) {
     const Strings rest(arguments.words.begin() + 1, arguments.words.end());
     arguments.words.clear();
     parse_arguments(rest, split(cat("help ", command->own_flags), ' '), first == "check", arguments);
   }
-  const std::string answer = arguments.has("help")      ? help_text()
+  const std::string answer = arguments.has("help") ? (command == nullptr ? help_text() : help_text(*command))
                              : arguments.has("version") ? "gpurun " GPURUN_VERSION "\n"
                              : arguments.values.contains("generate")
                                  ? generated_file(arguments.values["generate"])
                                  : "";
   print(answer);
   if (!answer.empty()) return 0;
-  if (command == all_commands().end()) return run_command(arguments);
+  if (command == nullptr) return run_command(arguments);
   InheritedState::get().unblock_signals();
   return command->run(arguments);
 }

@@ -162,20 +162,39 @@ _arguments $flags --help --version '1: :{_describe command verbs}' '*:: :->rest'
              cases, "    *) _normal ;;\nesac\n");
 }
 
+std::string in_columns(const HelpRows& rows) {
+  constexpr std::size_t column = 34;
+  std::string text;
+  for (const auto& [term, help] : rows) {
+    text +=
+        cat("  ", term.size() + 2 > column ? cat(term, "\n", padded("", column + 2)) : padded(term, column),
+            help, "\n");
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string help_text() {
-  const auto list = [](const HelpRows& rows) {
-    constexpr std::size_t column = 34;
-    std::string text;
-    for (const auto& [term, help] : rows)
-      text +=
-          cat("  ", term.size() + 2 > column ? cat(term, "\n", padded("", column + 2)) : padded(term, column),
-              help, "\n");
-    return text;
-  };
-  return cat(purpose, "\n\nUsage:\n", list(usage_rows()), "\nOptions (", option_forms, "):\n",
-             list(option_rows()), "\n", durations, "\n", statuses, "\n");
+  return cat(purpose, "\n\nUsage:\n", in_columns(usage_rows()), "\nOptions of a job (", option_forms, "):\n",
+             in_columns(option_rows()), "\n", durations, "\n", statuses, "\n");
+}
+
+std::string help_text(const Command& command) {
+  HelpRows rows;
+  const Strings own = split(replace_all(command.own_flags, "=", ""), ' ');
+  for (const FlagHelp& flag : all_own_flags()) {
+    if (std::ranges::count(own, flag.name) > 0)
+      rows.emplace_back(cat("--", flag.name, " ", flag.value_name), flag.help);
+  }
+  const Strings shared = split(command.options, ' ');
+  for (const Option& option : all_options()) {
+    if (std::ranges::count(shared, option.name) > 0)
+      rows.emplace_back(cat("--", option.name, " ", option.value_name), option.help);
+  }
+  return cat("Usage:\n",
+             in_columns({{cat("gpurun ", command.name, " ", command.usage), std::string(command.help)}}),
+             rows.empty() ? "" : "\nOptions:\n", in_columns(rows));
 }
 
 std::string generated_file(const std::string& kind) {

@@ -49,7 +49,9 @@ class LineMemo {
   /// They last until the next call.
   LineFacts& facts_of(std::string_view line, const LinePrefix& prefix);
   /// The same, without the memo.
-  LineFacts& read_afresh(std::string_view line, const LinePrefix& prefix) { return read(line, prefix, uncached_); }
+  LineFacts& read_afresh(std::string_view line, const LinePrefix& prefix) {
+    return read(line, prefix, uncached_);
+  }
 
  private:
   static constexpr std::size_t longest_line = 512;

@@ -123,8 +123,7 @@ void LogReader::on_line(std::string_view text, std::uint64_t number) {
     Finding* const exception = analysis_.log.find(last_plain_exception_);
     if (exception != nullptr && exception->chain == line.part.chain) {
       std::string& summary = exception->summary;
-      if (summary.ends_with(':'))
-        summary = masked(cat(summary, " ", printable(line.body, summary_bytes)));
+      if (summary.ends_with(':')) summary = masked(cat(summary, " ", printable(line.body, summary_bytes)));
     }
     analysis_.survival.on_line(line.body, line.facts, line.prefix.rank, analysis_.now);
   } else if (line.part.kind == Kind::code && !line.body.starts_with('+')) {
@@ -153,8 +152,7 @@ bool LogReader::read_launcher_line(const Line& line) {
   if (line.body == Matcher::shells_word_for_sigkill) {
     Finding death = finding_for_exit(-SIGKILL, "a process");
     const Role role = death.role;
-    follow(report(std::move(death), line, sighting_on(line, role, false), nullptr), role, false,
-           line);
+    follow(report(std::move(death), line, sighting_on(line, role, false), nullptr), role, false, line);
     return true;
   }
   const auto exit = line.facts.may_be_launchers ? torchrun_.read(line.body) : std::nullopt;
@@ -273,14 +271,16 @@ void LogReader::add_marks(Finding& finding, const Line& line, const Rule* rule) 
     return;
   }
   const bool is_local = contains(line.text.substr(0, line.prefix.length), "[default");
-  if (line.prefix.label) finding.captures[is_local ? mark::local_rank : mark::label] = cat(*line.prefix.label);
+  if (line.prefix.label)
+    finding.captures[is_local ? mark::local_rank : mark::label] = cat(*line.prefix.label);
   if (source_.local_rank) finding.captures[mark::local_rank] = cat(*source_.local_rank);
 }
 
 std::uint64_t LogReader::report(Finding finding, const Line& line, const FindingLog::Sighting& sighting,
                                 const LineFacts::Match* match) {
   const Rule* const rule = match == nullptr ? nullptr : &analysis_.rules[static_cast<std::size_t>(match->id)];
-  if (rule != nullptr) finding = rule->to_finding(match->subject.in(line.text), analysis_.env, std::move(finding));
+  if (rule != nullptr)
+    finding = rule->to_finding(match->subject.in(line.text), analysis_.env, std::move(finding));
   if (finding.summary.empty() && (rule == nullptr || finding.role == Role::exception))
     finding.summary = printable(masked_part(line.text, line.body), summary_bytes);
   add_marks(finding, line, rule);
@@ -293,15 +293,15 @@ std::uint64_t LogReader::report(Finding finding, const Line& line, const Finding
   finding.chain = sighting.chain;
   finding.fatal = sighting.fatal;
   finding.stamp = line.prefix.stamp;
-  const std::string_view quote = quote_from(line.text, line.prefix.length, match == nullptr ? Span() : match->text);
+  const std::string_view quote =
+      quote_from(line.text, line.prefix.length, match == nullptr ? Span() : match->text);
   finding.evidence = {{source_.name, line.number, printable(masked_part(line.text, quote), evidence_bytes)}};
   if (finding.role == Role::outcome && finding.chain == 0) {
     const auto before = excerpt();
     finding.evidence.insert(finding.evidence.begin(), before.begin(), before.end());
   }
   const std::string clue = finding.role == Role::clue ? cat(finding.summary, join(finding.notes, "")) : "";
-  const std::string_view gist =
-      finding.role == Role::clue ? clue : quote;
+  const std::string_view gist = finding.role == Role::clue ? clue : quote;
   return analysis_.report(std::move(finding), gist);
 }
 

@@ -15,7 +15,8 @@ class Matcher {
   static PatternSet index(const std::vector<Rule>& rules);
 
   /// `rules` must outlive it, and `patterns` must be their `index`.
-  Matcher(const std::vector<Rule>& rules, PatternSet patterns) : patterns_(std::move(patterns)), memo_(patterns_, rules) {}
+  Matcher(const std::vector<Rule>& rules, PatternSet patterns)
+      : patterns_(std::move(patterns)), memo_(patterns_, rules) {}
   Matcher(const Matcher&) = delete;
   Matcher& operator=(const Matcher&) = delete;
   ~Matcher() = default;

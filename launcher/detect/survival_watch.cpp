@@ -105,8 +105,7 @@ Survival SurvivalWatch::judge(const Followed& followed, const Finding& finding, 
   return may_be_a_flush || followed.steps < steps_to_survive ? Survival::likely : Survival::yes;
 }
 
-void SurvivalWatch::on_line(std::string_view text, LineFacts& facts,
-                            std::optional<int> rank, double time) {
+void SurvivalWatch::on_line(std::string_view text, LineFacts& facts, std::optional<int> rank, double time) {
   if (followed_.empty()) return;
   if (!facts.progress_at) {
     facts.progress_at = find_progress(text);

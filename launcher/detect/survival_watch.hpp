@@ -18,8 +18,7 @@ class SurvivalWatch {
   /// Starts, or for a repeat starts again, to look for progress after this finding.
   void follow(std::uint64_t order, bool in_traceback, double time);
   /// Takes any line that is no error and no part of one.
-  void on_line(std::string_view text, LineFacts& facts, std::optional<int> rank,
-               double time);
+  void on_line(std::string_view text, LineFacts& facts, std::optional<int> rank, double time);
   [[nodiscard]] bool is_following() const { return !followed_.empty(); }
   /// Progress in one file says nothing about an error in another.
   void stop() { followed_.clear(); }

@@ -15,7 +15,10 @@ namespace gpurun {
 struct TextAnalysis {
   /// `all_rules` must outlive it. Of several rules that match a line, the first `site_count` win.
   TextAnalysis(const std::vector<Rule>& all_rules, PatternSet index, std::size_t site_count, Fields job_env)
-      : rules(all_rules), site_rule_count(site_count), env(std::move(job_env)), matcher(all_rules, std::move(index)) {}
+      : rules(all_rules),
+        site_rule_count(site_count),
+        env(std::move(job_env)),
+        matcher(all_rules, std::move(index)) {}
 
   /// Adds a pattern whose lines go to `on_watched_line`. Returns the id that they come with. Quoted code and
   /// a launcher's or gpurun's own lines go there only for a pattern that `is_for_progress`.

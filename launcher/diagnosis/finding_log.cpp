@@ -85,9 +85,7 @@ bool FindingLog::merge(Entry& entry, const Sighting& repeat) {
   return true;
 }
 
-bool FindingLog::Entry::has_line() const {
-  return !finding.evidence.empty() && finding.evidence[0].line > 0;
-}
+bool FindingLog::Entry::has_line() const { return !finding.evidence.empty() && finding.evidence[0].line > 0; }
 
 FindingLog::Entry* FindingLog::Kind::with_hash(std::uint64_t hash) const {
   const auto known = std::ranges::find(kept, hash, &Kept::hash);

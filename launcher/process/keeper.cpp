@@ -123,6 +123,7 @@ class KeeperProcess {
 
 Keeper Keeper::start(const SpawnRequest& job, const std::string& scratch_folder) {
   auto [ours, theirs] = make_socket_pair(SOCK_SEQPACKET);
+  // Boost.Process can only start another program, which would add its loading time to every job.
   const pid_t pid = fork_to_spawn();
   if (pid < 0) throw_errno("cannot start a process");
   if (pid == 0) {

@@ -28,6 +28,7 @@ bool is_stop_signal(int signal) {
 SignalInbox::SignalInbox(EventLoop& loop) {
   sigset_t received = forwarded_signals();
   sigaddset(&received, SIGCHLD);
+  // Asio's signal_set installs handlers, and does not say whether a signal came from the terminal.
   signals_.reset(signalfd(-1, &received, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!signals_) throw_errno("cannot receive signals");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -60,6 +61,7 @@ void SignalInbox::collect() {
       suspend_self();
     }
   }
+  // Boost.Process waits only for its own children, and gpurun also adopts orphans.
   int status = 0;
   for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
     if (on_child) on_child(pid, status);

@@ -59,7 +59,8 @@ std::optional<PatternSet::Match> PatternSet::match_one(int id, std::string_view 
   return text ? std::optional(Match{id, *text, body}) : std::nullopt;
 }
 
-const std::vector<PatternSet::Match>& PatternSet::match(std::string_view line, const LinePrefix& prefix) const {
+const std::vector<PatternSet::Match>& PatternSet::match(std::string_view line,
+                                                        const LinePrefix& prefix) const {
   matches_.clear();
   for (const int id : owners_of_hits(filter_, line, unfiltered_)) {
     if (const auto found = match_one(id, line, prefix)) matches_.push_back(*found);

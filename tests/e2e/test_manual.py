@@ -33,9 +33,11 @@ def reader(box):
 
 @pytest.mark.parametrize("session", blocks("console"))
 def test_a_session_goes_as_shown(reader, session):
-    """`…` stands for any text, and so do numbers and the name of the host."""
+    """`…` stands for any text, and so do numbers and the name of the host. A status other than 0 must be stated."""
     for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", session):
-        printed = reader.plain("bash", "-c", f"exec 2>&1; {command}").out.replace(f"{reader.folder}/", "")
+        result = reader.plain("bash", "-c", f"exec 2>&1; {command}")
+        assert result.status == int(command.partition("# status ")[2] or 0), command
+        printed = result.out.replace(f"{reader.folder}/", "")
         for line in shown.splitlines():
             pieces = re.split(r"….*?…|…|node0|\d+", line)
             assert re.search(".*".join(map(re.escape, pieces)), printed), line
@@ -73,6 +75,16 @@ def test_help_the_manual_and_the_man_page_list_the_same_options(box):
         != set()
     )
     assert re.fullmatch(r"gpurun \d+\.\d+\.\d+\n", box.gpurun("--version").out)
+
+
+def test_each_command_has_help_with_only_its_own_options(box):
+    whole = box.gpurun("help").out
+    assert whole == box.gpurun("--help").out
+    for name, usage in re.findall(r"(?m)^  gpurun ([a-z]+) (.*)", whole):
+        own = box.gpurun("help", name).out
+        assert own == box.gpurun(name, "--help").out and "--max-attempts" not in own
+        assert all(f"\n  {flag} " in own for flag in re.findall(r"--[a-z]+", usage))
+    assert "`diagnose`" in box.gpurun("help", "diagnos").err
 
 
 COMPLETIONS = [

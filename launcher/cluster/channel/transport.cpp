@@ -94,7 +94,8 @@ void Connection::read_some() {
 void Connection::write_unsent() {
   for (; !unsent_.empty(); unsent_.pop_front()) {
     // OpenSSL keeps its place in a line that the socket took only a part of.
-    const int count = SSL_write(tls_.get(), unsent_.front()->data(), static_cast<int>(unsent_.front()->size()));
+    const int count =
+        SSL_write(tls_.get(), unsent_.front()->data(), static_cast<int>(unsent_.front()->size()));
     if (count <= 0) return wait_or_close(count);
   }
   if (closing_) close();

@@ -53,7 +53,8 @@ TEST(Channel, OpensOnlyWithTheSameKey) {
 }
 
 TEST(Channel, BytesThatThePeerDidNotSealEndIt) {
-  for (const std::string& raw : {std::string("go\n"), cat("\x17\x03\x03", '\0', '\x20', std::string(32, 'a'))})
+  for (const std::string& raw :
+       {std::string("go\n"), cat("\x17\x03\x03", '\0', '\x20', std::string(32, 'a'))})
     EXPECT_EQ(Exchange("one key", raw).received, Strings{"first"});
 }
 

@@ -48,7 +48,8 @@ TEST(Pattern, ThroughTheFilterItFindsWhatItFindsAlone) {
       if (match) {
         ASSERT_EQ(pattern.capture(line, *match, "n"), pattern.captures(line)["n"]) << pattern.expression();
       }
-      ASSERT_EQ(!filtered.match(line, {}).empty(), match.has_value()) << pattern.expression() << " on " << line;
+      ASSERT_EQ(!filtered.match(line, {}).empty(), match.has_value())
+          << pattern.expression() << " on " << line;
       found += match ? 1 : 0;
     }
   }
