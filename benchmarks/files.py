@@ -11,7 +11,8 @@ PRINTER = "import sys; [print(line, end='', flush=True) for line in open(sys.arg
 
 
 def measure(folder: Path) -> None:
-    source, output = folder / "source.log", folder / "output.log"
+    # In memory, since a disk's writeback moves the times by half.
+    source, output = folder / "source.log", Path("/dev/shm") / folder.name
     healthy = logs.healthy(1)
     for name, content in {"healthy": healthy, **logs.hard_logs(healthy)}.items():
         source.write_bytes(content)
@@ -19,6 +20,7 @@ def measure(folder: Path) -> None:
         results = []
         for writer, job, runs in jobs:
             commands = [f"{start} {job} >{output} 2>&1; rm {output}" for start in (f"{GPURUN} --", "")]
-            ours, bare = in_turns(commands, runs, cpu=False)
+            # The best of each: a virtual machine's first use of a gigabyte can double a run's time.
+            ours, bare = map(min, zip(*(in_turns(commands, 1, cpu=False) for _ in range(runs))))
             results.append(f"{writer} {ours / bare:.2f}× ({bare:.2f} s)")
         row(f"To a file: {name}", ", ".join(results))

@@ -36,7 +36,10 @@ def start_up() -> None:
 def silence() -> None:
     seconds = 10
     with subprocess.Popen(
-        [GPURUN, "sh", "-c", "echo; read line"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
+        [GPURUN, "sh", "-c", "echo; read line"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.STDOUT,
     ) as job:
 
         def used() -> tuple[float, int]:

@@ -16,8 +16,9 @@ namespace {
 constexpr off_t follower_block_bytes = off_t{32} * 1024;
 /// By then the main thread has started the detectors, which would otherwise inherit our low priority.
 constexpr int first_pause_ms = 60;
-constexpr int shortest_pause_ms = 10;
+constexpr int shortest_pause_ms = 25;
 constexpr int longest_pause_ms = 250;
+constexpr Seconds longest_turn = 0.002;
 constexpr Seconds time_to_catch_up = 2;
 constexpr off_t tail_bytes = 4 << 20;
 constexpr off_t unnoticed_bytes = off_t{256} * 1024;
@@ -36,11 +37,13 @@ class FileFollower::Reader {
 
   void run() {
     for (int pause = first_pause_ms; wait(pause);) {
-      // In a flood the job needs the processor more than we do.
       if (!std::exchange(is_nice_, true))
         setpriority(PRIO_PROCESS, static_cast<id_t>(syscall(SYS_gettid)), 10);
       const off_t before = offset;
-      read_to(look(), [&] { return finishing.load(); });
+      const off_t end = look();
+      // A busy neighbour slows the job even from another core, so a flood is read in turns.
+      const Seconds turn_ends = monotonic_now() + longest_turn;
+      read_to(end, [&] { return finishing || monotonic_now() > turn_ends; });
       pause = offset != before ? shortest_pause_ms : std::min(2 * pause, longest_pause_ms);
     }
     const off_t end = look();
