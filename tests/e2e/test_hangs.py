@@ -1,7 +1,9 @@
 """Silent hangs are named, and healthy quiet jobs are left alone."""
 
 import os
+import select
 import signal
+import socket
 import subprocess
 import time
 
@@ -345,3 +347,15 @@ def test_an_elastic_job_that_lingers_for_more_nodes_is_not_overdue(box):
     flags = ["--nnodes=1:2", "--nproc_per_node=2", "--rdzv_backend=c10d", "--rdzv_conf=last_call_timeout=8"]
     job = ["torchrun", *flags, f"--rdzv_endpoint=localhost:{free_port()}", JOBS / "healthy.py"]
     box.assert_trained(box.run(job, "--rendezvous-timeout", "6s"), attempts=1)
+
+
+def test_a_launcher_that_was_told_not_to_host_keeps_its_port(box):
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        flags = ["--rdzv_backend=c10d", "--rdzv_conf=is_host=0,read_timeout=3"]
+        endpoint = f"--rdzv_endpoint=127.0.0.1:{deaf.getsockname()[1]}"
+        process = box.start(["torchrun", *flags, endpoint, JOBS / "healthy.py"])
+        select.select([deaf], [], [], 60)
+        time.sleep(14)  # Longer than a launcher that may host is left to wait there.
+    result = box.finish(process)
+    assert result.status != 0 and result.attempts == 1
+    assert "rendezvous.port-in-use" not in result.messages

@@ -50,6 +50,7 @@ def _on_launch(config: Any) -> None:
         local_world=config.nproc_per_node,
         node_rank=config.rdzv_configs.get("rank") if config.rdzv_backend == "static" else None,
         run_id=config.run_id,
+        is_host=config.rdzv_configs.get("is_host"),
         shielded=_shield_from_warnings(),
     )
     if config.max_nodes > 1 or os.environ.get("GPURUN_LAUNCHER") == str(os.getpid()):
