@@ -50,8 +50,7 @@ class GpuChecks {
       : job_(job),
         list_(list),
         needs_gpu_(needs_gpu),
-        probe_(run_probe(job.env)),
-        inventory_(plugin::Inventory::parse(probe_.with_trouble())),
+        inventory_(plugin::Inventory::parse(probe_gpus(job.env))),
         device_list_(job.env.contains("CUDA_VISIBLE_DEVICES")
                          ? plugin::DeviceList(job.variable("CUDA_VISIBLE_DEVICES"))
                          : std::nullopt),
@@ -79,9 +78,9 @@ class GpuChecks {
       if (!gpu.fault.empty())
         list_.flag(needs_gpu_ || job_.command.empty(), "hardware.gpu",
                    cat("GPU ", device, " is faulty: ", gpu.fault));
-      if (const std::string warning = probe_.warning_for(gpu.uuid); gpu.fault.empty() && !warning.empty())
+      if (gpu.fault.empty() && !gpu.warning.empty())
         list_.flag(
-            false, "hardware.gpu", cat("GPU ", device, " has had ", warning),
+            false, "hardware.gpu", cat("GPU ", device, " has had ", gpu.warning),
             {"the driver asks for no reset, so the GPU can go on; tell the admins if the count grows"});
       if (gpu.is_busy())
         list_.flag(needs_gpu_, "devices.busy",
@@ -152,7 +151,6 @@ class GpuChecks {
   const JobSpec& job_;
   Checklist& list_;
   bool needs_gpu_;
-  Probe probe_;
   plugin::Inventory inventory_;
   plugin::DeviceList device_list_;
   plugin::ListReading reading_;

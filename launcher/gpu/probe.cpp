@@ -52,16 +52,6 @@ std::string Probe::with_trouble() const {
   return trouble.empty() ? text : cat(text, "\nproblem=", trouble, "\n");
 }
 
-std::string Probe::warning_for(const std::string& uuid) const {
-  constexpr std::string_view key = "warning=";
-  bool is_about_it = false;
-  for (const auto& line : split(text, '\n')) {
-    if (line.starts_with("gpu=")) is_about_it = line == "gpu=" + uuid;
-    if (is_about_it && line.starts_with(key)) return line.substr(key.size());
-  }
-  return {};
-}
-
 std::string probe_gpus(Environment env, const std::function<void()>& while_waiting) {
   return run_probe(std::move(env), longest_probe, while_waiting).with_trouble();
 }

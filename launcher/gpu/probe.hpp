@@ -14,8 +14,6 @@ struct Probe {
 
   /// The text, with the trouble as one more problem.
   [[nodiscard]] std::string with_trouble() const;
-  /// What is worth telling of a GPU and is no fault; empty if nothing is.
-  [[nodiscard]] std::string warning_for(const std::string& uuid) const;
 };
 
 inline constexpr Seconds longest_probe = 120;

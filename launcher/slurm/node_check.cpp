@@ -55,7 +55,7 @@ std::vector<NodeFault> gpu_faults(const JobSpec& hook) {
   for (std::size_t index = 0; index < inventory.gpus.size(); ++index) {
     const plugin::Gpu& gpu = inventory.gpus[index];
     const bool is_ours = allocated.empty() || !numbers_fit || std::ranges::count(allocated, cat(index)) > 0;
-    const std::string text = gpu.fault.empty() ? probe.warning_for(gpu.uuid) : gpu.fault;
+    const std::string text = gpu.fault.empty() ? gpu.warning : gpu.fault;
     if (is_ours && !text.empty())
       faults.push_back({"hardware.gpu", cat("GPU ", index, " (", gpu.uuid, "): ", text), gpu.fault.empty()});
   }
