@@ -92,7 +92,9 @@ def _at_exit() -> None:
 def install() -> None:
     if "GPURUN_AGENT_SOCKET" not in os.environ:
         return
-    if os.environ.get("GPURUN_LAUNCHER") in ("script", str(os.getpid())):
+    # A rank of torchrun can't start again by itself: the store would still hold the addresses of its first start.
+    is_scripts_own = os.environ.get("GPURUN_LAUNCHER") in ("script", str(os.getpid()))
+    if is_scripts_own and "TORCHELASTIC_RUN_ID" not in os.environ:
         _call("restart", "install")
     _call("environment", "install")
     if "subprocess" in sys.modules:

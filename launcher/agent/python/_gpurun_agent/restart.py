@@ -41,7 +41,10 @@ class _Start:
             link = f"/proc/self/fd/{descriptor}"
             status, access = os.fstat(descriptor), os.lstat(link).st_mode
             if stat.S_ISREG(status.st_mode) and not access & stat.S_IWUSR:
-                self.offsets[descriptor] = os.lseek(descriptor, 0, os.SEEK_CUR)
+                try:  # noqa: SIM105
+                    self.offsets[descriptor] = os.lseek(descriptor, 0, os.SEEK_CUR)
+                except OSError:
+                    pass  # A namespace, for one, passes for a file but has no position.
             elif stat.S_IFMT(status.st_mode) in (stat.S_IFIFO, stat.S_IFSOCK) and access & stat.S_IRUSR:
                 self.inputs[descriptor] = status.st_ino
 
