@@ -20,6 +20,7 @@ def used(box):
         "site-packages/lib.py",
         "import os, subprocess\nrun = lambda *words: subprocess.run(words)\nrm = lambda path: os.remove(path)",
     )
+    box.write("site-packages/cleaner.py", "import os\nos.remove('out/model.pt')")
     box.write("site-packages/mlflow.py", "import os\nstart_run = lambda: os.mkdir('mlruns')")
     box.env["PYTHONPATH"] = str(box.folder / "site-packages")
     return box
@@ -31,6 +32,7 @@ def used(box):
         ("import shutil; shutil.rmtree('out')", "removed out/model.pt"),
         ("os.rename('out', 'out.bak')", "renamed out"),
         ("import lib; lib.rm('out/model.pt')", "removed out/model.pt"),
+        ("import cleaner", "removed out/model.pt"),
         ("print(2, file=open('results.csv', 'a'), flush=True)", "appended to results.csv"),
         ("os.write(os.open('catalog', os.O_WRONLY | os.O_CREAT | os.O_APPEND), b'x')", "appended to catalog"),
         ("n = open('count').read(); open('count', 'w').write(n + '1')", "overwrote count, which it had read"),
@@ -122,6 +124,18 @@ def test_in_a_script_only_the_launcher_starts_again(any_torch):
     )
     assert result.out == "before\n" + "sub ['a', 'b']\nsub ['a', 'b']\nfinished\n0\n" * 2
     assert (result.attempts, result.report["outcome"]) == (3, "repaired")
+
+
+def test_a_launcher_starts_again_with_a_descriptor_that_has_no_position(box):
+    result = box.run(f"echo once; {LAUNCH} 'print(os.getppid())' 9</proc/self/ns/net; echo $?")
+    first, second = re.findall(r"(?m)^\d\d+$", result.out)
+    assert first == second and result.out.count("once") == 1 and result.out.endswith("finished\n0\n")
+
+
+def test_the_ranks_of_a_torchrun_without_the_agent_do_not_start_again_by_themselves(box):
+    job = f"--standalone --nproc_per_node=2 {JOBS}/healthy.py"
+    result = box.run(f"GLOO_SOCKET_IFNAME=eth9 python -E -m torch.distributed.run {job}; exit $?")
+    assert (result.attempts, result.cause["id"]) == (1, "rendezvous.bad-address")
 
 
 def test_a_launcher_that_changed_something_is_left_to_its_script(box):

@@ -80,9 +80,8 @@ def _caller() -> Caller:
 def _is_excused(path: str) -> bool:
     """A library's own files."""
     caller = _caller()
-    return (
-        caller.is_import or caller.library == "python" or (caller.library is not None and _is_scratch(path))
-    )
+    is_its_own = _is_scratch(path) or (caller.is_import and "-packages/" in path)
+    return caller.library == "python" or (caller.library is not None and is_its_own)
 
 
 def _is_log(path: str) -> bool:
