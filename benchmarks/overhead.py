@@ -116,7 +116,7 @@ def agree(folder: Path, watches_memory: bool) -> tuple[str, float]:
         "The server socket has failed to listen on any local network address. port: 29500, name: EADDRINUSE"
     )
     job = f"[ $GPURUN_ATTEMPT = 2 ] && exit; until [ -e {folder}/go ]; do sleep 0.1; done; echo 'RuntimeError: {error}'; exit 1"
-    hub = subprocess.Popen(
+    coordinator = subprocess.Popen(
         [GPURUN, *place, "--allow=rerun", "sh", "-c", job],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
@@ -128,10 +128,10 @@ def agree(folder: Path, watches_memory: bool) -> tuple[str, float]:
     assert crowd.stdout and crowd.stdout.readline() == "joined\n"
     (folder / "go").touch()
     memory = 0.0
-    while watches_memory and hub.poll() is None:
-        memory = max(memory, megabytes_in_use(hub.pid))
+    while watches_memory and coordinator.poll() is None:
+        memory = max(memory, megabytes_in_use(coordinator.pid))
     seconds = re.findall(r"[\d.]+", crowd.communicate()[0])[0]
-    hub.wait()
+    coordinator.wait()
     return seconds, memory
 
 

@@ -3,10 +3,10 @@
 #include <benchmark/benchmark.h>
 
 #include "cluster/message.hpp"
+#include "config/layers.hpp"
 #include "detect/log_reader.hpp"
-#include "policy/layers.hpp"
 #include "shipped_rules.hpp"
-#include "stream/plain_text.hpp"
+#include "text/plain_text.hpp"
 
 namespace gpurun {
 namespace {
@@ -30,13 +30,12 @@ void filter_literals(benchmark::State& state) {
   const TextAnalysis analysis = shipped_analysis();
   const std::string chunk = chunk_of(progress_line);
   std::vector<LiteralFilter::Hit> hits;
-  while (state.KeepRunning()) analysis.matcher.patterns().filter().find_all(chunk, hits);
+  while (state.KeepRunning()) analysis.matcher.find_candidates(chunk, hits);
   count_bytes(state, chunk);
 }
 
-void read_lines(benchmark::State& state, std::string_view line, bool remembers) {
+void read_lines(benchmark::State& state, std::string_view line) {
   TextAnalysis analysis = shipped_analysis();
-  analysis.matcher.remembers = remembers;
   LogReader reader(analysis, {.name = "log"});
   const std::string chunk = chunk_of(line);
   while (state.KeepRunning()) reader.feed(chunk);
@@ -58,19 +57,19 @@ void load_default_policy(benchmark::State& state) {
 }
 
 void index_shipped_rules(benchmark::State& state) {
-  while (state.KeepRunning()) benchmark::DoNotOptimize(Matcher::index(shipped_rules()));
+  while (state.KeepRunning()) benchmark::DoNotOptimize(shipped_analysis().rules.size());
 }
 
 void pass_a_report(benchmark::State& state) {
-  const Message report{.kind = Message::Kind::report,
-                       .cause = Finding{.cause = "unknown", .evidence = {{"stderr", 1, cat(error_line)}}}};
+  const Message report{
+      .kind = Message::Kind::report,
+      .cause = Finding{.cause = "unknown", .evidence = {{"stderr", 1, fmt::to_string(error_line)}}}};
   while (state.KeepRunning()) benchmark::DoNotOptimize(decode_message(encode(report)));
 }
 
 BENCHMARK(filter_literals);
-BENCHMARK_CAPTURE(read_lines, healthy, progress_line, true);
-BENCHMARK_CAPTURE(read_lines, errors, error_line, true);
-BENCHMARK_CAPTURE(read_lines, errors_without_shortcuts, error_line, false);
+BENCHMARK_CAPTURE(read_lines, healthy, progress_line);
+BENCHMARK_CAPTURE(read_lines, errors, error_line);
 BENCHMARK(read_prefix);
 BENCHMARK(strip_colour);
 BENCHMARK(load_default_policy);

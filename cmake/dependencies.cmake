@@ -9,6 +9,12 @@ endif()
 find_package(Threads REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 
+# As headers alone: distributions have no archive of it, and each shared library adds to every start.
+find_path(GPURUN_HEADERS_fmt fmt/format.h DOC "fmt 8 or later" REQUIRED)
+add_library(gpurun_fmt INTERFACE)
+target_include_directories(gpurun_fmt SYSTEM INTERFACE ${GPURUN_HEADERS_fmt})
+target_compile_definitions(gpurun_fmt INTERFACE FMT_HEADER_ONLY)
+
 # Before 1.86 the headers are all that is needed, and some distributions give them without a CMake package.
 find_path(GPURUN_HEADERS_boost boost/process/v2/process.hpp DOC "Boost 1.81 or later" REQUIRED)
 add_library(gpurun_boost INTERFACE)

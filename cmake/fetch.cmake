@@ -1,6 +1,6 @@
 # pip can't bring C++ libraries. Where the machine lacks one, micromamba gets them all, without root.
 set(complete ON)
-foreach(header boost/process/v2/process.hpp re2/re2.h yaml-cpp/yaml.h nlohmann/json.hpp openssl/ssl.h zlib.h)
+foreach(header boost/process/v2/process.hpp fmt/format.h re2/re2.h yaml-cpp/yaml.h nlohmann/json.hpp openssl/ssl.h zlib.h)
   find_path(place ${header} NO_CACHE)
   if(NOT place)
     set(complete OFF)
@@ -13,7 +13,7 @@ endif()
 
 find_program(conda NAMES micromamba mamba conda NO_CACHE)
 if(NOT conda)
-  message(FATAL_ERROR "Building gpurun needs Boost 1.81, RE2, yaml-cpp, nlohmann/json, OpenSSL and zlib. "
+  message(FATAL_ERROR "Building gpurun needs Boost 1.81, fmt, RE2, yaml-cpp, nlohmann/json, OpenSSL and zlib. "
                       "Install them (scripts/setup does), put micromamba on PATH, or take a prebuilt wheel.")
 endif()
 set(libraries ${GPURUN_CACHE}/libraries)

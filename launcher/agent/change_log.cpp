@@ -29,7 +29,8 @@ bool was_written_since(const std::string& stamp, const std::string& path) {
   // A folder that is not here may be on the rank's own host.
   if (stat(path.c_str(), &status) != 0) return !path_exists(path.substr(0, path.rfind('/') + 1));
   if (status.st_size == 0) return !stamp.starts_with("0 ");
-  return stamp != cat(status.st_size, " ", status.st_mtim.tv_sec * 1'000'000'000LL + status.st_mtim.tv_nsec);
+  return stamp != fmt::format("{} {}", status.st_size,
+                              status.st_mtim.tv_sec * 1'000'000'000LL + status.st_mtim.tv_nsec);
 }
 
 /// The kind of note, and its parts. changes.py writes them.

@@ -1,29 +1,10 @@
 #pragma once
 
-#include <set>
-#include <string>
+#include "model/ending.hpp"
 
 #include "base/text.hpp"
 
 namespace gpurun {
-
-/// What the agents of one launcher saw their processes do that a second start would do again.
-struct Changes {
-  /// Some process had the agent.
-  bool is_watched = false;
-  /// A process started ranks that have it too. They may not have got far enough to send a record.
-  bool has_started_ranks = false;
-  /// Completes "the job …"; empty if it did no such thing.
-  std::string first;
-  /// The same for input that is gone.
-  std::string drained;
-  bool has_trained = false;
-  /// torch.compile or a tracer took over the model's calls, so a forward pass would have gone unseen.
-  bool was_traced = false;
-  /// Of the processes that mpirun or srun started: those that had the agent, and how many there were.
-  std::set<int> ranks;
-  int world = 0;
-};
 
 /// The folder where agents note changes, before they make them. It is files, so that it reaches other hosts
 /// and outlasts a process that is killed.

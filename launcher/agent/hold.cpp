@@ -21,10 +21,10 @@ std::string pack_words(const Strings& words) { return boost::algorithm::hex(join
 
 }  // namespace
 
-std::optional<Hold> read_hold(const Event& record) {
-  Hold hold{.pid = record.pid.value_or(0),
-            .parent = to_int(record.field("parent")).value_or(0),
-            .status = to_int(record.field("status")).value_or(0)};
+std::optional<seen::Hold> read_hold(const Event& record) {
+  seen::Hold hold{.pid = record.pid.value_or(0),
+                  .parent = to_int(record.field("parent")).value_or(0),
+                  .status = to_int(record.field("status")).value_or(0)};
   try {
     hold.spec.command = unpack_words(record.field("command"));
     for (const auto& entry : unpack_words(record.field("env")))
@@ -43,8 +43,8 @@ std::optional<Hold> read_hold(const Event& record) {
 
 std::string spell_restart(const JobSpec& spec) {
   Strings variables;
-  for (const auto& [name, value] : spec.env) variables.push_back(cat(name, "=", value));
-  return cat(pack_words(spec.command), " ", pack_words(variables), "\n");
+  for (const auto& [name, value] : spec.env) variables.push_back(fmt::format("{}={}", name, value));
+  return fmt::format("{} {}\n", pack_words(spec.command), pack_words(variables));
 }
 
 }  // namespace gpurun

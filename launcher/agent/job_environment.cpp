@@ -2,27 +2,27 @@
 
 #include <unistd.h>
 
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "agent/python_path.hpp"
 #include "base/files.hpp"
 #include "base/locations.hpp"
-#include "launchers/forwarding.hpp"
+#include "launchers/launch.hpp"
+#include "model/finding_json.hpp"
 
 namespace gpurun {
 namespace {
 
 /// What lets an agent in a later job, which inherits the variables, tell that they are not meant for it.
-nlohmann::json scope_of(const JobSpec& job, const Additions& additions) {
-  auto replaced = nlohmann::json::object();
+Json scope_of(const JobSpec& job, const Additions& additions) {
+  auto replaced = Json::object();
   for (const auto& [name, value] : job.env) {
-    if (!additions.uncorrected.contains(name)) replaced[name] = nlohmann::json::array({value, nullptr});
+    if (!additions.uncorrected.contains(name)) replaced[name] = Json::array({value, nullptr});
   }
   for (const auto& [name, value] : additions.uncorrected) {
-    if (!job.env.contains(name)) replaced[name] = nlohmann::json::array({nullptr, value});
+    if (!job.env.contains(name)) replaced[name] = Json::array({nullptr, value});
     if (job.env.contains(name) && job.env.at(name) != value)
-      replaced[name] = nlohmann::json::array({job.env.at(name), value});
+      replaced[name] = Json::array({job.env.at(name), value});
   }
   for (const char* own : {"GPURUN_ATTEMPT", "GPURUN_CORRECTIONS"}) replaced.erase(own);
   return {{"host", host_name()},
@@ -33,16 +33,11 @@ nlohmann::json scope_of(const JobSpec& job, const Additions& additions) {
 }
 
 std::string spell_corrections(const JobSpec& job, const Additions& additions) {
-  auto all = nlohmann::json::array();
-  for (const auto& correction : job.corrections) {
-    if (!correction.host.empty()) continue;
-    auto env = nlohmann::json::object();
-    for (const auto& [name, value] : correction.env)
-      env[name] = value ? nlohmann::json(*value) : nlohmann::json();
-    all.push_back({{"id", correction.id}, {"from", correction.from}, {"to", correction.to}, {"env", env}});
-  }
-  return nlohmann::json{{"corrections", all}, {"scope", scope_of(job, additions)}}.dump(
-      -1, ' ', true, nlohmann::json::error_handler_t::replace);
+  std::vector<Correction> here = job.corrections;
+  std::erase_if(here, [](const Correction& correction) { return !correction.host.empty(); });
+  // In ASCII, which reads the same in any locale.
+  return Json{{"corrections", json_of(here)}, {"scope", scope_of(job, additions)}}.dump(
+      -1, ' ', true, Json::error_handler_t::replace);
 }
 
 std::optional<std::string> python_path_for(const JobSpec& job, const Additions& additions) {
@@ -57,7 +52,7 @@ std::optional<std::string> python_path_for(const JobSpec& job, const Additions& 
 void add_attempt(JobSpec& job, const Additions& additions) {
   if (!job.corrections.empty() && !additions.agent_socket.empty())
     job.env["GPURUN_CORRECTIONS"] = spell_corrections(job, additions);
-  job.env["GPURUN_ATTEMPT"] = cat(additions.attempt);
+  job.env["GPURUN_ATTEMPT"] = fmt::to_string(additions.attempt);
 }
 
 JobSpec with_additions(const JobSpec& job, const Additions& additions) {

@@ -110,7 +110,7 @@ void add_python_path_uses(std::string_view script, PythonPathUses& uses) {
 std::optional<std::string> python_path_with(const std::string& agent_folder, const JobSpec& job) {
   const std::string path = job.variable(std::string(path_variable));
   if (std::ranges::count(split(path, ':'), agent_folder) > 0) return path;
-  if (!path.empty()) return cat(agent_folder, ":", path);
+  if (!path.empty()) return fmt::format("{}:{}", agent_folder, path);
   const PythonPathUses uses = uses_in(job);
   if (uses.tests || (uses.appends && uses.appends_if_set)) return std::nullopt;
   // If no script adds to it, the agent takes the empty entry out again.

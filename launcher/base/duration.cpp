@@ -64,8 +64,9 @@ std::optional<Seconds> parse_duration(std::string_view text) {
 std::string duration_help(std::string_view text) {
   const std::string written = to_lower(trim(text));
   if (const Strings parts = split(written, ':'); parts.size() == 2 && parse_duration("0:" + written)) {
-    return cat("it could mean minutes and seconds, as in Slurm, or hours and minutes: write `", parts[0], "m",
-               parts[1], "s` or `", parts[0], "h", parts[1], "m`");
+    return fmt::format(
+        "it could mean minutes and seconds, as in Slurm, or hours and minutes: write `{}m{}s` or `{}h{}m`",
+        parts[0], parts[1], parts[0], parts[1]);
   }
   std::string forms = "write it like 500ms, 40s, 10m, 1h30m or 1:30:00";
   if (parse_duration(written + "s") && is_digit(written.back()))
@@ -74,14 +75,15 @@ std::string duration_help(std::string_view text) {
   const std::string unit = written.substr(unit_start, written.find_last_not_of('s') + 1 - unit_start);
   static const Strings spelt_out{"sec", "second", "min", "minute", "hr", "hour", "day"};
   if (unit_start == 0 || std::ranges::count(spelt_out, unit) == 0) return forms;
-  return cat("the closest duration is `", trim(written.substr(0, unit_start)), unit[0], "`; ", forms);
+  return fmt::format("the closest duration is `{}{}`; {}", trim(written.substr(0, unit_start)), unit[0],
+                     forms);
 }
 
 std::string format_duration(Seconds seconds) {
   const long long milliseconds = std::llround(seconds * 1000);
   for (const Unit& unit : time_units) {
     if (milliseconds > 0 && milliseconds % unit.milliseconds == 0) {
-      return cat(milliseconds / unit.milliseconds, unit.name);
+      return fmt::format("{}{}", milliseconds / unit.milliseconds, unit.name);
     }
   }
   return "0s";

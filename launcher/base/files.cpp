@@ -58,7 +58,7 @@ int write_atomically(const std::string& path, std::string_view content, unsigned
   const auto replaced = replaceable_file(path);
   if (!replaced) return write_in_place(path, content);
   const std::string& target = *replaced;
-  const std::string partial = cat(target, ".", host_name(), ".", getpid(), ".partial");
+  const std::string partial = fmt::format("{}.{}.{}.partial", target, host_name(), getpid());
   Descriptor file(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file) return errno;
   int error = write_all(file.get(), content);
@@ -76,7 +76,7 @@ std::string why_cannot_run(const std::string& program, int error) {
   if (S_ISDIR(file.st_mode)) return "it is a folder";
   if (!S_ISREG(file.st_mode)) return errno_text(error);
   if (error == EACCES && (file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) == 0)
-    return cat(errno_text(error), "; run `chmod +x ", shell_quoted(path), "`");
+    return fmt::format("{}; run `chmod +x {}`", errno_text(error), shell_quoted(path));
 
   const std::string start = read_file(path, 256).value_or("");
   const std::string line = start.substr(0, start.find('\n'));
@@ -86,8 +86,9 @@ std::string why_cannot_run(const std::string& program, int error) {
     return is_missing ? "the loader that it was built for is not on this machine" : errno_text(error);
   if (line.ends_with('\r')) return "it has Windows (CRLF) line ends; convert it with `dos2unix`";
   const std::string_view words = trim(std::string_view(line).substr(2));
-  return is_missing ? cat("its interpreter ", words.substr(0, words.find_first_of(" \t")), " is missing")
-                    : errno_text(error);
+  return is_missing
+             ? fmt::format("its interpreter {} is missing", words.substr(0, words.find_first_of(" \t")))
+             : errno_text(error);
 }
 
 Strings list_folder(const std::string& folder, std::string_view suffix) {
@@ -96,7 +97,7 @@ Strings list_folder(const std::string& folder, std::string_view suffix) {
   if (listing == nullptr) return paths;
   while (const dirent* entry = readdir(listing)) {
     const std::string_view name = entry->d_name;
-    if (!name.starts_with('.') && name.ends_with(suffix)) paths.push_back(cat(folder, "/", name));
+    if (!name.starts_with('.') && name.ends_with(suffix)) paths.push_back(fmt::format("{}/{}", folder, name));
   }
   closedir(listing);
   std::ranges::sort(paths);
@@ -137,7 +138,7 @@ std::string expand_home(const std::string& path) {
 std::string program_on_path(const std::string& name) {
   for (const auto& folder : split(environment_value("PATH"), ':')) {
     std::error_code missing;
-    std::string path = cat(folder, "/", name);
+    std::string path = fmt::format("{}/{}", folder, name);
     if (access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, missing)) return path;
   }
   return {};

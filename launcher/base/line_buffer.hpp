@@ -1,18 +1,28 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "base/descriptor.hpp"
 
 namespace gpurun {
 
 /// Reassembles newline-terminated messages from a socket. A message over the limit is dropped whole.
 class LineBuffer {
  public:
-  void add(std::string_view bytes) {
-    bytes_.erase(0, start_);
-    start_ = 0;
-    bytes_ += bytes;
+  /// Takes what `fd` has now, without waiting. That is bounded, so that a chatty peer can't starve the
+  /// caller. Returns false once the stream has ended; `next` may still have messages then.
+  bool read_from(int fd) {
+    bytes_.erase(0, std::exchange(start_, 0));
+    std::array<char, 16384> block;
+    for (int reads = 0; reads < 64 && wait_readable(fd, 0); ++reads) {
+      const ssize_t count = read(fd, block.data(), block.size());
+      if (count <= 0) return count < 0 && (errno == EAGAIN || errno == EINTR);
+      bytes_.append(block.data(), static_cast<std::size_t>(count));
+    }
+    return true;
   }
 
   std::optional<std::string> next() {

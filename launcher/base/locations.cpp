@@ -20,7 +20,7 @@ std::string xdg_folder(const std::string& variable, const std::string& in_home) 
   if (const auto chosen = expand_home(environment_value(variable)); chosen.starts_with('/'))
     return chosen + "/gpurun";
   const auto home = environment_value("HOME");
-  return home.starts_with('/') ? cat(home, "/", in_home, "/gpurun") : "";
+  return home.starts_with('/') ? fmt::format("{}/{}/gpurun", home, in_home) : "";
 }
 
 }  // namespace

@@ -113,7 +113,7 @@ Strings masked_command(Strings words) {
   for (std::size_t i = words.size(); i-- > 0;) {
     const std::string& word = words[i];
     const std::size_t start = secret_start(i > 0 ? std::string_view(words[i - 1]) : "", word);
-    words[i] = start == word.size() ? masked(word) : cat(word.substr(0, start), secret_mask);
+    words[i] = start == word.size() ? masked(word) : fmt::format("{}{}", word.substr(0, start), secret_mask);
   }
   return words;
 }

@@ -1,8 +1,12 @@
 #include "base/text.hpp"
 
+#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/locale/utf.hpp>
 #include <charconv>
 #include <cmath>
 #include <set>
@@ -26,20 +30,11 @@ struct CodePoint {
 };
 
 std::optional<CodePoint> decode_utf8(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return CodePoint{lead, 1};
-  if (lead < 0xC2 || lead > 0xF4) return std::nullopt;
-  const std::size_t bytes = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (text.size() < bytes) return std::nullopt;
-  char32_t value = lead & (0x7FU >> bytes);
-  for (std::size_t i = 1; i < bytes; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xC0U) != 0x80) return std::nullopt;
-    value = value << 6U | (next & 0x3FU);
-  }
-  const bool overlong = (bytes == 3 && value < 0x800) || (bytes == 4 && value < 0x10000);
-  if (overlong || value > 0x10FFFF || (value >= 0xD800 && value < 0xE000)) return std::nullopt;
-  return CodePoint{value, bytes};
+  namespace utf = boost::locale::utf;
+  const char* end = text.data();
+  const utf::code_point value = utf::utf_traits<char>::decode(end, text.data() + text.size());
+  if (value == utf::illegal || value == utf::incomplete) return std::nullopt;
+  return CodePoint{value, static_cast<std::size_t>(end - text.data())};
 }
 
 bool is_control(char32_t c) {
@@ -75,25 +70,12 @@ std::optional<std::size_t> slip_distance(std::string_view typed, std::string_vie
 
 }  // namespace
 
-std::string to_lower(std::string_view text) {
-  std::string out(text);
-  for (char& c : out) c = is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;
-  return out;
-}
+std::string to_lower(std::string_view text) { return boost::to_lower_copy(std::string(text)); }
 
-std::string to_upper(std::string_view text) {
-  std::string out(text);
-  for (char& c : out) c = is_lower(c) ? static_cast<char>(c - 'a' + 'A') : c;
-  return out;
-}
+std::string to_upper(std::string_view text) { return boost::to_upper_copy(std::string(text)); }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
-  std::string out;
-  for (auto at = text.find(from); !from.empty() && at != std::string_view::npos; at = text.find(from)) {
-    out.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return out.append(text);
+  return boost::replace_all_copy(std::string(text), from, to);
 }
 
 Strings split(std::string_view text, char separator) {
@@ -107,16 +89,11 @@ Strings split(std::string_view text, char separator) {
 }
 
 std::string join(const Strings& parts, std::string_view separator) {
-  std::string out;
-  for (const auto& part : parts) {
-    if (&part != &parts.front()) out += separator;
-    out += part;
-  }
-  return out;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string padded(std::string_view text, std::size_t width) {
-  return cat(text, std::string(width - std::min(text.size(), width - 1), ' '));
+  return fmt::format("{}{}", text, std::string(width - std::min(text.size(), width - 1), ' '));
 }
 
 std::string_view base_name(std::string_view path) { return path.substr(path.find_last_of("/\\") + 1); }
@@ -130,6 +107,10 @@ std::optional<double> to_double(std::string_view text) {
 
 bool glob_matches(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+bool any_glob_matches(const Strings& patterns, const std::string& text) {
+  return std::ranges::any_of(patterns, [&](const auto& pattern) { return glob_matches(pattern, text); });
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -163,8 +144,8 @@ std::string nearest_word(std::string_view word, const Strings& candidates) {
 std::string suggest(std::string_view what, std::string_view word, const Strings& candidates) {
   constexpr std::size_t few = 13;
   if (const std::string nearest = nearest_word(word, candidates); !nearest.empty())
-    return cat("the closest ", what, " is `", nearest, "`");
-  return candidates.size() <= few ? cat("write one of `", join(candidates, "`, `"), "`") : "";
+    return fmt::format("the closest {} is `{}`", what, nearest);
+  return candidates.size() <= few ? fmt::format("write one of `{}`", join(candidates, "`, `")) : "";
 }
 
 bool is_utf8(std::string_view text) {
@@ -205,7 +186,7 @@ std::string printable(std::string_view text, std::size_t max_bytes) {
 std::string shell_quoted(std::string_view word) {
   const auto is_plain = [](char c) { return is_alnum(c) || contains("-_./:=,+@%", {&c, 1}); };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
-  return cat("'", replace_all(word, "'", "'\\''"), "'");
+  return fmt::format("'{}'", replace_all(word, "'", "'\\''"));
 }
 
 }  // namespace gpurun

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <concepts>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,20 +13,12 @@
 namespace gpurun {
 
 using Strings = std::vector<std::string>;
+using Fields = std::map<std::string, std::string>;
 
-inline void append_to(std::string& out, std::string_view part) { out += part; }
-inline void append_to(std::string& out, char part) { out += part; }
-template <std::integral Number>
-void append_to(std::string& out, Number part) {
-  out += std::to_string(part);
-}
-
-/// Joins strings, characters and integers.
-template <typename... Parts>
-std::string cat(const Parts&... parts) {
-  std::string out;
-  (append_to(out, parts), ...);
-  return out;
+/// Empty for a missing key.
+inline std::string value_at(const Fields& fields, const std::string& key) {
+  const auto found = fields.find(key);
+  return found == fields.end() ? "" : found->second;
 }
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -32,6 +27,11 @@ constexpr bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 constexpr bool is_alnum(char c) { return is_digit(c) || is_lower(c) || is_upper(c); }
 constexpr bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
+}
+
+/// Where `part`, a view into `text`, starts.
+constexpr std::size_t offset_of(std::string_view part, std::string_view text) {
+  return static_cast<std::size_t>(part.data() - text.data());
 }
 
 constexpr std::string_view trim(std::string_view text) {
@@ -57,6 +57,7 @@ std::optional<double> to_double(std::string_view text);
 
 /// Shell-style wildcards, as in `hardware.*`.
 bool glob_matches(const std::string& pattern, const std::string& text);
+bool any_glob_matches(const Strings& patterns, const std::string& text);
 
 /// Edits, a swap of neighbours counting as one, that turn `a` into `b`.
 std::size_t edit_distance(std::string_view a, std::string_view b);

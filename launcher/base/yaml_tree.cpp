@@ -143,7 +143,7 @@ class TreeBuilder final : public YAML::EventHandler {
   /// Aliases can make a small file stand for a huge or endless tree.
   [[noreturn]] void refuse_size() const {
     throw UserError("with its aliases spelt out, this file is too large or too deeply nested",
-                    cat("the limits are ", max_yaml_values, " values and ", max_yaml_depth, " levels"),
+                    fmt::format("the limits are {} values and {} levels", max_yaml_values, max_yaml_depth),
                     {file_name_, 1, 1});
   }
 
@@ -168,7 +168,7 @@ std::shared_ptr<const YamlNode> parse_yaml(const std::string& text, const std::s
     }
   } catch (const YAML::Exception& error) {
     throw UserError(
-        cat("this is not valid YAML: ", error.msg),
+        fmt::format("this is not valid YAML: {}", error.msg),
         "indent with spaces, and put a value with `*`, `:`, `,`, `#` or brackets in it in straight quotes",
         {file_name, error.mark.line + 1, error.mark.column + 1});
   }

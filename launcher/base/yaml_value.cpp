@@ -15,8 +15,9 @@ constexpr std::size_t max_yaml_bytes = 1U << 20U;
 
 YamlValue YamlValue::load(const std::string& path) {
   const auto text = read_file(path, max_yaml_bytes + 1);
-  if (!text) throw UserError(cat("cannot read ", path, ": ", errno_text()));
-  if (text->size() > max_yaml_bytes) throw UserError(cat(path, " is larger than the limit of 1 MiB"));
+  if (!text) throw UserError(fmt::format("cannot read {}: {}", path, errno_text()));
+  if (text->size() > max_yaml_bytes)
+    throw UserError(fmt::format("{} is larger than the limit of 1 MiB", path));
   return parse(*text, path);
 }
 
@@ -69,7 +70,7 @@ std::string YamlValue::keyword() const { return replace_all(to_lower(trim(text()
 std::string YamlValue::choice(const std::string& what, const Strings& choices) const {
   std::string word = keyword();
   if (std::ranges::find(choices, word) == choices.end()) {
-    reject(cat("unknown ", what, " `", text(), "`"), suggest(what, word, choices));
+    reject(fmt::format("unknown {} `{}`", what, text()), suggest(what, word, choices));
   }
   return word;
 }
@@ -78,19 +79,19 @@ bool YamlValue::boolean() const {
   const std::string word = keyword();
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
   if (word == "false" || word == "no" || word == "off" || word == "0") return false;
-  reject(cat("`", text(), "` is neither true nor false"), suggest("value", word, {"true", "false"}));
+  reject(fmt::format("`{}` is neither true nor false", text()), suggest("value", word, {"true", "false"}));
 }
 
 int YamlValue::integer(int least) const {
   const auto number = to_int(trim(text()));
-  if (!number || *number < least) reject(cat("`", text(), "` is not a whole number from ", least, " up"));
+  if (!number || *number < least) reject(fmt::format("`{}` is not a whole number from {} up", text(), least));
   return *number;
 }
 
 double YamlValue::duration() const {
   const std::string written = text();
   if (const auto seconds = parse_duration(written)) return *seconds;
-  reject(cat("`", written, "` is not a duration"), duration_help(written));
+  reject(fmt::format("`{}` is not a duration", written), duration_help(written));
 }
 
 std::vector<YamlValue> YamlValue::list() const {
@@ -121,7 +122,8 @@ YamlValue::Entries YamlValue::entries() const {
       std::ranges::copy(child(index + 1, key.origin_).list(), std::back_inserter(merged));
       continue;
     }
-    if (!seen.insert(key.text()).second) key.reject(cat("`", key.text(), "` is given twice"), "remove one");
+    if (!seen.insert(key.text()).second)
+      key.reject(fmt::format("`{}` is given twice", key.text()), "remove one");
     all.emplace_back(key, child(index + 1, key.origin_));
   }
   for (const YamlValue& mapping : merged) {
@@ -136,13 +138,15 @@ std::string variable_name(const YamlValue& key) {
   std::string name = key.text();
   const auto fits = [](char c) { return is_alnum(c) || contains("_.-", {&c, 1}); };
   if (name.empty() || is_digit(name[0]) || name[0] == '-' || !std::ranges::all_of(name, fits))
-    key.reject(cat("`", name, "` is no variable name"), "write NAME: value, with a space after the colon");
+    key.reject(fmt::format("`{}` is no variable name", name),
+               "write NAME: value, with a space after the colon");
   return name;
 }
 
 void check_format_version(const YamlValue& version) {
   if (version.integer(1) != 1) {
-    version.reject(cat("this gpurun reads format version 1, not ", version.text()), "upgrade gpurun");
+    version.reject(fmt::format("this gpurun reads format version 1, not {}", version.text()),
+                   "upgrade gpurun");
   }
 }
 

@@ -34,12 +34,12 @@ bool uses_gpu(const JobSpec& job, const std::optional<TorchInstall>& torch) {
 
 std::string describe_gpu(const Gpu& gpu, const plugin::Devices& visible, int device) {
   const auto logical = std::ranges::find(visible, device) - visible.begin();
-  Strings parts{logical == std::ssize(visible) ? "hidden" : cat("cuda:", logical), gpu.name};
-  if (gpu.sm != 0) parts.push_back(cat("sm_", gpu.sm));
-  if (gpu.memory_mib != 0) parts.push_back(cat(gpu.memory_mib, " MiB"));
+  Strings parts{logical == std::ssize(visible) ? "hidden" : fmt::format("cuda:{}", logical), gpu.name};
+  if (gpu.sm != 0) parts.push_back(fmt::format("sm_{}", gpu.sm));
+  if (gpu.memory_mib != 0) parts.push_back(fmt::format("{} MiB", gpu.memory_mib));
   if (gpu.exclusive || gpu.prohibited) parts.emplace_back(gpu.exclusive ? "exclusive" : "prohibited");
   if (gpu.mig) parts.emplace_back("MIG");
-  for (const int pid : gpu.holders) parts.push_back(cat("pid ", pid));
+  for (const int pid : gpu.holders) parts.push_back(fmt::format("pid {}", pid));
   parts.push_back(gpu.uuid);
   return join(parts, "  ");
 }
@@ -58,8 +58,8 @@ class GpuChecks {
 
   void check_driver() {
     const bool has_driver = inventory_.driver_cuda != 0 || !inventory_.driver_version.empty();
-    list_.row("driver", has_driver ? cat(inventory_.driver_version, " (CUDA ",
-                                         plugin::spell_cuda_version(inventory_.driver_cuda), ")")
+    list_.row("driver", has_driver ? fmt::format("{} (CUDA {})", inventory_.driver_version,
+                                                 plugin::spell_cuda_version(inventory_.driver_cuda))
                                    : inventory_.problem);
     if (const auto release = jetson_release()) list_.row("Jetson", *release);
     if (!inventory_.nccl_version.empty()) list_.row("system NCCL", inventory_.nccl_version);
@@ -73,29 +73,32 @@ class GpuChecks {
   void check_devices() {
     for (int device = 0; device < std::ssize(inventory_.gpus); ++device) {
       const Gpu& gpu = gpu_at(device);
-      list_.row(cat("GPU ", device), describe_gpu(gpu, reading_.visible, device));
+      list_.row(fmt::format("GPU {}", device), describe_gpu(gpu, reading_.visible, device));
       if (std::ranges::count(reading_.visible, device) == 0) continue;
       if (!gpu.fault.empty())
         list_.flag(needs_gpu_ || job_.command.empty(), "hardware.gpu",
-                   cat("GPU ", device, " is faulty: ", gpu.fault));
+                   fmt::format("GPU {} is faulty: {}", device, gpu.fault));
       if (gpu.fault.empty() && !gpu.warning.empty())
         list_.flag(
-            false, "hardware.gpu", cat("GPU ", device, " has had ", gpu.warning),
+            false, "hardware.gpu", fmt::format("GPU {} has had {}", device, gpu.warning),
             {"the driver asks for no reset, so the GPU can go on; tell the admins if the count grows"});
       if (gpu.is_busy())
         list_.flag(needs_gpu_, "devices.busy",
-                   cat("GPU ", device,
-                       gpu.prohibited ? " is closed to compute work"
-                                      : cat(" is in exclusive mode, and held by pid ", gpu.holders[0])));
+                   fmt::format("GPU {}{}", device,
+                               gpu.prohibited ? " is closed to compute work"
+                                              : fmt::format(" is in exclusive mode, and held by pid {}",
+                                                            gpu.holders[0])));
     }
-    list_.row("device list", device_list_ ? cat("CUDA_VISIBLE_DEVICES=", *device_list_) : "unset: all GPUs");
+    list_.row("device list",
+              device_list_ ? fmt::format("CUDA_VISIBLE_DEVICES={}", *device_list_) : "unset: all GPUs");
     if (inventory_.gpus.empty() || device_list_.value_or("").starts_with("MIG-")) return;
     const auto variable = [&](const std::string& name) { return job_.variable(name); };
     const auto meant = plugin::granted_devices(device_list_, inventory_.gpus,
                                                plugin::confinement(inventory_.gpus, variable));
     if (!reading_.flaw.empty()) {
       list_.flag(needs_gpu_ || job_.command.empty(), "devices.bad-list",
-                 cat("CUDA_VISIBLE_DEVICES shows ", reading_.visible.size(), " of the GPUs: ", reading_.flaw),
+                 fmt::format("CUDA_VISIBLE_DEVICES shows {} of the GPUs: {}", reading_.visible.size(),
+                             reading_.flaw),
                  meant.empty() ? Strings()
                                : Strings{"set CUDA_VISIBLE_DEVICES=" +
                                          plugin::spell_list(meant, device_list_, inventory_.gpus)});
@@ -109,24 +112,27 @@ class GpuChecks {
     const auto listed = plugin::intended_entries(device_list_.value_or("")).size();
     const auto count = static_cast<int>(inventory_.gpus.empty() ? listed : reading_.visible.size());
     if (launch.ranks == 0) return;
-    list_.row("ranks", cat(launch.ranks, " on this host, with ", count, count == 1 ? " GPU" : " GPUs"));
+    list_.row("ranks",
+              fmt::format("{} on this host, with {}{}", launch.ranks, count, count == 1 ? " GPU" : " GPUs"));
     if (count > 0 && launch.ranks > count)
       list_.flag(needs_gpu_, "devices.invalid-ordinal",
-                 cat(launch.ranks, " ranks, but only ", count, count == 1 ? " GPU" : " GPUs"));
+                 fmt::format("{} ranks, but only {}{}", launch.ranks, count, count == 1 ? " GPU" : " GPUs"));
   }
 
   void check_torch(const TorchInstall& torch) {
     list_.row("PyTorch",
-              cat(torch.version, torch.cuda == 0 ? ", without CUDA"
-                                                 : ", for CUDA " + plugin::spell_cuda_version(torch.cuda)));
+              fmt::format("{}{}", torch.version,
+                          torch.cuda == 0 ? ", without CUDA"
+                                          : ", for CUDA " + plugin::spell_cuda_version(torch.cuda)));
     if (torch.cuda == 0 && !needs_gpu_ && !reading_.visible.empty())
       list_.flag(false, "devices.none-visible", "this PyTorch has no CUDA, so the job can't use its GPUs",
                  {"install the CUDA build of PyTorch"});
     // Within a major version, a newer runtime runs on an older driver.
     if (inventory_.driver_cuda != 0 && torch.cuda / 1000 > inventory_.driver_cuda / 1000) {
       list_.flag(needs_gpu_, "driver.mismatch",
-                 cat("PyTorch is built for CUDA ", plugin::spell_cuda_version(torch.cuda),
-                     ", but the driver runs only ", plugin::spell_cuda_version(inventory_.driver_cuda)));
+                 fmt::format("PyTorch is built for CUDA {}, but the driver runs only {}",
+                             plugin::spell_cuda_version(torch.cuda),
+                             plugin::spell_cuda_version(inventory_.driver_cuda)));
     }
     for (const auto& library : {torch.cuda_library, torch.nccl_library}) check_code(library);
   }
@@ -134,12 +140,12 @@ class GpuChecks {
   void check_code(const std::string& path) {
     const plugin::GpuCode code = code_in(path);
     if (code.empty()) return;
-    list_.row(cat(base_name(path)), plugin::spell_targets(code));
+    list_.row(fmt::to_string(base_name(path)), plugin::spell_targets(code));
     for (const int device : reading_.visible) {
       const int sm = gpu_at(device).sm;
       if (sm == 0 || runs(plugin::fit_of(code, sm, inventory_.driver_cuda))) continue;
       return list_.flag(needs_gpu_, "arch.mismatch",
-                        cat(path, " has no code for GPU ", device, ", which is sm_", sm));
+                        fmt::format("{} has no code for GPU {}, which is sm_{}", path, device, sm));
     }
   }
 
@@ -162,7 +168,7 @@ void check_gpus(const JobSpec& job, Checklist& list, bool& needs_gpu) {
   const auto torch = find_torch(job);
   const Launch launch = job.command.empty() ? Launch() : describe_launch(job);
   // srun's tasks run on other nodes, with other GPUs.
-  needs_gpu = needs_gpu || (launch.launcher != Launcher::srun && uses_gpu(job, torch));
+  needs_gpu = needs_gpu || (!launch.launcher.uses_daemons && uses_gpu(job, torch));
   GpuChecks checks(job, list, needs_gpu);
   checks.check_driver();
   checks.check_devices();
@@ -178,8 +184,9 @@ void check_all_reduce(const JobSpec& job, Checklist& list) {
   env["NCCL_DEBUG"] = "WARN";
   env.erase("NCCL_DEBUG_FILE");
   if (const auto torch = find_torch(job); torch && !torch->nccl_library.empty()) {
-    env["LD_LIBRARY_PATH"] = cat(torch->nccl_library.substr(0, torch->nccl_library.rfind('/')), ":",
-                                 job.variable("LD_LIBRARY_PATH"));
+    env["LD_LIBRARY_PATH"] =
+        fmt::format("{}:{}", torch->nccl_library.substr(0, torch->nccl_library.rfind('/')),
+                    job.variable("LD_LIBRARY_PATH"));
   }
   std::string text;
   const HelperProcess::End end = HelperProcess({"nccl-check"}, env).collect(time_limit, text);
@@ -197,7 +204,8 @@ void check_all_reduce(const JobSpec& job, Checklist& list) {
                               : end == HelperProcess::End::crashed ? "process.crashed the test crashed"
                                                                    : "nccl.transport the test hung";
   list.flag(true, failure.substr(0, failure.find(' ')),
-            cat(failure.substr(failure.find(' ') + 1), said["step"].empty() ? "" : ", in ", said["step"]));
+            fmt::format("{}{}{}", failure.substr(failure.find(' ') + 1), said["step"].empty() ? "" : ", in ",
+                        said["step"]));
   list.findings.back().evidence = std::move(warnings);
 }
 

@@ -23,7 +23,7 @@ void check_endpoint(const std::string& endpoint, const Launch& launch, Checklist
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (getaddrinfo(host.c_str(), port.c_str(), &hints, &found) != 0)
-    return list.flag(true, "rendezvous.bad-address", cat(endpoint, " does not resolve"));
+    return list.flag(true, "rendezvous.bad-address", fmt::format("{} does not resolve", endpoint));
   // Binding tells whether the address is this host's and the port is free, and sends nothing.
   const Descriptor probe(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const int on = 1;
@@ -33,16 +33,17 @@ void check_endpoint(const std::string& endpoint, const Launch& launch, Checklist
       found->ai_family == AF_INET &&
       ntohl(reinterpret_cast<sockaddr_in*>(found->ai_addr)->sin_addr.s_addr) == 0x7F000101;
   freeaddrinfo(found);
-  list.row("rendezvous", cat(endpoint, error == 0            ? ", free"
-                                       : error == EADDRINUSE ? ", in use"
-                                                             : ", on another host"));
+  list.row("rendezvous", fmt::format("{}{}", endpoint,
+                                     error == 0            ? ", free"
+                                     : error == EADDRINUSE ? ", in use"
+                                                           : ", on another host"));
   // With several nodes, this job's own first launcher may be the one that listens.
   if (error == EADDRINUSE)
     list.flag(launch.nodes == 1 && !launch.is_part_of_job, "rendezvous.port-in-use",
-              cat("port ", port, " is taken"));
+              fmt::format("port {} is taken", port));
   if (is_debian_loopback && launch.nodes > 1)
     list.flag(false, "rendezvous.bad-address",
-              cat(host, " resolves to 127.0.1.1, which other nodes can't reach"));
+              fmt::format("{} resolves to 127.0.1.1, which other nodes can't reach", host));
 }
 
 void check_interfaces(const JobSpec& job, bool needs_gpu, Checklist& list) {
@@ -55,7 +56,7 @@ void check_interfaces(const JobSpec& job, bool needs_gpu, Checklist& list) {
   for (const auto& name : split(job.variable("GLOO_SOCKET_IFNAME"), ',')) {
     if (std::ranges::count(names, name) == 0)
       list.flag(true, "rendezvous.bad-address",
-                cat("GLOO_SOCKET_IFNAME names ", name, ", which this host lacks"));
+                fmt::format("GLOO_SOCKET_IFNAME names {}, which this host lacks", name));
   }
   // NCCL takes prefixes, exact names after `=`, or what to leave out after `^`.
   const std::string wanted = job.variable("NCCL_SOCKET_IFNAME");
@@ -66,7 +67,7 @@ void check_interfaces(const JobSpec& job, bool needs_gpu, Checklist& list) {
   };
   if (!wanted.empty() && !wanted.starts_with('^') &&
       std::ranges::none_of(split(wanted.substr(exact ? 1 : 0), ','), is_present)) {
-    list.flag(needs_gpu, "nccl.transport", cat("NCCL_SOCKET_IFNAME=", wanted, " matches no interface"));
+    list.flag(needs_gpu, "nccl.transport", fmt::format("NCCL_SOCKET_IFNAME={} matches no interface", wanted));
   }
 }
 
@@ -74,14 +75,15 @@ void check_memory(bool needs_gpu, Checklist& list) {
   struct statvfs shared {};
   if (statvfs("/dev/shm", &shared) == 0) {
     const unsigned long long free = shared.f_bavail * shared.f_frsize / mebibyte;
-    list.row("/dev/shm", cat(free, " MiB free"));
+    list.row("/dev/shm", fmt::format("{} MiB free", free));
     if (free < 256)
       list.flag(false, "memory.shm",
-                cat("/dev/shm has only ", free, " MiB free, which data loaders and NCCL soon fill"));
+                fmt::format("/dev/shm has only {} MiB free, which data loaders and NCCL soon fill", free));
   }
   rlimit locked{};
   getrlimit(RLIMIT_MEMLOCK, &locked);
-  list.row("memlock", locked.rlim_cur == RLIM_INFINITY ? "unlimited" : cat(locked.rlim_cur / 1024, " KiB"));
+  list.row("memlock",
+           locked.rlim_cur == RLIM_INFINITY ? "unlimited" : fmt::format("{} KiB", locked.rlim_cur / 1024));
   if (needs_gpu && locked.rlim_cur / mebibyte < 1024 && !list_folder("/sys/class/infiniband").empty()) {
     list.flag(false, "nccl.transport", "the memlock limit is too low for InfiniBand",
               {"run `ulimit -l unlimited`, or ask an admin to raise it"});
@@ -92,10 +94,11 @@ void check_memory(bool needs_gpu, Checklist& list) {
 
 void check_host(const JobSpec& job, bool needs_gpu, Checklist& list) {
   const Launch launch = job.command.empty() ? Launch() : describe_launch(job);
-  const bool from_variables = launch.launcher != Launcher::torchrun && !job.variable("MASTER_ADDR").empty() &&
+  const bool from_variables = !launch.launcher.hosts_store && !job.variable("MASTER_ADDR").empty() &&
                               !job.variable("MASTER_PORT").empty();
   const std::string endpoint =
-      from_variables ? cat(job.variable("MASTER_ADDR"), ":", job.variable("MASTER_PORT")) : launch.endpoint;
+      from_variables ? fmt::format("{}:{}", job.variable("MASTER_ADDR"), job.variable("MASTER_PORT"))
+                     : launch.endpoint;
   if (!endpoint.empty()) check_endpoint(endpoint, launch, list);
   check_interfaces(job, needs_gpu, list);
   check_memory(needs_gpu, list);

@@ -1,7 +1,7 @@
 #include <gpurun/fatbin.hpp>
 
 #include "cli/commands.hpp"
-#include "report/json_report.hpp"
+#include "views/json_report.hpp"
 
 namespace gpurun {
 namespace {
@@ -12,7 +12,7 @@ int read_architecture(const std::string& text) {
   if (digits.ends_with('a') || digits.ends_with('f')) digits.pop_back();
   const int sm = to_int(digits).value_or(0);
   if (sm < 10 || sm > 999)
-    throw UserError(cat("`", text, "` is not a GPU architecture"), "write it like sm_80");
+    throw UserError(fmt::format("`{}` is not a GPU architecture", text), "write it like sm_80");
   return sm;
 }
 
@@ -28,7 +28,7 @@ int arch_command(const Arguments& arguments) {
     try {
       code = plugin::read_gpu_code(path);
     } catch (const std::runtime_error& error) {
-      throw UserError(cat(path, " ", error.what()));
+      throw UserError(fmt::format("{} {}", path, error.what()));
     }
     const plugin::Fit fit = plugin::fit_of(code, sm);
     FileTargets& file = files.emplace_back(
@@ -39,8 +39,8 @@ int arch_command(const Arguments& arguments) {
     const std::string verdict = fit == plugin::Fit::native ? "runs"
                                 : runs(fit)                ? "runs, once the driver has compiled its PTX,"
                                                            : "can't run";
-    print(printable(cat(path, ": ", code.empty() ? "no GPU code" : spell_targets(code),
-                        sm == 0 || code.empty() ? "" : cat("; ", verdict, " on sm_", sm))) +
+    print(printable(fmt::format("{}: {}{}", path, code.empty() ? "no GPU code" : spell_targets(code),
+                                sm == 0 || code.empty() ? "" : fmt::format("; {} on sm_{}", verdict, sm))) +
           "\n");
   }
   if (arguments.has("json")) print(json_report(files));

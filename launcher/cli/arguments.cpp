@@ -32,16 +32,16 @@ void parse_arguments(const Strings& words, const Strings& switches, bool stop_at
       Strings known = option_names();
       for (const auto& own : switches) known.push_back(own.substr(0, own.find('=')));
       const std::string nearest = nearest_word(name, known);
-      throw UserError(cat("unknown option `", word->substr(0, word->find('=')), "`"),
-                      cat(nearest.empty() ? "`gpurun --help` lists the options"
-                                          : cat("the closest option is `--", nearest, "`"),
-                          "; the job's own flags go after `--` and its command"));
+      throw UserError(fmt::format("unknown option `{}`", word->substr(0, word->find('='))),
+                      fmt::format("{}; the job's own flags go after `--` and its command",
+                                  nearest.empty() ? "`gpurun --help` lists the options"
+                                                  : fmt::format("the closest option is `--{}`", nearest)));
     }
     const auto equals = word->find('=');
     std::string value = equals == std::string::npos ? "true" : word->substr(equals + 1);
     if (equals == std::string::npos && (is_own || !option->value_name.empty())) {
       if (++word == words.end() || (word->starts_with("--") && !contains(*word, " ")))
-        throw UserError(cat("`--", name, "` needs a value"));
+        throw UserError(fmt::format("`--{}` needs a value", name));
       value = *word;
     }
     if (is_own) {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "policy/layers.hpp"
+#include "config/layers.hpp"
 
 namespace gpurun {
 

@@ -1,7 +1,7 @@
 #include "cli/commands.hpp"
+#include "config/found_policy.hpp"
 #include "detect/vocabulary.hpp"
-#include "policy/found_policy.hpp"
-#include "stream/pattern.hpp"
+#include "text/pattern.hpp"
 
 namespace gpurun {
 
@@ -16,7 +16,7 @@ Configuration::Configuration(const PolicySources& sources)
   if (!found.skipped.empty()) warn(describe_skipped(found.file, found.skipped));
   if (policy.progress_pattern.empty()) return;
   if (const std::string error = Pattern(policy.progress_pattern).error(); !error.empty()) {
-    throw UserError(cat("invalid pattern: ", error), "patterns use RE2's syntax",
+    throw UserError(fmt::format("invalid pattern: {}", error), "patterns use RE2's syntax",
                     policy.origins["progress-pattern"]);
   }
 }

@@ -3,11 +3,12 @@
 
 #include "cli/commands.hpp"
 #include "detect/detection.hpp"
+#include "diagnosis/diagnose.hpp"
 #include "policy/decision.hpp"
-#include "report/json_report.hpp"
-#include "report/message.hpp"
-#include "run/replay.hpp"
-#include "stream/log_file.hpp"
+#include "text/log_file.hpp"
+#include "views/json_report.hpp"
+#include "views/message.hpp"
+#include "views/replay.hpp"
 
 namespace gpurun {
 namespace {
@@ -40,7 +41,7 @@ std::vector<LogPath> expand_folders(const Strings& paths) {
           std::ranges::count(not_logs, entry->path().extension().string()) == 0)
         found.push_back(entry->path());
     }
-    if (error) throw UserError(cat("cannot read ", path, ": ", error.message()));
+    if (error) throw UserError(fmt::format("cannot read {}: {}", path, error.message()));
     std::ranges::sort(found);
     for (auto& file : found) logs.push_back({std::move(file), false});
   }
@@ -54,9 +55,10 @@ std::string read_into(Detection& detection, const LogPath& log) {
   const LogReading reading =
       read_log(log.path, [&](std::string_view bytes) { detection.feed(stream, bytes); });
   detection.close_stream(stream);
-  if (!reading.damage.empty()) warn(cat(name, " was read only in part: ", reading.damage));
+  if (!reading.damage.empty()) warn(fmt::format("{} was read only in part: {}", name, reading.damage));
   if (reading.content == LogContent::text) return {};
-  return cat(name, reading.content == LogContent::empty ? " is empty" : " is a binary file, not a log");
+  return fmt::format("{}{}", name,
+                     reading.content == LogContent::empty ? " is empty" : " is a binary file, not a log");
 }
 
 }  // namespace
@@ -75,15 +77,14 @@ int diagnose_command(const Arguments& arguments) {
     if (!complaint.empty() && log.named) complaints.push_back(complaint);
   }
   if (!has_text)
-    throw UserError(complaints.empty() ? cat(join(arguments.words, ", "),
-                                             " holds no log: it is empty, or has only binary files")
+    throw UserError(complaints.empty() ? fmt::format("{} holds no log: it is empty, or has only binary files",
+                                                     join(arguments.words, ", "))
                                        : join(complaints, "; "));
   for (const auto& complaint : complaints) warn(complaint);
 
   detection.settle();
-  std::vector<Finding> in_order;
-  const Diagnosis diagnosis =
-      detection.conclude(true, [&](std::vector<Finding>& findings) { in_order = findings; });
+  const std::vector<Finding> findings = detection.findings();
+  const Diagnosis diagnosis = diagnose(findings, [&](Finding& cause) { detection.refine_by_plugins(cause); });
   for (const auto& warning : detection.take_news().warnings) warn(warning);
   const MessageStyle style = MessageStyle::for_descriptor(STDOUT_FILENO);
   if (arguments.has("json")) {
@@ -94,13 +95,14 @@ int diagnose_command(const Arguments& arguments) {
                           ? Strings{"python"}
                           : split(given->second, ' '),
                       current_environment()};
-    print(replay(configuration.policy, job, in_order, diagnosis, style));
+    print(replay(configuration.policy, job, findings, diagnosis, style));
   } else if (diagnosis.cause) {
     Strings offers;
     for (const auto& correction : diagnosis.cause->corrections) {
-      const std::string flag =
-          correction.risk == CorrectionClass::neutral ? "" : cat(" --allow ", name_of(correction.risk));
-      offers.push_back(cat("`gpurun", flag, " -- COMMAND` can retry with ", describe(correction)));
+      const std::string flag = correction.risk == CorrectionClass::neutral
+                                   ? ""
+                                   : fmt::format(" --allow {}", name_of(correction.risk));
+      offers.push_back(fmt::format("`gpurun{} -- COMMAND` can retry with {}", flag, describe(correction)));
     }
     print(style.finding(*diagnosis.cause, {.offers = offers}));
   } else {

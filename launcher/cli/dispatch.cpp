@@ -9,7 +9,7 @@
 #include "process/bare_relay.hpp"
 #include "process/inherited_state.hpp"
 #include "process/spawn.hpp"
-#include "report/message.hpp"
+#include "views/message.hpp"
 
 namespace gpurun {
 namespace {
@@ -31,7 +31,8 @@ int choose_and_run(const Strings& words) {
   if (command != nullptr) {
     const Strings rest(arguments.words.begin() + 1, arguments.words.end());
     arguments.words.clear();
-    parse_arguments(rest, split(cat("help ", command->own_flags), ' '), first == "check", arguments);
+    parse_arguments(rest, split(fmt::format("help {}", command->own_flags), ' '), first == "check",
+                    arguments);
   }
   const std::string answer = arguments.has("help") ? (command == nullptr ? help_text() : help_text(*command))
                              : arguments.has("version") ? "gpurun " GPURUN_VERSION "\n"
@@ -50,7 +51,7 @@ int choose_and_run(const Strings& words) {
 void print(const std::string& text) {
   const int error = write_all(STDOUT_FILENO, text);
   if (error != 0 && error != EPIPE)
-    throw UserError(cat("cannot write to standard output: ", errno_text(error)));
+    throw UserError(fmt::format("cannot write to standard output: {}", errno_text(error)));
 }
 
 void warn(const std::string& text) {

@@ -5,18 +5,17 @@ namespace gpurun {
 namespace {
 
 std::string page_for(const CauseInfo& cause, bool markdown) {
-  std::string page = markdown ? cat("\n## ", cause.id, "\n\nMeans: ", cause.meaning, ".\n\n")
-                              : cat(cause.id, ": ", cause.meaning, "\n\n");
+  std::string page = markdown ? fmt::format("\n## {}\n\nMeans: {}.\n\n", cause.id, cause.meaning)
+                              : fmt::format("{}: {}\n\n", cause.id, cause.meaning);
   const auto section = [&](const char* title, const std::string& text) {
-    page += markdown ? cat("- **", title, ".** ", text, "\n") : cat("  ", title, ": ", text, "\n");
+    page += markdown ? fmt::format("- **{}.** {}\n", title, text) : fmt::format("  {}: {}\n", title, text);
   };
-  section("Symptom", cat(cause.symptom));
-  section("Cause", cat(cause.reason));
-  section("Fix", cat(to_upper(cause.fix.substr(0, 1)), cause.fix.substr(1), "."));
-  section("False alarms", cat(cause.false_alarms));
-  section("Retry", cause.persistence == Persistence::may_pass
-                       ? "It may pass, so `--restartable` starts the job again."
-                       : "Starting again unchanged will not help.");
+  section("Symptom", fmt::to_string(cause.symptom));
+  section("Cause", fmt::to_string(cause.reason));
+  section("Fix", fmt::format("{}{}.", to_upper(cause.fix.substr(0, 1)), cause.fix.substr(1)));
+  section("False alarms", fmt::to_string(cause.false_alarms));
+  section("Retry", cause.traits.may_pass ? "It may pass, so `--restartable` starts the job again."
+                                         : "Starting again unchanged will not help.");
   return page;
 }
 
@@ -30,7 +29,8 @@ int explain_command(const Arguments& arguments) {
   }
   if (arguments.words.empty()) {
     constexpr std::size_t column = 26;
-    for (const auto& cause : known_causes()) print(cat(padded(cause.id, column), cause.meaning, "\n"));
+    for (const auto& cause : known_causes())
+      print(fmt::format("{}{}\n", padded(cause.id, column), cause.meaning));
   }
   Strings pages;
   for (const auto& word : arguments.words) {

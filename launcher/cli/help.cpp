@@ -21,14 +21,14 @@ constexpr std::string_view statuses =
 HelpRows usage_rows() {
   HelpRows rows{{"gpurun [OPTION...] -- COMMAND...", "run and supervise a job"}};
   for (const Command& command : all_commands())
-    rows.emplace_back(cat("gpurun ", command.name, " ", command.usage), command.help);
+    rows.emplace_back(fmt::format("gpurun {} {}", command.name, command.usage), command.help);
   return rows;
 }
 
 HelpRows option_rows() {
   HelpRows rows;
   for (const Option& option : all_options())
-    rows.emplace_back(cat("--", option.name, " ", option.value_name), option.help);
+    rows.emplace_back(fmt::format("--{} {}", option.name, option.value_name), option.help);
   rows.insert(rows.end(), {{"--generate man|bash|zsh", "print the man page, or a shell's completion"},
                            {"-h, --help", "show this help"},
                            {"-V, --version", "show the version"}});
@@ -41,7 +41,8 @@ std::string man_page() {
   };
   const auto list = [&](const HelpRows& rows) {
     std::string text;
-    for (const auto& [term, help] : rows) text += cat(".TP\n\\fB", trim(roff(term)), "\\fR\n\\&", roff(help));
+    for (const auto& [term, help] : rows)
+      text += fmt::format(".TP\n\\fB{}\\fR\n\\&{}", trim(roff(term)), roff(help));
     return text;
   };
   HelpRows causes;
@@ -51,11 +52,12 @@ std::string man_page() {
                        {"~/.config/gpurun/key", "the key that a job's members share"},
                        {"~/.local/state/gpurun/runs", "the history"},
                        {"PREFIX/share/doc/gpurun", "the whole manual"}};
-  return cat(".TH GPURUN 1 \"\" \"gpurun " GPURUN_VERSION
-             "\"\n.nh\n.ad l\n.SH NAME\ngpurun \\- supervise, diagnose and repair distributed GPU jobs\n",
-             ".SH SYNOPSIS\n", list(usage_rows()), ".SH DESCRIPTION\n", roff(purpose), ".SH OPTIONS\n",
-             roff(cat(option_forms, ". ", durations)), list(option_rows()), ".SH EXIT STATUS\n",
-             roff(statuses), ".SH CAUSES\n", list(causes), ".SH FILES\n", list(files));
+  return fmt::format(
+      "{}.SH SYNOPSIS\n{}.SH DESCRIPTION\n{}.SH OPTIONS\n{}{}.SH EXIT STATUS\n{}.SH CAUSES\n{}.SH FILES\n{}",
+      ".TH GPURUN 1 \"\" \"gpurun " GPURUN_VERSION
+      "\"\n.nh\n.ad l\n.SH NAME\ngpurun \\- supervise, diagnose and repair distributed GPU jobs\n",
+      list(usage_rows()), roff(purpose), roff(fmt::format("{}. {}", option_forms, durations)),
+      list(option_rows()), roff(statuses), list(causes), list(files));
 }
 
 std::string flags_of(const Command& command) {
@@ -82,24 +84,24 @@ std::string bash_completion() {
   std::string after_command;
   Strings valued;
   for (const Option& option : all_options()) {
-    options += cat(" --", option.name);
+    options += fmt::format(" --{}", option.name);
     if (option.value_name.empty()) continue;
-    valued.push_back(cat("--", option.name));
-    after_option += cat("    --", option.name, ") choices='", values_of(option), "' flags= ;;\n");
+    valued.push_back(fmt::format("--{}", option.name));
+    after_option += fmt::format("    --{}) choices='{}' flags= ;;\n", option.name, values_of(option));
   }
   for (const Command& command : all_commands()) {
-    commands += cat(" ", command.name);
-    after_command += cat("        ", command.name, ") choices='", words_after(command), "' flags+='",
-                         flags_of(command), "'; break ;;\n");
+    commands += fmt::format(" {}", command.name);
+    after_command += fmt::format("        {}) choices='{}' flags+='{}'; break ;;\n", command.name,
+                                 words_after(command), flags_of(command));
   }
-  return cat(R"sh(# shellcheck shell=bash
+  return fmt::format("{}{}' choices='{}{}{}{}{}{}{}{}", R"sh(# shellcheck shell=bash
 _gpurun() {
     local current=${COMP_WORDS[COMP_CWORD]} index flags=')sh",
-             options, "' choices='", commands, R"sh('
+                     options, commands, R"sh('
     for ((index = 1; index < COMP_CWORD; index++)); do
         case ${COMP_WORDS[index]} in
         )sh",
-             join(valued, " | "), R"sh() ((index++)) ;;
+                     join(valued, " | "), R"sh() ((index++)) ;;
         --)
             if declare -F _command_offset >/dev/null; then
                 _command_offset $((index + 1))
@@ -110,12 +112,12 @@ _gpurun() {
             ;;
         -*) ;;
 )sh",
-             after_command, R"sh(        *) return ;;
+                     after_command, R"sh(        *) return ;;
         esac
     done
     case ${COMP_WORDS[COMP_CWORD - 1]} in
 )sh",
-             after_option, R"sh(    esac
+                     after_option, R"sh(    esac
     [[ $current != -* ]] || choices=$flags
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$current")
 }
@@ -129,25 +131,26 @@ std::string zsh_completion() {
   std::string cases;
   for (const Option& option : all_options()) {
     const std::string values = values_of(option);
-    const std::string action = !values.empty()                       ? cat("(", values, ")")
+    const std::string action = !values.empty()                       ? fmt::format("({})", values)
                                : contains(option.value_name, "FILE") ? "_files"
                                                                      : " ";
-    options += cat("    ",
-                   shell_quoted(cat(option.is_list() ? "*" : "", "--", option.name,
-                                    option.value_name.empty() ? "" : "=", "[", option.help, "]",
-                                    option.value_name.empty()
-                                        ? ""
-                                        : cat(":", replace_all(option.value_name, ":", "\\:"), ":", action))),
-                   "\n");
+    options += fmt::format(
+        "    {}\n", shell_quoted(fmt::format(
+                        "{}--{}{}[{}]{}", option.is_list() ? "*" : "", option.name,
+                        option.value_name.empty() ? "" : "=", option.help,
+                        option.value_name.empty()
+                            ? ""
+                            : fmt::format(":{}:{}", replace_all(option.value_name, ":", "\\:"), action))));
   }
   for (const Command& command : all_commands()) {
-    commands += cat("    ", shell_quoted(cat(command.name, ":", command.help)), "\n");
+    commands += fmt::format("    {}\n", shell_quoted(fmt::format("{}:{}", command.name, command.help)));
     const std::string words = words_after(command);
-    cases += cat("    ", command.name, ") _arguments $flags", flags_of(command),
-                 words.empty() ? "" : cat(" '1: :(", words, ")'"), " '*:file:_files' ;;\n");
+    cases += fmt::format("    {}) _arguments $flags{}{} '*:file:_files' ;;\n", command.name,
+                         flags_of(command), words.empty() ? "" : fmt::format(" '1: :({})'", words));
   }
   // `options` and `commands` are zsh's own tables, which completing the job's command needs.
-  return cat("#compdef gpurun\nlocal -a flags=(\n", options, ") verbs=(\n", commands, R"sh()
+  return fmt::format("#compdef gpurun\nlocal -a flags=(\n{}) verbs=(\n{}{}{}    *) _normal ;;\nesac\n",
+                     options, commands, R"sh()
 local context state state_descr line separator=${words[(i)--]}
 typeset -A opt_args
 if (( separator < CURRENT )); then
@@ -159,16 +162,17 @@ fi
 _arguments $flags --help --version '1: :{_describe command verbs}' '*:: :->rest' && return
 [[ $state == rest ]] && case $words[1] in
 )sh",
-             cases, "    *) _normal ;;\nesac\n");
+                     cases);
 }
 
 std::string in_columns(const HelpRows& rows) {
   constexpr std::size_t column = 34;
   std::string text;
   for (const auto& [term, help] : rows) {
-    text +=
-        cat("  ", term.size() + 2 > column ? cat(term, "\n", padded("", column + 2)) : padded(term, column),
-            help, "\n");
+    text += fmt::format(
+        "  {}{}\n",
+        term.size() + 2 > column ? fmt::format("{}\n{}", term, padded("", column + 2)) : padded(term, column),
+        help);
   }
   return text;
 }
@@ -176,8 +180,8 @@ std::string in_columns(const HelpRows& rows) {
 }  // namespace
 
 std::string help_text() {
-  return cat(purpose, "\n\nUsage:\n", in_columns(usage_rows()), "\nOptions of a job (", option_forms, "):\n",
-             in_columns(option_rows()), "\n", durations, "\n", statuses, "\n");
+  return fmt::format("{}\n\nUsage:\n{}\nOptions of a job ({}):\n{}\n{}\n{}\n", purpose,
+                     in_columns(usage_rows()), option_forms, in_columns(option_rows()), durations, statuses);
 }
 
 std::string help_text(const Command& command) {
@@ -185,16 +189,17 @@ std::string help_text(const Command& command) {
   const Strings own = split(replace_all(command.own_flags, "=", ""), ' ');
   for (const FlagHelp& flag : all_own_flags()) {
     if (std::ranges::count(own, flag.name) > 0)
-      rows.emplace_back(cat("--", flag.name, " ", flag.value_name), flag.help);
+      rows.emplace_back(fmt::format("--{} {}", flag.name, flag.value_name), flag.help);
   }
   const Strings shared = split(command.options, ' ');
   for (const Option& option : all_options()) {
     if (std::ranges::count(shared, option.name) > 0)
-      rows.emplace_back(cat("--", option.name, " ", option.value_name), option.help);
+      rows.emplace_back(fmt::format("--{} {}", option.name, option.value_name), option.help);
   }
-  return cat("Usage:\n",
-             in_columns({{cat("gpurun ", command.name, " ", command.usage), std::string(command.help)}}),
-             rows.empty() ? "" : "\nOptions:\n", in_columns(rows));
+  return fmt::format(
+      "Usage:\n{}{}{}",
+      in_columns({{fmt::format("gpurun {} {}", command.name, command.usage), std::string(command.help)}}),
+      rows.empty() ? "" : "\nOptions:\n", in_columns(rows));
 }
 
 std::string generated_file(const std::string& kind) {

@@ -12,7 +12,7 @@ int help_command(const Arguments& arguments) {
   if (command == nullptr) {
     Strings names;
     for (const Command& known : all_commands()) names.emplace_back(known.name);
-    throw UserError(cat("unknown command `", arguments.words[0], "`"),
+    throw UserError(fmt::format("unknown command `{}`", arguments.words[0]),
                     suggest("command", arguments.words[0], names));
   }
   print(help_text(*command));

@@ -1,13 +1,13 @@
 #include "cli/commands.hpp"
 #include "history/history.hpp"
-#include "report/json_report.hpp"
-#include "report/message.hpp"
+#include "views/json_report.hpp"
+#include "views/message.hpp"
 
 namespace gpurun {
 
 int history_command(const Arguments& arguments) {
   if (!arguments.words.empty())
-    throw UserError(cat("unexpected argument `", arguments.words[0], "`"),
+    throw UserError(fmt::format("unexpected argument `{}`", arguments.words[0]),
                     "to see one run, write `gpurun report RUN`");
   std::vector<RunRecord> runs;
   std::map<std::string, int> totals;
@@ -35,8 +35,8 @@ int history_command(const Arguments& arguments) {
   }
   const auto row = [](const std::string& id, const std::string& time, std::string_view outcome,
                       const std::string& cause, const std::string& command) {
-    print(printable(cat(padded(id, 27), padded(time, 23), padded(outcome, 13), padded(cause, 26),
-                        printable(command, 80))) +
+    print(printable(fmt::format("{}{}{}{}{}", padded(id, 27), padded(time, 23), padded(outcome, 13),
+                                padded(cause, 26), printable(command, 80))) +
           "\n");
   };
   row("RUN", "STARTED", "OUTCOME", "CAUSE", "COMMAND");
@@ -48,7 +48,7 @@ int history_command(const Arguments& arguments) {
   for (const auto& [cause, count] : totals) commonest_first.emplace(count, cause);
   if (!totals.empty()) print("\nRUNS  CAUSE\n");
   for (const auto& [count, cause] : commonest_first)
-    print(cat(padded(cat(count), 6), printable(cause), "\n"));
+    print(fmt::format("{}{}\n", padded(fmt::to_string(count), 6), printable(cause)));
   return 0;
 }
 

@@ -1,5 +1,5 @@
 #include "cli/commands.hpp"
-#include "policy/hook_command.hpp"
+#include "config/hook_command.hpp"
 
 namespace gpurun {
 namespace {
@@ -8,12 +8,12 @@ namespace {
 void show(const Policy& policy) {
   const auto row = [](const std::string& text, const std::string& origin) {
     constexpr std::size_t column = 44;
-    print(cat(padded(text, column), "# ", printable(origin), "\n"));
+    print(fmt::format("{}# {}\n", padded(text, column), printable(origin)));
   };
   print("version: 1\n");
   for (const Option& option : all_options()) {
-    const auto origin = policy.origins.find(cat(option.name));
-    row(cat(option.name == "policy" ? "extends" : option.name, ": ", option.spell(policy)),
+    const auto origin = policy.origins.find(fmt::to_string(option.name));
+    row(fmt::format("{}: {}", option.name == "policy" ? "extends" : option.name, option.spell(policy)),
         origin == policy.origins.end() ? "default" : origin->second.to_string());
   }
   print("on:\n");
@@ -28,8 +28,9 @@ int policy_command(const Arguments& arguments) {
   if (words.empty()) throw UserError("`gpurun policy` needs a subcommand", usage);
   const bool shows = YamlValue::word(words[0], "").choice("subcommand", {"show", "check"}) == "show";
   if (words.size() != (shows ? 1 : 2))
-    throw UserError(cat("`gpurun policy ", words[0], shows ? "` takes no argument" : "` takes one file"),
-                    usage);
+    throw UserError(
+        fmt::format("`gpurun policy {}{}", words[0], shows ? "` takes no argument" : "` takes one file"),
+        usage);
   if (shows) {
     show(Configuration::from(arguments).policy);
     return 0;
@@ -37,9 +38,9 @@ int policy_command(const Arguments& arguments) {
   const Configuration checked({.files = {words[1]}, .flags = arguments.settings});
   for (const PolicyEntry& entry : checked.policy.entries) {
     if (const std::string problem = hook_problem(entry.run); !problem.empty())
-      warn(cat("the hook at ", entry.origin.to_string(), " can't run here: ", problem));
+      warn(fmt::format("the hook at {} can't run here: {}", entry.origin.to_string(), problem));
   }
-  print(cat(printable(words[1]), " is a valid policy\n"));
+  print(fmt::format("{} is a valid policy\n", printable(words[1])));
   return 0;
 }
 

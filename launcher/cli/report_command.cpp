@@ -4,9 +4,9 @@
 #include "base/secrets.hpp"
 #include "cli/commands.hpp"
 #include "history/history.hpp"
-#include "report/html_report.hpp"
-#include "report/json_report.hpp"
-#include "report/message.hpp"
+#include "views/html_report.hpp"
+#include "views/json_report.hpp"
+#include "views/message.hpp"
 
 namespace gpurun {
 namespace {
@@ -20,8 +20,9 @@ RunRecord find_run(const Strings& words) {
       return !id.starts_with(words[0]) && !id.ends_with(words[0]);
     });
     if (paths.size() == 1) return load_report(paths[0]);
-    throw UserError(cat(paths.empty() ? "no run is called `" : "several runs fit `", words[0], "`"),
-                    "`gpurun history` lists them");
+    throw UserError(
+        fmt::format("{}{}`", paths.empty() ? "no run is called `" : "several runs fit `", words[0]),
+        "`gpurun history` lists them");
   }
   for (; !paths.empty(); paths.pop_back()) {
     try {
@@ -45,23 +46,22 @@ void learn_secrets_of(const RunRecord& run) {
 
 std::string text_report(const RunRecord& run) {
   const MessageStyle style = MessageStyle::for_descriptor(STDOUT_FILENO);
-  std::string text =
-      cat(printable(describe_run(run)), "\n", printable(spell_command(run.command)), "\n",
-          spell_outcome(run.outcome),
-          run.outcome == Outcome::running ? ": gpurun still runs, or was killed, after the attempts below"
-                                          : cat(", with status ", run.exit_code),
-          "\n");
+  std::string text = fmt::format("{}\n{}\n{}{}\n", printable(describe_run(run)),
+                                 printable(spell_command(run.command)), spell_outcome(run.outcome),
+                                 run.outcome == Outcome::running
+                                     ? ": gpurun still runs, or was killed, after the attempts below"
+                                     : fmt::format(", with status {}", run.exit_code));
   for (const AttemptRecord& attempt : run.attempts) {
-    text += cat("\nattempt ", attempt.number, ": status ", attempt.exit_code, " after ",
-                spell_seconds(attempt.seconds), attempt.corrections.empty() ? "" : ", with ",
-                printable(describe(attempt.corrections)), "\n");
+    text += fmt::format("\nattempt {}: status {} after {}{}{}\n", attempt.number, attempt.exit_code,
+                        spell_seconds(attempt.seconds), attempt.corrections.empty() ? "" : ", with ",
+                        printable(describe(attempt.corrections)));
     if (attempt.diagnosis.cause) text += style.finding(*attempt.diagnosis.cause, {.action = attempt.action});
     for (const Finding& other : attempt.diagnosis.findings)
-      text += printable(cat("  also seen: ", other.cause, ": ", other.summary)) + "\n";
+      text += printable(fmt::format("  also seen: {}: {}", other.cause, other.summary)) + "\n";
   }
   return text + (run.next_time.empty() || !can_be_shown_whole(run.next_time)
                      ? ""
-                     : cat("\nThis succeeds at once: ", printable(run.next_time), "\n"));
+                     : fmt::format("\nThis succeeds at once: {}\n", printable(run.next_time)));
 }
 
 }  // namespace
@@ -72,10 +72,10 @@ int report_command(const Arguments& arguments) {
   const RunRecord run = find_run(arguments.words);
   learn_secrets_of(run);
   if (arguments.has("html") && isatty(STDOUT_FILENO) == 1) {
-    const std::string path = cat("gpurun-", run.id.empty() ? "report" : base_name(run.id), ".html");
+    const std::string path = fmt::format("gpurun-{}.html", run.id.empty() ? "report" : base_name(run.id));
     if (const int error = write_atomically(path, html_report(run)))
-      throw UserError(cat("cannot write ", path, ": ", errno_text(error)));
-    print(cat("wrote ", printable(path), "\n"));
+      throw UserError(fmt::format("cannot write {}: {}", path, errno_text(error)));
+    print(fmt::format("wrote {}\n", printable(path)));
     return 0;
   }
   print(arguments.has("html")   ? html_report(run)

@@ -3,8 +3,8 @@
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
 #include "cli/commands.hpp"
+#include "history/saving.hpp"
 #include "process/spawn.hpp"
-#include "run/journal.hpp"
 #include "run/run_loop.hpp"
 
 namespace gpurun {
@@ -17,8 +17,8 @@ void check_report_path(const Policy& policy) {
   const std::filesystem::path folder = std::filesystem::path(policy.report).parent_path();
   const bool is_folder = std::filesystem::is_directory(policy.report, unknown);
   if (is_folder || (!folder.empty() && !std::filesystem::is_directory(folder, unknown))) {
-    throw UserError(cat("cannot write the report to ", policy.report,
-                        is_folder ? ": it is a folder" : ": its folder does not exist"),
+    throw UserError(fmt::format("cannot write the report to {}{}", policy.report,
+                                is_folder ? ": it is a folder" : ": its folder does not exist"),
                     {}, policy.origins.at("report"));
   }
 }
@@ -29,7 +29,7 @@ bool passes_check(const Policy& policy, const Strings& command) {
   std::erase_if(list.findings, [](const Finding& finding) { return finding.role == Role::hint; });
   const std::string action =
       policy.observe ? "would not start the job, but the policy only observes" : "the job was not started";
-  write_all(STDERR_FILENO, cat(spell_findings(list, STDERR_FILENO), "  action: ", action, "\n"));
+  write_all(STDERR_FILENO, fmt::format("{}  action: {}\n", spell_findings(list, STDERR_FILENO), action));
   if (policy.observe) return true;
   const JobSpec job{command, current_environment()};
   RunRecord run = open_record(policy, job, std::nullopt);
@@ -54,7 +54,7 @@ int run_command(const Arguments& arguments) {
     configuration = Configuration::from(arguments);
     check_report_path(configuration->policy);
   } catch (UserError& error) {
-    error.help += cat(error.help.empty() ? "" : "; ", "the job was not started");
+    error.help += fmt::format("{}the job was not started", error.help.empty() ? "" : "; ");
     throw;
   }
   if (configuration->policy.check && !passes_check(configuration->policy, arguments.words))

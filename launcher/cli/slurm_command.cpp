@@ -6,7 +6,7 @@
 #include "base/descriptor.hpp"
 #include "base/locations.hpp"
 #include "cli/commands.hpp"
-#include "policy/trust.hpp"
+#include "config/trust.hpp"
 #include "slurm/node_check.hpp"
 #include "slurm/task_prolog.hpp"
 
@@ -21,7 +21,8 @@ constexpr int node_is_faulty = 42;
 /// No variable, home or working directory has a say: any of them may be a user's.
 Policy site_policy(const Arguments& arguments) {
   PolicySources sources{.flags = arguments.settings};
-  if (const std::string file = policy_file_in(cat(site_folder, "/"), sources.warnings); !file.empty())
+  if (const std::string file = policy_file_in(fmt::format("{}/", site_folder), sources.warnings);
+      !file.empty())
     sources.files = {file};
   sources.is_privileged = true;
   return load_policy(sources);
@@ -46,9 +47,9 @@ void excuse_slurm_hook(const std::string& hook, const std::exception& error) {
   const auto* const mistake = dynamic_cast<const UserError*>(&error);
   const std::string place =
       mistake == nullptr || mistake->origin.name.empty() ? "" : mistake->origin.to_string() + ": ";
-  const std::string text = cat("warning: the ", hook, " checked nothing: ", place, error.what());
+  const std::string text = fmt::format("warning: the {} checked nothing: {}{}", hook, place, error.what());
   if (hook == "task-prolog") {
-    write_all(STDOUT_FILENO, cat("print gpurun: ", printable(text), "\n"));
+    write_all(STDOUT_FILENO, fmt::format("print gpurun: {}\n", printable(text)));
   } else {
     log_for_admin(text);
   }

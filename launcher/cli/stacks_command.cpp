@@ -2,11 +2,11 @@
 #include <array>
 #include <gpurun/procfs.hpp>
 
-#include "agent/agent_channel.hpp"
 #include "base/files.hpp"
 #include "cli/commands.hpp"
 #include "process/proc.hpp"
-#include "report/message.hpp"
+#include "sources/agent_channel.hpp"
+#include "views/message.hpp"
 
 namespace gpurun {
 namespace {
@@ -15,12 +15,12 @@ pid_t choose_run(const Strings& words) {
   std::vector<ProcessInfo> runs;
   for (const pid_t pid : find_gpuruns()) {
     const auto process = read_process(pid);
-    if (process && (words.empty() || cat(pid) == words[0]) && connect_to_gpurun(pid))
+    if (process && (words.empty() || fmt::to_string(pid) == words[0]) && connect_to_gpurun(pid))
       runs.push_back(*process);
   }
   if (runs.empty()) {
     throw UserError(words.empty() ? "you have no job running under gpurun on this host"
-                                  : cat("you have no running gpurun with pid ", words[0]));
+                                  : fmt::format("you have no running gpurun with pid {}", words[0]));
   }
   std::ranges::sort(runs, std::greater(), &ProcessInfo::started);
   if (runs.size() == 1) return runs[0].pid;
@@ -30,7 +30,8 @@ pid_t choose_run(const Strings& words) {
     const auto below = descendants_of(run.pid);
     const auto job =
         std::ranges::find_if(below, [&](const ProcessInfo& one) { return one.parent != run.pid; });
-    names.push_back(cat(run.pid, job == below.end() ? "" : cat(" (", plugin::program_name(job->pid), ")")));
+    names.push_back(fmt::format(
+        "{}{}", run.pid, job == below.end() ? "" : fmt::format(" ({})", plugin::program_name(job->pid))));
   }
   write_all(STDERR_FILENO, MessageStyle::for_descriptor(STDERR_FILENO)
                                .line("note", "showing the newest of your jobs; name another by its pid: " +

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <csignal>
+#include <sstream>
 
 #include "base/locations.hpp"
 #include "process/spawn.hpp"
@@ -25,8 +26,8 @@ ChannelLink::ChannelLink(EventLoop& loop, const Membership& membership,
   const Spawned helper =
       spawn({.command = {"job-channel",
                          !membership.index       ? "either"
-                         : membership.index == 0 ? "hub"
-                                                 : "spoke",
+                         : membership.index == 0 ? "coordinator"
+                                                 : "member",
                          is_given ? "given-key" : "make-key",
                          is_given ? membership.key_file : user_configuration_folder() + "/key",
                          join(membership.ports, ","), join(membership.hosts, ",")},
@@ -51,10 +52,7 @@ ChannelLink::~ChannelLink() {
   while (monotonic_now() < deadline) {
     if (wait_readable(socket_.get(), 100) && read(socket_.get(), ignored.data(), ignored.size()) <= 0) break;
   }
-  if (waitpid(pid_, nullptr, WNOHANG) == 0) {
-    kill(pid_, SIGKILL);
-    waitpid(pid_, nullptr, 0);
-  }
+  end_child(pid_);
 }
 
 void ChannelLink::order(const std::string& line) {
@@ -71,28 +69,25 @@ void ChannelLink::flush() {
 }
 
 void ChannelLink::read_news() {
-  std::array<char, 16384> block{};
-  ssize_t count = 0;
-  while ((count = recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT)) > 0) {
-    received_.add({block.data(), static_cast<std::size_t>(count)});
-    while (const auto line = received_.next()) {
-      std::string_view rest = *line;
-      const auto take_word = [&] {
-        std::string word(rest.substr(0, rest.find(' ')));
-        rest.remove_prefix(std::min(word.size() + 1, rest.size()));
-        return word;
-      };
-      News news{take_word()};
-      if (news.kind == "joined" || news.kind == "from" || news.kind == "lost")
-        news.peer = to_int(take_word()).value_or(0);
-      news.text = rest;
-      on_news_(news);
-    }
+  using enum News::Kind;
+  static const std::map<std::string, News::Kind> kinds{
+      {"coordinating", coordinating}, {"joined", joined},     {"from", from},      {"lost", lost},
+      {"unreached", unreached},       {"stranger", stranger}, {"problem", problem}};
+  const bool is_open = received_.read_from(socket_.get());
+  while (const auto line = received_.next()) {
+    std::istringstream words(*line);
+    std::string kind;
+    words >> kind;
+    if (!kinds.contains(kind)) continue;
+    News news{kinds.at(kind)};
+    if (news.kind == joined || news.kind == from || news.kind == lost) words >> news.connection;
+    std::getline(words >> std::ws, news.text);
+    on_news_(news);
   }
-  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
+  if (is_open) return;
   watch_.reset();
   socket_.reset();
-  on_news_({"closed"});
+  on_news_({closed});
 }
 
 }  // namespace gpurun

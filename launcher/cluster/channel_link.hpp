@@ -12,14 +12,21 @@ namespace gpurun {
 /// gpurun's end of the helper that holds the TLS connections. Nothing here waits for it.
 class ChannelLink {
  public:
-  /// `kind` is one of these; a spoke's one peer is 0.
-  /// - `hub`, `spoke`: the role that this member got.
-  /// - `joined`, with the address and the interface on our side; `from`, with a line; `lost`.
-  /// - `unreached`, with why, while it goes on trying; `stranger`: someone came without the key.
-  /// - `problem`, with why it gives up; `closed`: the helper has gone.
   struct News {
-    std::string kind;
-    int peer = 0;
+    enum class Kind {
+      coordinating,  ///< This member has become the coordinator.
+      joined,        ///< A connection is open. `text` has the address and the interface on our side.
+      from,          ///< `text` is a line that came on a connection.
+      lost,
+      unreached,  ///< `text` says why the coordinator has not answered; the helper goes on trying.
+      stranger,   ///< The other side has another key.
+      problem,    ///< `text` says why the helper gives up.
+      closed,     ///< The helper has gone.
+    };
+
+    Kind kind;
+    /// The coordinator numbers its connections from 1. Any other member has only connection 0.
+    int connection = 0;
     std::string text;
   };
 
@@ -33,11 +40,11 @@ class ChannelLink {
   [[nodiscard]] bool is_open() const { return static_cast<bool>(socket_); }
   [[nodiscard]] pid_t pid() const { return pid_; }
 
-  void send(int peer, const std::string& line) { order(cat(peer, " ", line)); }
+  void send(int connection, const std::string& line) { order(fmt::format("{} {}", connection, line)); }
   void send_to_admitted(const std::string& line) { order("* " + line); }
-  void admit(int peer) { order(cat("admit ", peer)); }
-  /// Hangs up once all is sent. A spoke then looks for member 0 at the next port.
-  void drop(int peer) { order(cat("drop ", peer)); }
+  void admit(int connection) { order(fmt::format("admit {}", connection)); }
+  /// Hangs up once all is sent. A member then looks for the coordinator at the next port.
+  void drop(int connection) { order(fmt::format("drop {}", connection)); }
 
  private:
   void order(const std::string& line);

@@ -10,19 +10,19 @@
 
 namespace gpurun {
 
-/// Member 0's part: it admits the members, gathers their reports, gives one verdict and counts the votes.
-/// It does no I/O and reads no clock. Member 0's own gpurun is peer 0, and says hello like any other.
+/// The part that member 0 plays for all: it admits the members, gathers their reports, gives one verdict and
+/// counts the votes. It does no I/O and reads no clock. Its own gpurun is a member too, on connection 0.
 class Coordinator {
  public:
   struct Outlets {
-    std::function<void(int peer, const Message&)> send;
-    /// To every peer that was welcomed.
+    std::function<void(int connection, const Message&)> send;
+    /// To every connection that was welcomed.
     std::function<void(const Message&)> broadcast;
     /// For the user, while the job runs.
     std::function<void(const std::string&)> note;
   };
 
-  /// How long the members have to join, from member 0's start.
+  /// How long the members have to join, from the coordinator's start.
   static constexpr Seconds joining_time = 20;
   /// How long one that was lost has to come back.
   static constexpr Seconds returning_time = 5;
@@ -31,8 +31,8 @@ class Coordinator {
   /// `gathering_time` is what the members get, after the first failure, to end their processes and report.
   Coordinator(Membership membership, std::string token, Seconds gathering_time, Seconds now, Outlets outlets);
 
-  void on_message(int peer, const Message& message, Seconds now);
-  void on_lost(int peer, Seconds now);
+  void on_message(int connection, const Message& message, Seconds now);
+  void on_lost(int connection, Seconds now);
   void on_all_lost(Seconds now);
   /// Someone came without the key, which may be why a member is missing.
   void on_stranger() { saw_stranger_ = true; }
@@ -51,22 +51,24 @@ class Coordinator {
  private:
   enum class State { running, failed, staying, reported, done };
 
-  struct Seat {
+  /// What is known of one member.
+  struct Standing {
     std::string token;
     std::string host;
-    std::optional<int> peer;
+    std::optional<int> connection;
     State state = State::running;
     std::optional<Message> report;
     std::optional<std::string> plan;
   };
 
   [[nodiscard]] std::string why_refused(const Message& hello, int member, Seconds now) const;
-  void on_hello(int peer, const Message& hello, Seconds now);
+  void on_hello(int connection, const Message& hello, Seconds now);
+  void on_share(int member, Message share);
   void on_failure(int member, Seconds now);
   void on_vote(int member, const Message& vote);
-  void set_state(Seat& seat, State state);
+  void set_state(Standing& standing, State state);
   [[nodiscard]] bool lacks_members() const {
-    return std::ssize(seats_) < membership_.size - membership_.spare;
+    return std::ssize(members_) < membership_.size - membership_.spare;
   }
   [[nodiscard]] bool awaits_reports(Seconds now) const;
   void give_verdict(Seconds now);
@@ -80,8 +82,9 @@ class Coordinator {
   Seconds gathering_time_;
   Seconds started_;
   Outlets outlets_;
-  std::map<int, Seat> seats_;
-  std::map<int, int> member_of_peer_;
+  std::map<int, Standing> members_;
+  /// By connection.
+  std::map<int, int> member_at_;
   /// By member: since when. One that stays away too long is moved to `given_up_`.
   std::map<int, Seconds> lost_;
   std::set<int> given_up_;
@@ -94,10 +97,9 @@ class Coordinator {
   int attempt_ = 1;
   /// In this attempt, for a member that joins late.
   std::vector<Message> announced_;
-  std::map<int, Fields> store_waits_;
   std::optional<Seconds> failed_at_;
   std::optional<Seconds> verdict_at_;
-  /// The seats that are past `failed`, and those that have voted for a retry.
+  /// The members that are past `failed`, and those that have voted for a retry.
   int settled_ = 0;
   int agreed_ = 0;
   bool missed_a_deadline_ = false;

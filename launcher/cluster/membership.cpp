@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "launchers/launcher_flags.hpp"
+#include "launchers/launch.hpp"
 
 namespace gpurun {
 namespace {
@@ -29,7 +29,7 @@ Strings ports_for(const std::string& name, const Strings& taken) {
   for (const unsigned char byte : name) hash = (hash ^ byte) * 16777619U;
   Strings ports;
   for (; ports.size() < port_candidates; hash = hash % port_range + 1) {
-    const std::string port = cat(lowest_port + hash % port_range);
+    const std::string port = fmt::to_string(lowest_port + hash % port_range);
     if (std::ranges::count(taken, port) == 0) ports.push_back(port);
   }
   return ports;
@@ -50,9 +50,10 @@ void apply_options(const Policy& policy, const JobSpec& job, Membership& found) 
     const Endpoint coordinator = split_endpoint(policy.coordinator);
     const int port = to_int(coordinator.port).value_or(0);
     if (coordinator.host.empty() || contains(coordinator.host, ",") || port < 1 || port > 65535)
-      reject("coordinator", cat("`", policy.coordinator, "` is not HOST:PORT"), "write it like node0:61000");
+      reject("coordinator", fmt::format("`{}` is not HOST:PORT", policy.coordinator),
+             "write it like node0:61000");
     found.hosts = {coordinator.host};
-    found.ports = {cat(port)};
+    found.ports = {fmt::to_string(port)};
     if (found.size == 1) {
       found.size = first_number(job, {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}).value_or(1);
       found.index = first_number(job, {"OMPI_COMM_WORLD_RANK", "PMI_RANK"});
@@ -66,9 +67,10 @@ void apply_options(const Policy& policy, const JobSpec& job, Membership& found) 
   const std::string given = policy.members ? "members" : policy.member ? "member" : "coordinator";
   if (!policy.members && !policy.member && policy.coordinator.empty()) return;
   if (found.size == 1) reject(given, "the number of members is not known", "add --members N");
-  if (found.hosts.empty()) reject(given, "member 0's address is not known", "add --coordinator HOST:PORT");
+  if (found.hosts.empty())
+    reject(given, "the coordinator's address is not known", "add --coordinator HOST:PORT");
   if (found.index >= found.size) {
-    reject(given, cat("there is no member ", found.index.value_or(0), " among ", found.size),
+    reject(given, fmt::format("there is no member {} among {}", found.index.value_or(0), found.size),
            "members are numbered from 0");
   }
 }
@@ -91,18 +93,19 @@ std::optional<Membership> find_membership(const Policy& policy, const JobSpec& j
     // Slurm's names for its nodes need not resolve.
     found.hosts = {first_host_in(job.variable("SLURM_STEP_NODELIST")), master.host,
                    job.variable("SLURM_LAUNCH_NODE_IPADDR")};
-    found.ports = ports_for(cat(job.variable("SLURM_JOB_ID"), ".", job.variable("SLURM_STEP_ID")), own_ports);
+    found.ports = ports_for(fmt::format("{}.{}", job.variable("SLURM_JOB_ID"), job.variable("SLURM_STEP_ID")),
+                            own_ports);
   } else if (launch.max_nodes > 1) {
     found.size = launch.max_nodes;
     found.spare = std::max(0, launch.max_nodes - std::max(launch.nodes, 1));
     found.index = launch.node_rank;
     found.hosts = {master.host};
-    found.ports =
-        ports_for(cat(master.port, " ", launch.run_id, " ", job.variable("SLURM_JOB_ID")), own_ports);
+    found.ports = ports_for(fmt::format("{} {} {}", master.port, launch.run_id, job.variable("SLURM_JOB_ID")),
+                            own_ports);
   }
   std::erase(found.hosts, "");
   apply_options(policy, job, found);
-  found.job["number of members"] = cat(found.size);
+  found.job["number of members"] = fmt::to_string(found.size);
   const bool is_whole = found.size > 1 && found.size <= max_members && !found.hosts.empty() &&
                         found.index < found.size && found.index.value_or(0) >= 0;
   return is_whole ? std::optional(found) : std::nullopt;

@@ -2,22 +2,26 @@
 
 #include <optional>
 
+#include "config/policy.hpp"
 #include "launchers/launch.hpp"
 #include "model/finding.hpp"
-#include "policy/policy.hpp"
 
 namespace gpurun {
 
 constexpr int max_members = 100'000;
 
-/// One gpurun's place among the several of a job.
+/// For a message that speaks of members.
+constexpr std::string_view what_members_are =
+    "each gpurun of this job is a member, and member 0 is their coordinator";
+
+/// One gpurun's place among the several of a job. Each is a member, and member 0 is also their coordinator.
 struct Membership {
   int size = 1;
   /// How many of them an elastic job can do without.
   int spare = 0;
   /// Unknown where torchrun numbers the nodes only as they arrive.
   std::optional<int> index;
-  /// Where member 0 may listen, the likeliest first.
+  /// Where the coordinator may listen, the likeliest first.
   Strings hosts;
   Strings ports;
   /// Empty for the one in the user's configuration folder.

@@ -4,14 +4,14 @@
 #include <array>
 
 #include "base/secrets.hpp"
-#include "report/finding_json.hpp"
+#include "model/finding_json.hpp"
 
 namespace gpurun {
 namespace {
 
-constexpr std::array<std::string_view, 15> kind_names{"hello", "waiting", "failed",  "staying", "report",
-                                                      "done",  "vote",    "welcome", "refused", "proof",
-                                                      "end",   "verdict", "go",      "abort",   "bye"};
+constexpr auto kind_names =
+    std::to_array<std::string_view>({"hello", "failed", "staying", "report", "done", "vote", "welcome",
+                                     "refused", "end", "verdict", "go", "abort", "bye", "share"});
 constexpr int protocol_version = 1;
 constexpr std::size_t longest_message = 200'000;
 constexpr std::size_t longest_text = 600;
@@ -32,26 +32,16 @@ Finding shortened(Finding cause) {
   shorten(cause.notes, few);
   shorten(cause.advice, few);
   shorten(cause.details, many);
-  for (auto& [name, value] : cause.captures) value = masked(value);
-  cause.also_ranks.keep_lowest(most_ranks);
-  while (cause.victims.size() > most_ranks) cause.victims.erase(std::prev(cause.victims.end()));
+  for (RankSet* ranks : {&cause.also_ranks, &cause.victims})
+    ranks->erase(ranks->nth(std::min(ranks->size(), most_ranks)), ranks->end());
+  cause.pids.clear();  // They mean nothing on another host.
   return cause;
 }
 
 Finding cause_from(const Json& json) {
-  Finding cause = finding_from(json);
-  const int role = integer_from(json.at("role"));
-  const int urgency = integer_from(json.at("urgency"));
+  Finding cause = whole_finding_from(json);
   const auto is_id = [](char c) { return is_alnum(c) || contains(".-_", {&c, 1}); };
-  if (role < 0 || role > static_cast<int>(Role::error) || urgency < 0 ||
-      urgency > static_cast<int>(Urgency::proof) || cause.cause.empty() ||
-      !std::ranges::all_of(cause.cause, is_id))
-    throw std::out_of_range("cause");
-  cause.role = static_cast<Role>(role);
-  cause.urgency = static_cast<Urgency>(urgency);
-  cause.fatal = json.at("fatal");
-  cause.explains = json.at("explains").get<Strings>();
-  cause.captures = json.at("captures").get<Fields>();
+  if (cause.cause.empty() || !std::ranges::all_of(cause.cause, is_id)) throw std::out_of_range("cause");
   return shortened(std::move(cause));
 }
 
@@ -63,16 +53,8 @@ std::string encode(const Message& message) {
             {"yes", message.yes},           {"age", message.age},
             {"host", message.host},         {"text", printable(message.text)},
             {"fields", message.fields}};
-  if (message.cause) {
-    const Finding cause = shortened(*message.cause);
-    json["cause"] = json_of(cause);
-    json["cause"].update({{"role", cause.role},
-                          {"urgency", cause.urgency},
-                          {"fatal", cause.fatal},
-                          {"explains", cause.explains},
-                          {"captures", cause.captures}});
-  }
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  if (message.cause) json["cause"] = whole_json_of(masked(shortened(*message.cause)));
+  return spell_json(json);
 }
 
 std::optional<Message> decode_message(std::string_view line) {

@@ -11,24 +11,24 @@ namespace gpurun {
 /// What the members of a job say to each other. docs/architecture.md has the order.
 struct Message {
   enum class Kind {
-    // To member 0.
+    // To the coordinator.
     hello,    ///< `fields` tell the job; `text` is the sender's token, and `age` its time so far.
-    waiting,  ///< Ranks wait on a store file that only their host sees; `fields` describe it.
     failed,   ///< The launcher has exited in failure.
     staying,  ///< The job goes on here although another member's has failed.
     report,   ///< The attempt is over and gone. `yes`: it needs the others. `age`: of its `cause`.
     done,     ///< The job has succeeded here.
     vote,     ///< `yes`, with the corrections' ids in `text`; or why not.
-    // From member 0.
-    welcome,  ///< `text` is member 0's token.
+    // From the coordinator.
+    welcome,  ///< `text` is the coordinator's token.
     refused,
-    proof,    ///< `cause` shows that the job cannot succeed.
     end,      ///< `text` names the member whose launcher failed.
     verdict,  ///< The `cause`, as `member` reported it; none if each has its own. `text`: why not all can
               ///< retry.
     go,
     abort,  ///< `text` says why.
     bye,
+    // Either way.
+    share,  ///< `fields` from the plugin that `text` names, for its twins.
   };
 
   Kind kind = Kind::hello;

@@ -7,6 +7,10 @@
 
 namespace gpurun {
 
+/// For the coordinator: names the interface by which the other members reach it, in a correction that needs
+/// one.
+void offer_interface(Finding& cause, const std::string& interface);
+
 /// What one member knows, and may trust, when it hears of a correction.
 struct LocalKnowledge {
   const JobSpec& job;

@@ -2,8 +2,11 @@
 
 #include <malloc.h>
 
+#include <algorithm>
+#include <csignal>
+
+#include "diagnosis/exit_finding.hpp"
 #include "diagnosis/root_cause.hpp"
-#include "model/marks.hpp"
 
 namespace gpurun {
 namespace {
@@ -18,7 +21,6 @@ Event cause_event(const Finding& cause, Seconds now) {
               .pid = cause.pid,
               .host = cause.host,
               .fields = cause.captures};
-  std::erase_if(event.fields, [](const auto& field) { return mark::is_mark(field.first); });
   if (!cause.evidence.empty()) event.text = cause.evidence[0].text;
   event.fields["cause"] = cause.cause;
   event.fields["summary"] = cause.summary;
@@ -26,27 +28,51 @@ Event cause_event(const Finding& cause, Seconds now) {
   return event;
 }
 
-/// The rules change only in the first call, which any other waits for. Input does not.
-Strings load_rules(DetectorCatalog& catalog) {
-  static std::mutex one_at_a_time;
-  const std::lock_guard lock(one_at_a_time);
-  return catalog.load_shipped_packs();
+int signal_in_dump(std::string_view headline) {
+  if (contains(headline, "Segmentation")) return SIGSEGV;
+  if (contains(headline, "Bus error")) return SIGBUS;
+  if (contains(headline, "Illegal")) return SIGILL;
+  return contains(headline, "Floating") ? SIGFPE : SIGABRT;
+}
+
+Finding finding_for_dump(pid_t pid, const Process& process) {
+  Finding crash = finding_for_exit(-signal_in_dump(process.dump[0]), std::string(some_rank));
+  crash.rank = process.rank;
+  crash.host = process.host;
+  crash.pid = pid;
+  crash.evidence = {{"agent", 0, process.dump[0]}};
+  // The innermost frame comes first. A fault in a native thread has no Python frames.
+  for (const auto& line : process.dump) {
+    if (crash.frame.empty()) crash.frame = user_frame_in(line);
+  }
+  return crash;
 }
 
 }  // namespace
 
-Detection::Detection(DetectorCatalog& catalog, Setup setup) : catalog_(catalog), setup_(std::move(setup)) {}
+Detection::Detection(DetectorCatalog& catalog, PluginSetup setup, std::function<void()> on_news)
+    : catalog_(catalog),
+      setup_(std::move(setup)),
+      is_live_(setup_.facts.contains("live")),
+      on_news_(std::move(on_news)) {}
 
 /// A thread that reads a flood would take the mutex back at once, and keep signals and timers waiting.
 Detection::Lock Detection::acquire() {
-  static std::mutex turnstile;
-  const std::lock_guard in_line(turnstile);
+  const std::lock_guard in_line(turnstile_);
   return Lock(mutex_);
 }
 
-void Detection::start() {
+Detection::Lock Detection::acquire_started() {
   Lock lock = acquire();
-  start_locked(lock);
+  if (closed_ || std::exchange(started_, true)) return lock;
+  try {
+    loader_ = std::thread([this] { load(); });
+    return lock;
+  } catch (const std::system_error&) {
+    lock.unlock();
+    load();
+    return acquire();
+  }
 }
 
 bool Detection::has_started() {
@@ -54,103 +80,65 @@ bool Detection::has_started() {
   return started_;
 }
 
-void Detection::start_locked(Lock& lock) {
-  if (closed_ || std::exchange(started_, true)) return;
-  try {
-    loader_ = std::thread([this] { load(); });
-  } catch (const std::system_error&) {
-    lock.unlock();
-    load();
-    lock = acquire();
-  }
-}
-
-void Detection::start_plugins() {
-  Lock lock = acquire();
-  const Strings paths = catalog_.plugins();
-  lock.unlock();
+void Detection::load() {
   // Nothing else reads `plugins_` before `ready_`.
-  for (const std::string& path : paths) {
+  for (const std::string& path : catalog_.plugins()) {
     const PluginRunner::Listener listener{
         [this, path](const HostMessage& message, const Event& event) {
           on_plugin_message(path, message, event);
         },
         [this, path](const PluginFailure& failure) { on_plugin_failure(path, failure); }};
-    plugins_.push_back(std::make_unique<PluginRunner>(path, setup_.facts, setup_.env, epoch_, listener));
+    plugins_.push_back(std::make_unique<PluginRunner>(path, setup_, listener));
   }
-}
-
-void Detection::on_plugin_failure(const std::string& path, const PluginFailure& failure) {
-  const Lock lock = acquire();
-  const bool is_shortage = failure.kind == PluginFailure::Kind::shortage;
-  const bool is_known = is_shortage ? std::exchange(told_of_shortage_, true)
-                                    : std::ranges::count(catalog_.plugins(), path) == 0;
-  if (is_known) return;
-  // A shortage may be over by the next attempt.
-  if (!is_shortage) catalog_.drop_plugin(path);
-  announce([&](DetectionNews& news) {
-    news.warnings.push_back(cat("the plugin ", path, " ", failure.what(), "; going on without it",
-                                is_shortage ? ", and any other that does not fit the limits" : ""));
-  });
-}
-
-void Detection::watch_for_plugins(TextAnalysis& analysis) {
-  const auto progress = setup_.facts.find("policy.progress-pattern");
-  for (const auto& plugin : plugins_) {
-    int number = 0;
-    for (const auto& pattern : plugin->patterns()) {
-      // Whatever else a line is, it shows that the job is not silent.
-      const bool is_for_progress =
-          pattern == "." || (progress != setup_.facts.end() && pattern == progress->second);
-      watchers_[analysis.watch(pattern, is_for_progress)] = {plugin.get(), number++};
-    }
-  }
-}
-
-void Detection::load() {
-  start_plugins();
-  const Strings warnings = load_rules(catalog_);
-  auto analysis = std::make_unique<TextAnalysis>(catalog_.rules(), Matcher::index(catalog_.rules()),
-                                                 catalog_.site_rule_count(), setup_.env);
+  const Strings warnings = catalog_.load_shipped_packs();
+  auto analysis = std::make_unique<TextAnalysis>(catalog_.rules(), catalog_.site_rule_count(), setup_.env);
   malloc_trim(0);  // The parsed YAML is several times the size of the rules.
   flush_plugins();
+  watch_for_plugins(*analysis);
+  if (on_news_) analysis->on_new_finding = [this](const Finding& finding) { on_new_finding(finding); };
 
   const Lock lock = acquire();
-  watch_for_plugins(*analysis);
-  analysis->on_new_finding = [this](const Finding& finding) {
-    const bool matters_now = finding.role > Role::hint || finding.urgency != Urgency::none;
-    if (!matters_now || !setup_.on_news) return;
-    const auto is_alike = [&](const Finding& waiting) {
-      return waiting.cause == finding.cause && waiting.role == finding.role;
-    };
-    if (news_.findings.size() >= max_waiting_news && finding.urgency == Urgency::none &&
-        std::ranges::any_of(news_.findings, is_alike))
-      return;
-    announce([&](DetectionNews& news) { news.findings.push_back(finding); });
-  };
-  analysis->on_watched_line = [this](int id, Event event) {
-    event.watch = watchers_.at(id).second;
-    watchers_.at(id).first->post(std::make_shared<Event>(std::move(event)));
-  };
   analysis_ = std::move(analysis);
-  for (const auto& warning : warnings)
-    announce([&](DetectionNews& news) { news.warnings.push_back(warning); });
+  news_.warnings.insert(news_.warnings.end(), warnings.begin(), warnings.end());
   for (const auto& [time, work] : std::exchange(backlog_, {})) {
     analysis_->now = time;
     work();
   }
   ready_ = true;
   became_ready_.notify_all();
+  if (on_news_) on_news_();
 }
 
-void Detection::announce(const std::function<void(DetectionNews&)>& add) {
-  add(news_);
-  if (setup_.on_news) setup_.on_news();
+void Detection::watch_for_plugins(TextAnalysis& analysis) {
+  for (const auto& plugin : plugins_) {
+    int number = 0;
+    for (const auto& pattern : plugin->patterns()) {
+      // Whatever else a line is, it shows that the job is not silent.
+      const bool is_for_progress =
+          pattern == "." || pattern == value_at(setup_.facts, "policy.progress-pattern");
+      watchers_[analysis.watch(pattern, is_for_progress)] = {plugin.get(), number++};
+    }
+  }
+  analysis.on_watched_line = [this](int id, Event event) {
+    event.watch = watchers_.at(id).second;
+    watchers_.at(id).first->post(std::make_shared<Event>(std::move(event)));
+  };
+}
+
+void Detection::on_new_finding(const Finding& finding) {
+  if (finding.role <= Role::hint && finding.urgency == Urgency::none) return;
+  const auto is_alike = [&](const Finding& waiting) {
+    return waiting.cause == finding.cause && waiting.role == finding.role;
+  };
+  if (news_.findings.size() >= max_waiting_news && finding.urgency == Urgency::none &&
+      std::ranges::any_of(news_.findings, is_alike))
+    return;
+  news_.findings.push_back(finding);
+  on_news_();
 }
 
 void Detection::submit(std::function<void()> work, std::size_t bytes) {
-  Lock lock = acquire();
-  start_locked(lock);
+  const Lock lock = acquire_started();
   if (closed_) return;
   if (ready_) {
     analysis_->now = now();
@@ -162,74 +150,89 @@ void Detection::submit(std::function<void()> work, std::size_t bytes) {
 
 int Detection::open_stream(TextSource source) {
   const Lock lock = acquire();
-  const int stream = static_cast<int>(sources_.size());
-  sources_[stream] = std::move(source);
-  return stream;
+  sources_.push_back(std::move(source));
+  return static_cast<int>(sources_.size()) - 1;
 }
 
 LogReader& Detection::reader(int stream) {
   auto& known = readers_[stream];
-  if (!known) known = std::make_unique<LogReader>(*analysis_, sources_.at(stream));
+  if (!known) known = std::make_unique<LogReader>(*analysis_, sources_.at(static_cast<std::size_t>(stream)));
   return *known;
 }
 
 void Detection::feed(int stream, std::string_view bytes) {
-  Lock lock = acquire();
-  start_locked(lock);
-  const bool live = setup_.facts.contains("live");
-  became_ready_.wait(lock, [&] { return ready_ || closed_ || (live && backlog_bytes_ < max_backlog_bytes); });
+  Lock lock = acquire_started();
+  became_ready_.wait(lock,
+                     [&] { return ready_ || closed_ || (is_live_ && backlog_bytes_ < max_backlog_bytes); });
   if (closed_) return;
   if (!ready_) {
     lock.unlock();
     return submit([this, stream, copy = std::string(bytes)] { reader(stream).feed(copy); }, bytes.size());
   }
-  analysis_->now = live ? now() : 0;
+  analysis_->now = is_live_ ? now() : 0;
   reader(stream).feed(bytes);
   lock.unlock();
   // A file can wait for a plugin, so no line of it is dropped.
-  if (!live && !watchers_.empty()) flush_plugins();
+  if (!is_live_ && !watchers_.empty()) flush_plugins();
 }
 
 void Detection::close_stream(int stream) {
-  submit(
-      [this, stream] {
-        reader(stream).finish();
-        readers_.erase(stream);
-        analysis_->survival.stop();
-      },
-      0);
+  submit([this, stream] {
+    reader(stream).finish();
+    readers_.erase(stream);
+    analysis_->survival.stop();
+  });
 }
 
-void Detection::add_text(TextSource source, std::string text) {
-  const std::size_t bytes = text.size();
-  submit(
-      [this, source = std::move(source), text = std::move(text)] {
-        LogReader whole(*analysis_, source);
-        whole.feed(text);
-        whole.finish();
-      },
-      bytes);
+void Detection::observe(const Observation& observation, const JobState& state) {
+  const Process* const process = state.find(observation.process);
+  if (const auto* const exception = std::get_if<seen::Exception>(&observation.what)) {
+    TextSource source = state.source_for("agent", observation.process);
+    source.numbered = false;
+    source.fatal = !exception->is_pending && (process->called || !process->is_helper);
+    const auto read = [this, source, text = exception->text] {
+      LogReader whole(*analysis_, source);
+      whole.feed(text);
+      whole.finish();
+    };
+    submit(read, exception->text.size());
+  }
+  const auto* const milestone = std::get_if<seen::Milestone>(&observation.what);
+  if (milestone != nullptr && *milestone == seen::Milestone::gone && !process->dump.empty())
+    add_finding(finding_for_dump(observation.process.pid, *process));
+  if (observation.record) post_to_plugins(observation.record);
 }
 
-void Detection::add_event(Event event) {
-  event.time = now();
-  submit(
-      [this, shared = std::make_shared<const Event>(std::move(event))] {
-        for (const auto& plugin : plugins_) plugin->post(shared);
-      },
-      0);
+void Detection::post_to_plugins(const SharedEvent& record) {
+  submit([this, record] {
+    for (const auto& plugin : plugins_) plugin->post(record);
+  });
 }
 
 void Detection::add_finding(Finding finding) {
-  submit([this, finding = std::move(finding)] { analysis_->report(finding, finding.summary); }, 0);
+  submit([this, finding = std::move(finding)] { analysis_->report(finding, finding.summary); });
+}
+
+void Detection::on_plugin_failure(const std::string& path, const PluginFailure& failure) {
+  const Lock lock = acquire();
+  // A shortage may be over by the next attempt.
+  const bool is_shortage = failure.kind == PluginFailure::Kind::shortage;
+  if (is_shortage ? std::exchange(told_of_shortage_, true) : !catalog_.drop_plugin(path)) return;
+  news_.warnings.push_back(fmt::format("the plugin {} {}; going on without it{}", path, failure.what(),
+                                       is_shortage ? ", and any other that does not fit the limits" : ""));
+  if (on_news_) on_news_();
 }
 
 void Detection::on_plugin_message(const std::string& path, const HostMessage& message, const Event& event) {
-  if (message.kind == HostMessage::Kind::request) {
+  using enum PluginRequest::Kind;
+  static const std::map<std::string, PluginRequest::Kind> requests{
+      {"sample", sample}, {"answer", answer}, {"share", share}};
+  if (message.kind == HostMessage::Kind::request && requests.contains(message.words[0]) && on_news_) {
     const Lock lock = acquire();
-    if (news_.requests.size() >= max_waiting_news) return;
-    return announce(
-        [&](DetectionNews& news) { news.requests.emplace_back(message.words[0], message.words[1]); });
+    if (news_.requests.size() < max_waiting_news)
+      news_.requests.push_back(
+          {requests.at(message.words[0]), message.words[1], std::string(base_name(path))});
+    return on_news_();
   }
   if (message.kind != HostMessage::Kind::finding) return;
   Finding finding = message.finding;
@@ -262,8 +265,7 @@ void Detection::flush_plugins() {
 }
 
 std::vector<Evidence> Detection::settle() {
-  Lock lock = acquire();
-  start_locked(lock);
+  Lock lock = acquire_started();
   became_ready_.wait(lock, [&] { return ready_; });
   std::vector<Evidence> excerpt;
   for (const auto& [stream, open] : readers_) {
@@ -273,34 +275,30 @@ std::vector<Evidence> Detection::settle() {
   }
   lock.unlock();
   // The cause goes to one plugin after another, so any that are stuck had better be found now, all at once.
-  if (setup_.facts.contains("live")) add_event({.kind = EventKind::process, .text = "ping"});
+  if (is_live_) post_to_plugins(std::make_shared<Event>(Event{EventKind::process, now(), "ping"}));
   flush_plugins();
   return excerpt;
 }
 
-Diagnosis Detection::conclude(bool may_have_failed, const Edit& edit) {
-  Lock lock = acquire();
-  std::vector<Finding> findings = analysis_->attributed_findings();
+std::vector<Finding> Detection::findings() {
+  const Lock lock = acquire();
   for (const auto& plugin : plugins_) {
-    if (plugin->dropped_lines() == 0) continue;
-    news_.warnings.push_back(cat("the plugin ", plugin->path(), " could not keep up, and missed ",
-                                 plugin->dropped_lines(), " events"));
+    if (const std::size_t missed = plugin->dropped_lines(); missed > 0)
+      news_.warnings.push_back(
+          fmt::format("the plugin {} could not keep up, and missed {} events", plugin->path(), missed));
   }
-  lock.unlock();
-  if (edit) edit(findings);
-  Diagnosis diagnosis = may_have_failed ? find_root_cause(findings) : without_cause(findings);
-  if (!diagnosis.cause) return diagnosis;
+  return analysis_->attributed_findings();
+}
 
+void Detection::refine_by_plugins(Finding& cause) {
   // One after another, so that each sees what the one before made of it, and the result is repeatable.
   for (const auto& plugin : plugins_) {
-    if (diagnosis.cause->urgency >= Urgency::overdue && diagnosis.cause->role != Role::stop) break;
-    plugin->post(std::make_shared<Event>(cause_event(*diagnosis.cause, now())));
+    if (cause.urgency >= Urgency::overdue && cause.role != Role::stop) break;
+    plugin->post(std::make_shared<Event>(cause_event(cause, now())));
     PluginRunner::flush({plugin.get()});
-    const Lock refinement_lock = acquire();
-    for (const Finding& refinement : std::exchange(refinements_, {})) refine(*diagnosis.cause, refinement);
+    const Lock lock = acquire();
+    for (const Finding& refinement : std::exchange(refinements_, {})) refine(cause, refinement);
   }
-  complete(*diagnosis.cause);
-  return diagnosis;
 }
 
 void Detection::close() {

@@ -2,92 +2,95 @@
 
 #include <condition_variable>
 #include <deque>
-#include <functional>
-#include <memory>
-#include <mutex>
-#include <thread>
 
 #include "detect/detector_catalog.hpp"
 #include "detect/log_reader.hpp"
 #include "detect/plugin_runner.hpp"
-#include "model/run_record.hpp"
+#include "state/job_state.hpp"
 
 namespace gpurun {
+
+/// What a plugin has asked gpurun to do. docs/plugins.md lists the requests.
+struct PluginRequest {
+  enum class Kind { sample, answer, share };
+
+  Kind kind;
+  std::string argument;
+  /// The plugin's file name.
+  std::string plugin;
+};
 
 /// What the detectors have to say since they were last asked.
 struct DetectionNews {
   std::vector<Finding> findings;
   Strings warnings;
-  /// Pairs of a plugin's request and its argument.
-  std::vector<std::pair<std::string, std::string>> requests;
+  std::vector<PluginRequest> requests;
 };
 
-/// The rules and plugins at work on one attempt, or on the saved logs of one job.
+/// The rules and plugins at work on one attempt, or on the saved logs of one job. Text and observations go
+/// in, and findings come out. Any thread may use it.
 ///
-/// Any thread may feed it. The detectors load in the background on the first input, which waits in a
-/// bounded backlog meanwhile, so the job never waits for them to start. Where no thread is to be had, they
-/// load on the caller's, and the rules work without the plugins.
+/// The detectors load in the background on the first input, which waits in a bounded backlog meanwhile, so
+/// the job never waits for them to start. Where no thread is to be had, they load on the caller's, and the
+/// rules work without the plugins.
 class Detection {
  public:
-  struct Setup {
-    /// For plugins. With "live", `on_news` is called, on any thread, when there is news to take.
-    Fields facts;
-    Fields env;
-    std::function<void()> on_news;
-  };
-  using Edit = std::function<void(std::vector<Finding>&)>;
-
-  /// The catalog must outlive it. Until `close`, only other detections may use its patterns.
-  Detection(DetectorCatalog& catalog, Setup setup);
+  /// The catalog must outlive it. `on_news` is called, on any thread, when there is news to take. Without it,
+  /// findings are no news.
+  Detection(DetectorCatalog& catalog, PluginSetup setup, std::function<void()> on_news = {});
   ~Detection() { close(); }
   Detection(const Detection&) = delete;
   Detection& operator=(const Detection&) = delete;
 
-  /// Loads the detectors now, if no input has done so yet.
-  void start();
   [[nodiscard]] bool has_started();
   /// Seconds into the attempt.
-  [[nodiscard]] Seconds now() const { return monotonic_now() - epoch_; }
+  [[nodiscard]] Seconds now() const { return monotonic_now() - setup_.epoch; }
 
+  /// Returns the number that `feed` takes.
   int open_stream(TextSource source);
   void feed(int stream, std::string_view bytes);
   /// Progress in later streams is not taken to follow the errors of this one.
   void close_stream(int stream);
-  /// A whole text, such as an exception that the agent sent.
-  void add_text(TextSource source, std::string text);
-  void add_event(Event event);
+  /// The state must have applied it already.
+  void observe(const Observation& observation, const JobState& state);
   void add_finding(Finding finding);
 
   DetectionNews take_news();
+
   /// Waits until every detector has seen all input. Returns the last lines of the open streams.
   std::vector<Evidence> settle();
-  /// After `settle`. `edit` may change the findings before they are ranked. There is no cause unless
-  /// `may_have_failed`.
-  Diagnosis conclude(bool may_have_failed, const Edit& edit = {});
+  /// All findings so far, in order of arrival. Call `settle` first.
+  std::vector<Finding> findings();
+  /// Shows the cause to each plugin in turn, and adds what they know.
+  void refine_by_plugins(Finding& cause);
+
   /// Ends the plugins. Later input is ignored.
   void close();
 
  private:
   using Lock = std::unique_lock<std::mutex>;
 
-  static Lock acquire();
-  void submit(std::function<void()> work, std::size_t bytes);
-  void start_locked(Lock& lock);
+  Lock acquire();
+  /// The same, and starts to load the detectors if nothing has done so yet.
+  Lock acquire_started();
+  /// Does the work now, or once the detectors have loaded. `bytes` is the memory that it holds until then.
+  void submit(std::function<void()> work, std::size_t bytes = 0);
   void load();
-  void start_plugins();
-  void flush_plugins();
   void watch_for_plugins(TextAnalysis& analysis);
+  void post_to_plugins(const SharedEvent& record);
+  void flush_plugins();
+  void on_new_finding(const Finding& finding);
   void on_plugin_failure(const std::string& path, const PluginFailure& failure);
   void on_plugin_message(const std::string& path, const HostMessage& message, const Event& event);
-  void announce(const std::function<void(DetectionNews&)>& add);
   LogReader& reader(int stream);
 
   DetectorCatalog& catalog_;
-  Setup setup_;
-  Seconds epoch_ = monotonic_now();
+  const PluginSetup setup_;
+  const bool is_live_;
+  std::function<void()> on_news_;
 
-  /// One for all detections: they share patterns, which are compiled on first use.
-  static inline std::mutex mutex_;
+  std::mutex turnstile_;
+  std::mutex mutex_;
   std::condition_variable became_ready_;
   std::thread loader_;
   bool started_ = false;
@@ -97,7 +100,7 @@ class Detection {
   std::size_t backlog_bytes_ = 0;
 
   std::unique_ptr<TextAnalysis> analysis_;
-  std::map<int, TextSource> sources_;
+  std::vector<TextSource> sources_;
   std::map<int, std::unique_ptr<LogReader>> readers_;
   std::vector<std::unique_ptr<PluginRunner>> plugins_;
   bool told_of_shortage_ = false;

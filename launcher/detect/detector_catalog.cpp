@@ -6,7 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/locations.hpp"
-#include "stream/required_literals.hpp"
+#include "text/required_literals.hpp"
 
 namespace gpurun {
 namespace {
@@ -19,7 +19,7 @@ constexpr std::size_t room_for_shipped_rules = 500;
 Strings search(Strings files, const std::string& variable, const std::string& kind, const Strings& suffixes,
                const std::string& shipped_folder) {
   Strings folders = split(environment_value(variable), ':');
-  for (const auto& folder : configuration_folders()) folders.push_back(cat(folder, "/", kind));
+  for (const auto& folder : configuration_folders()) folders.push_back(fmt::format("{}/{}", folder, kind));
   folders.push_back(shipped_folder);
   for (const auto& folder : folders) {
     for (const auto& path : list_folder(expand_home(folder))) {
@@ -48,14 +48,13 @@ DetectorCatalog::DetectorCatalog(const Strings& named_packs, const Strings& name
   }
   site_rule_count_ = rules_.size();
   if (site_rule_count_ > max_site_rules)
-    throw UserError(cat("there are more than ", max_site_rules, " rules"));
+    throw UserError(fmt::format("there are more than {} rules", max_site_rules));
   std::size_t alternatives = 0;
   for (const Rule& rule : rules_) alternatives += required_literals(rule.match.expression()).size();
   if (alternatives > max_site_alternatives)
     throw UserError(
-        cat("the rules' patterns have more than ", max_site_alternatives, " alternatives in all"));
-  // On a copy, whose compiled patterns go with it. A healthy job needs almost none of them.
-  for (const Rule& rule : rules_) check_rule(Rule(rule));
+        fmt::format("the rules' patterns have more than {} alternatives in all", max_site_alternatives));
+  for (const Rule& rule : rules_) check_rule(rule);
   if (site_rule_count_ > 0) {
     // The helpers are forked next, and would each keep what is moved or freed later.
     rules_.reserve(site_rule_count_ + room_for_shipped_rules);
@@ -82,14 +81,25 @@ bool DetectorCatalog::drop_corrections(const Strings& packs) {
   return had_any;
 }
 
+Strings DetectorCatalog::plugins() const {
+  const std::lock_guard lock(*mutex_);
+  return plugins_;
+}
+
+bool DetectorCatalog::drop_plugin(const std::string& path) {
+  const std::lock_guard lock(*mutex_);
+  return std::erase(plugins_, path) > 0;
+}
+
 Strings DetectorCatalog::load_shipped_packs() {
+  const std::lock_guard lock(*mutex_);
   Strings warnings;
   if (std::exchange(shipped_loaded_, true)) return warnings;
   for (Pack& pack : packs_) {
     try {
       if (pack.shipped) load(pack);
     } catch (const UserError& error) {
-      warnings.push_back(cat("rule pack ", pack.path, " is left out: ", error.what()));
+      warnings.push_back(fmt::format("rule pack {} is left out: {}", pack.path, error.what()));
     }
   }
   return warnings;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include <string>
 #include <vector>
 
@@ -28,14 +30,14 @@ class DetectorCatalog {
   [[nodiscard]] const std::vector<Rule>& rules() const { return rules_; }
   [[nodiscard]] std::size_t site_rule_count() const { return site_rule_count_; }
   [[nodiscard]] const std::vector<Pack>& packs() const { return packs_; }
-  [[nodiscard]] const Strings& plugins() const { return plugins_; }
+  [[nodiscard]] Strings plugins() const;
   /// Whether the user or the site added any detector.
   [[nodiscard]] bool is_extended() const { return extended_; }
   /// Takes the corrections out of these packs' rules. Returns whether they had any.
   bool drop_corrections(const Strings& packs);
 
-  /// Leaves a faulty plugin out of later attempts.
-  void drop_plugin(const std::string& path) { std::erase(plugins_, path); }
+  /// Leaves a faulty plugin out of later attempts. Returns false if it had been left out already.
+  bool drop_plugin(const std::string& path);
 
  private:
   void load(Pack& pack);
@@ -43,6 +45,8 @@ class DetectorCatalog {
   std::vector<Pack> packs_;
   std::vector<Rule> rules_;
   Strings plugins_;
+  /// Detections on several threads may load the packs, and list or drop plugins.
+  std::unique_ptr<std::mutex> mutex_ = std::make_unique<std::mutex>();
   std::size_t site_rule_count_ = 0;
   bool extended_ = false;
   bool shipped_loaded_ = false;

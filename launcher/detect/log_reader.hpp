@@ -4,23 +4,11 @@
 #include <string>
 
 #include "detect/text_analysis.hpp"
-#include "detect/traceback_reader.hpp"
-#include "stream/line_scanner.hpp"
+#include "model/text_source.hpp"
+#include "text/line_scanner.hpp"
+#include "text/traceback_reader.hpp"
 
 namespace gpurun {
-
-/// A stream of text, and what is known of its writer apart from the text.
-struct TextSource {
-  std::string name;
-  std::optional<int> rank;
-  std::optional<int> pid;
-  std::string host;
-  /// False for text that has no lines to point to, such as an exception that the agent sent.
-  bool numbered = true;
-  /// The text is an exception that ended its process.
-  bool fatal = false;
-  std::optional<int> local_rank;
-};
 
 /// Takes the rank from a path like torchrun's `attempt_0/3/stderr.log`, Open MPI's `rank.3/stderr`, or
 /// `rank3.log`.
@@ -29,6 +17,8 @@ TextSource source_for_file(const std::string& path);
 /// Turns one stream of the job's text into findings: rules, tracebacks and torchrun's own account.
 class LogReader final : private LineSink {
  public:
+  struct Line;
+
   LogReader(TextAnalysis& analysis, TextSource source);
 
   void feed(std::string_view bytes) { scanner_.feed(bytes); }
@@ -37,8 +27,6 @@ class LogReader final : private LineSink {
   [[nodiscard]] std::vector<Evidence> excerpt() const;
 
  private:
-  struct Line;
-
   void on_line(std::string_view text, std::uint64_t number) override;
   [[nodiscard]] bool wants_every_line() const override {
     return lines_to_follow_ > 0 || analysis_.survival.is_following();
@@ -47,20 +35,13 @@ class LogReader final : private LineSink {
   [[nodiscard]] bool follows_an_excuse() const;
   bool read_launcher_line(const Line& line);
   bool apply_rules(const Line& line);
-  [[nodiscard]] static std::optional<Role> role_on(const Line& line, const Rule& rule,
-                                                   const LineFacts::Match& match);
-  void report_match(const Line& line, LineFacts::Match& match, Role role);
+  void report_match(const Line& line, const Matcher::Match& match, Role role);
   void report_plain_exception(const Line& line);
-  /// `rank` and `host` are what the line's pattern caught.
-  [[nodiscard]] FindingLog::Sighting sighting_on(const Line& line, Role role, bool from_bystander,
-                                                 std::string_view rank = {},
-                                                 std::string_view host = {}) const;
-  /// `match` is null for a finding that no rule made.
-  std::uint64_t report(Finding finding, const Line& line, const FindingLog::Sighting& sighting,
-                       const LineFacts::Match* match);
-  void add_marks(Finding& finding, const Line& line, const Rule* rule) const;
-  void follow(std::uint64_t order, Role role, bool explains_others, const Line& line);
-  void pass_to_plugin(const Line& line, const LineFacts::Match& match);
+  /// Adds who printed the line, as far as the finding does not say.
+  void attribute(Finding& finding, const Line& line) const;
+  /// `matched` is the part of the line to show, or empty for all of it.
+  void report(Finding finding, const Line& line, std::string_view matched = {});
+  void pass_to_plugin(const Line& line, const Matcher::Match& match);
 
   TextAnalysis& analysis_;
   TextSource source_;

@@ -17,7 +17,7 @@
 #include "detect/plugin_protocol.hpp"
 #include "gpu/torch_install.hpp"
 #include "process/spawn.hpp"
-#include "stream/pattern.hpp"
+#include "text/pattern.hpp"
 
 namespace gpurun {
 namespace {
@@ -52,7 +52,7 @@ Correction correction_of(const gpurun_correction_v1& flat) {
 Finding finding_of(const gpurun_finding_v1& flat) {
   Finding finding{.cause = text_of(flat.cause),
                   .summary = text_of(flat.summary),
-                  .rank = flat.rank,
+                  .rank = flat.rank < 0 ? std::nullopt : std::optional(flat.rank),
                   .host = text_of(flat.host),
                   .frame = text_of(flat.frame),
                   .notes = strings_of(flat.notes),
@@ -82,13 +82,13 @@ class PluginHost {
     if (!start) return std::nullopt;
     facts_ = start->fields;
     void* const library = dlopen((contains(path, "/") ? path : "./" + path).c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) return cat("can't be loaded (", text_of(dlerror()), ")");
+    if (library == nullptr) return fmt::format("can't be loaded ({})", text_of(dlerror()));
     const auto* const table =
         static_cast<const gpurun_detector_v1*>(dlsym(library, "gpurun_detector_plugin"));
     if (table == nullptr) return "does not export gpurun_detector_plugin";
     if (table->abi_version != GPURUN_ABI_VERSION) {
-      return cat("has ABI version ", table->abi_version, ", but this gpurun has version ",
-                 int{GPURUN_ABI_VERSION});
+      return fmt::format("has ABI version {}, but this gpurun has version {}", table->abi_version,
+                         int{GPURUN_ABI_VERSION});
     }
     if (table->size < sizeof *table || table->name == nullptr || table->create == nullptr ||
         table->on_event == nullptr || table->destroy == nullptr) {
@@ -152,7 +152,7 @@ class PluginHost {
   }
 
   void request(const std::string& name, const std::string& argument) {
-    if (name == "refuse") refusal_ = cat(" (", argument, ")");
+    if (name == "refuse") refusal_ = fmt::format(" ({})", argument);
     if (name != "refuse") send({Message::request, {name, argument}});
   }
 
@@ -173,13 +173,11 @@ class PluginHost {
   }
 
   std::optional<Event> next_event() {
-    while (true) {
+    for (bool is_open = true; is_open;
+         is_open = wait_readable(link_.get(), -1) && received_.read_from(link_.get())) {
       if (const auto line = received_.next()) return decode_event(*line);
-      std::array<char, 16384> block{};
-      const ssize_t count = TEMP_FAILURE_RETRY(read(link_.get(), block.data(), block.size()));
-      if (count <= 0) return std::nullopt;
-      received_.add({block.data(), static_cast<std::size_t>(count)});
     }
+    return std::nullopt;
   }
 
   Descriptor link_;

@@ -25,12 +25,12 @@ constexpr int farewell_ms = 500;
 
 PluginInfo PluginProcess::start(const Fields& facts, const Fields& env, const Handler& handler) {
   auto [ours, theirs] = make_socket_pair(SOCK_STREAM);
-  const Spawned host = spawn({.command = {"job-plugin", cat(plugin_host_flag), path_},
+  const Spawned host = spawn({.command = {"job-plugin", fmt::to_string(plugin_host_flag), path_},
                               .env = env,
                               .descriptors = {{theirs.get(), STDIN_FILENO}},
                               .executable = "/proc/self/exe"});
   if (host.error != 0)
-    throw PluginFailure(Failure::shortage, cat("could not be started (", errno_text(host.error), ")"));
+    throw PluginFailure(Failure::shortage, fmt::format("could not be started ({})", errno_text(host.error)));
   pid_ = host.pid;
   link_ = std::move(ours);
   theirs.reset();
@@ -56,10 +56,7 @@ bool PluginProcess::exchange_some(std::string_view& unsent) {
   if (sent > 0) unsent.remove_prefix(static_cast<std::size_t>(sent));
   pollfd link{link_.get(), static_cast<short>(unsent.empty() ? POLLIN : POLLIN | POLLOUT), 0};
   poll(&link, 1, slice_ms);
-  std::array<char, 4096> block{};
-  const ssize_t count = recv(link_.get(), block.data(), block.size(), MSG_DONTWAIT);
-  if (count > 0) received_.add({block.data(), static_cast<std::size_t>(count)});
-  return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
+  return received_.read_from(link_.get());
 }
 
 void PluginProcess::deliver(const Event& event, const Handler& handler) {
@@ -84,18 +81,15 @@ void PluginProcess::deliver(const Event& event, const Handler& handler) {
     const Seconds now = monotonic_now();
     waited += std::min(now - std::exchange(last, now), 2.0 * slice_ms / 1000);
   }
-  throw PluginFailure(Failure::stall, cat("did not answer within ", format_duration(plugin_patience)));
+  throw PluginFailure(Failure::stall,
+                      fmt::format("did not answer within {}", format_duration(plugin_patience)));
 }
 
 PluginProcess::~PluginProcess() {
   if (pid_ < 0) return;
   shutdown(link_.get(), SHUT_WR);
   if (!busy_) wait_readable(link_.get(), farewell_ms);
-  // The main thread may have reaped it already, and then the pid is not ours to signal.
-  if (waitpid(pid_, nullptr, WNOHANG) != 0) return;
-  kill(-pid_, SIGKILL);
-  // A plugin stuck in a driver can outlive SIGKILL, and must not hold up the run.
-  for (int ms = 0; ms < farewell_ms && waitpid(pid_, nullptr, WNOHANG) == 0; ++ms) poll(nullptr, 0, 1);
+  end_child(pid_, true);
 }
 
 }  // namespace gpurun

@@ -14,17 +14,14 @@ constexpr std::size_t max_awaited_stalls = 2;
 
 }  // namespace
 
-PluginRunner::PluginRunner(std::string path, Fields facts, Fields env, Seconds epoch, Listener listener)
-    : path_(std::move(path)),
-      facts_(std::move(facts)),
-      env_(std::move(env)),
-      epoch_(epoch),
-      listener_(std::move(listener)) {
+PluginRunner::PluginRunner(std::string path, const PluginSetup& setup, Listener listener)
+    : path_(std::move(path)), setup_(setup), listener_(std::move(listener)) {
   try {
     thread_ = std::thread([this] { run(); });
   } catch (const std::system_error& error) {
     stopped_ = true;
-    listener_.on_failure({PluginFailure::Kind::shortage, cat("could not be started (", error.what(), ")")});
+    listener_.on_failure(
+        {PluginFailure::Kind::shortage, fmt::format("could not be started ({})", error.what())});
   }
 }
 
@@ -83,7 +80,7 @@ void PluginRunner::flush(const std::vector<PluginRunner*>& runners) {
 SharedEvent PluginRunner::next_event() {
   std::unique_lock lock(mutex_);
   while (!stopped_) {
-    const Seconds now = monotonic_now() - epoch_;
+    const Seconds now = monotonic_now() - setup_.epoch;
     // Events from before the tick was due go first, so that a tick never judges on stale news.
     const bool tick_is_due =
         wake_at_ && now >= *wake_at_ && (queue_.empty() || queue_.front()->time > *wake_at_);
@@ -107,11 +104,11 @@ SharedEvent PluginRunner::next_event() {
 
 void PluginRunner::on_message(const HostMessage& message, const Event& event) {
   if (message.kind != HostMessage::Kind::wake) return listener_.on_message(message, event);
-  if (!facts_.contains("live")) return;
+  if (!setup_.facts.contains("live")) return;
   constexpr Seconds shortest = 0.01;
   constexpr Seconds longest = 1e8;
-  wake_at_ =
-      monotonic_now() - epoch_ + std::clamp(to_double(message.words[0]).value_or(longest), shortest, longest);
+  wake_at_ = monotonic_now() - setup_.epoch +
+             std::clamp(to_double(message.words[0]).value_or(longest), shortest, longest);
 }
 
 /// One life of the plugin's process.
@@ -122,14 +119,16 @@ void PluginRunner::serve() {
   const auto catch_up = [&](const HostMessage& message) {
     if (!patterns_ || message.kind == HostMessage::Kind::wake) on_message(message, {});
   };
-  const Strings patterns = process.start(facts_, env_, catch_up).patterns;
+  const Strings patterns = process.start(setup_.facts, setup_.env, catch_up).patterns;
   if (!patterns_) patterns_ = patterns;
   if (patterns != *patterns_) throw PluginFailure(PluginFailure::Kind::unfit, "changed its patterns");
-  for (const SharedEvent& record : history_.records()) process.deliver(*record, catch_up);
+  for (const Observation& past : setup_.journal->read().value_or(std::vector<Observation>())) {
+    if (past.record && past.time <= heard_until_) process.deliver(*past.record, catch_up);
+  }
 
   while (current_ || (current_ = next_event())) {
     process.deliver(*current_, [&](const HostMessage& message) { on_message(message, *current_); });
-    if (current_->kind == EventKind::process) history_.add(current_);
+    if (current_->kind == EventKind::process) heard_until_ = current_->time;
     current_.reset();
     failures_on_current_ = 0;
   }
@@ -137,7 +136,7 @@ void PluginRunner::serve() {
 
 bool PluginRunner::may_start_again(const PluginFailure& failure) {
   using Kind = PluginFailure::Kind;
-  if ((failure.kind != Kind::crash && failure.kind != Kind::stall) || !history_.is_whole()) return false;
+  if ((failure.kind != Kind::crash && failure.kind != Kind::stall) || !setup_.journal->read()) return false;
   const auto event = current_ ? std::optional(current_->kind) : std::nullopt;
   if (event == EventKind::cause) return false;  // Nothing follows it.
   // The new process asks for its own ticks. A line may be what it can't take, but it must miss no record.
@@ -162,7 +161,8 @@ void PluginRunner::run() {
       again = may_start_again(failure);
       if (!again) listener_.on_failure(failure);
     } catch (const std::exception& error) {
-      listener_.on_failure({PluginFailure::Kind::shortage, cat("could not be run (", error.what(), ")")});
+      listener_.on_failure(
+          {PluginFailure::Kind::shortage, fmt::format("could not be run ({})", error.what())});
     }
     const std::lock_guard lock(mutex_);
     again = again && !stopped_;

@@ -8,12 +8,26 @@
 
 #include "base/duration.hpp"
 #include "detect/plugin_process.hpp"
-#include "detect/record_history.hpp"
+#include "state/journal.hpp"
 
 namespace gpurun {
 
+/// One copy serves all plugins.
+using SharedEvent = std::shared_ptr<const Event>;
+
+/// What all plugins of an attempt start with.
+struct PluginSetup {
+  /// With "live" among them, a job is running. Otherwise the text is a saved log.
+  Fields facts;
+  Fields env;
+  /// From which a plugin that is started again catches up.
+  std::shared_ptr<const Journal> journal = std::make_shared<Journal>();
+  /// The start of the attempt, on the monotonic clock.
+  Seconds epoch = monotonic_now();
+};
+
 /// Feeds one plugin from a thread of its own, so that a slow plugin holds up neither the job nor
-/// the other detectors. One that stalls or crashes is started again, and hears the process records again.
+/// the other detectors. One that stalls or crashes is started again, and hears the journal's records again.
 class PluginRunner {
  public:
   /// Called on the runner's thread or, if there is none to be had, by the constructor. They must not wait
@@ -24,8 +38,8 @@ class PluginRunner {
     std::function<void(const PluginFailure&)> on_failure;
   };
 
-  /// `epoch` is the start of the attempt, on the monotonic clock.
-  PluginRunner(std::string path, Fields facts, Fields env, Seconds epoch, Listener listener);
+  /// `setup` must outlive it.
+  PluginRunner(std::string path, const PluginSetup& setup, Listener listener);
   ~PluginRunner();
   PluginRunner(const PluginRunner&) = delete;
   PluginRunner& operator=(const PluginRunner&) = delete;
@@ -51,15 +65,14 @@ class PluginRunner {
   [[nodiscard]] bool is_idle() const { return stopped_ || (queue_.empty() && !busy_); }
 
   std::string path_;
-  Fields facts_;
-  Fields env_;
-  Seconds epoch_;
+  const PluginSetup& setup_;
   Listener listener_;
 
   // For the runner's thread.
   std::optional<Strings> patterns_;
   std::optional<Seconds> wake_at_;
-  RecordHistory history_;
+  /// The time of the last record that the plugin has taken.
+  std::optional<Seconds> heard_until_;
   /// The event that the plugin has yet to answer, and how often it has failed on it.
   SharedEvent current_;
   int failures_on_current_ = 0;

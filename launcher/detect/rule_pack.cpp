@@ -4,8 +4,8 @@
 
 #include "base/secrets.hpp"
 #include "model/causes.hpp"
-#include "stream/pattern_set.hpp"
-#include "stream/plain_text.hpp"
+#include "text/matcher.hpp"
+#include "text/plain_text.hpp"
 
 namespace gpurun {
 namespace {
@@ -23,7 +23,8 @@ std::string read_cause(const YamlValue& value) {
   if (contains(cause, ",")) value.reject("a rule has one cause", "write a rule for each");
   const std::string nearest = find_cause(cause) == nullptr ? nearest_word(cause, known_cause_ids()) : "";
   if (!nearest.empty() && edit_distance(cause, nearest) <= 2) {
-    value.reject(cat("unknown cause `", value.text(), "`"), cat("the closest cause is `", nearest, "`"));
+    value.reject(fmt::format("unknown cause `{}`", value.text()),
+                 fmt::format("the closest cause is `{}`", nearest));
   }
   return cause;
 }
@@ -123,7 +124,8 @@ Correction resolve(const RuleCorrection& rule, const Fields& captures, const Fie
     // An entry that the user has chosen, either way, stays.
     const bool has_it = contains(current(name), entry.substr(0, entry.find(':')));
     correction.env[name] =
-        has_it ? current(name) : cat(current(name), current(name).empty() ? "" : ",", entry);
+        has_it ? current(name)
+               : fmt::format("{}{}{}", current(name), current(name).empty() ? "" : ",", entry);
   }
   if (correction.env.size() == 1) {
     correction.from = current(correction.env.begin()->first);
@@ -134,15 +136,11 @@ Correction resolve(const RuleCorrection& rule, const Fields& captures, const Fie
 
 }  // namespace
 
-Finding Rule::to_finding(std::string_view line, const Fields& env, Finding finding) const {
-  finding.explains = explains;
-  finding.captures = match.captures(line);
-  for (auto& [name, value] : finding.captures) {
-    // Only the whole line shows that a part of it is a secret.
-    const std::string_view place =
-        value.empty() ? "" : match.capture(line, match.find(line).value_or(line), name);
-    value = printable(masked_part(line, place), longest_capture);
-  }
+Finding Rule::to_finding(std::string_view line, const Fields& env) const {
+  Finding finding{.cause = cause, .role = role, .explains = explains};
+  // Only the whole line shows that a part of it is a secret.
+  for (const auto& [name, part] : match.captures(line))
+    finding.captures[name] = part.empty() ? "" : printable(masked_part(line, part), longest_capture);
   finding.summary = fill_in(summary, finding.captures);
   if (!note.empty()) finding.notes.push_back(fill_in(note, finding.captures));
   for (const auto& text : advice) finding.advice.push_back(fill_in(text, finding.captures));
@@ -168,24 +166,27 @@ std::vector<Rule> parse_rule_pack(const YamlValue& pack) {
 }
 
 void check_rule(const Rule& rule) {
-  for (const std::string& error : {rule.match.error(), rule.unless ? rule.unless->error() : ""}) {
+  // Not the rule's own, which would stay compiled. A healthy job needs almost none of them.
+  const Pattern match(rule.match.expression());
+  const Pattern unless(rule.unless ? rule.unless->expression() : "");
+  for (const std::string& error : {match.error(), unless.error()}) {
     if (error.empty()) continue;
-    throw UserError(cat("invalid pattern: ", error),
+    throw UserError(fmt::format("invalid pattern: {}", error),
                     "patterns use RE2's syntax, which has no look-around or back-references", rule.origin);
   }
   const auto applies = [&](const std::string& sample) {
     std::string scratch;
     const std::string_view line = plain_text(sample, scratch);
-    return (rule.match.find(line) || rule.match.find(line.substr(parse_prefix(line).length))) &&
-           !(rule.unless && rule.unless->find(line));
+    return (match.find(line) || match.find(line.substr(parse_prefix(line).length))) &&
+           !(rule.unless && unless.find(line));
   };
   for (const auto& line : rule.matches) {
     if (!applies(line))
-      throw UserError(cat("the rule does not match its own line `", line, "`"), {}, rule.origin);
+      throw UserError(fmt::format("the rule does not match its own line `{}`", line), {}, rule.origin);
   }
   for (const auto& line : rule.ignores) {
     if (applies(line))
-      throw UserError(cat("the rule matches `", line, "`, which it should ignore"), {}, rule.origin);
+      throw UserError(fmt::format("the rule matches `{}`, which it should ignore", line), {}, rule.origin);
   }
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/yaml_value.hpp"
 #include "model/finding.hpp"
-#include "stream/pattern.hpp"
+#include "text/pattern.hpp"
 
 namespace gpurun {
 
@@ -37,8 +37,8 @@ struct Rule {
   Strings ignores;
   Origin origin;
 
-  /// Adds to `finding` what it says of a line that it matched, with `{name}` filled in. `env` is the job's.
-  [[nodiscard]] Finding to_finding(std::string_view line, const Fields& env, Finding finding = {}) const;
+  /// What it says of a line that it matched, with `{name}` filled in. `env` is the job's.
+  [[nodiscard]] Finding to_finding(std::string_view line, const Fields& env) const;
   [[nodiscard]] bool rules_out(std::string_view line) const { return unless && unless->find(line); }
 };
 

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "stream/pattern.hpp"
+#include "text/pattern.hpp"
 
 namespace gpurun {
 namespace {
@@ -17,33 +17,12 @@ constexpr int steps_to_survive_the_end = 100;
 constexpr std::size_t python_buffer_bytes = 8192;
 constexpr double flush_seconds = 0.3;
 
-constexpr std::array<std::string_view, 9> counter_names{"step",  "steps", "iter",   "iteration", "it",
-                                                        "epoch", "batch", "update", "loss"};
-
-/// False for most lines with numbers, at a fraction of the pattern's cost.
-bool may_show_progress(std::string_view text) {
-  const auto folded = [](char c) { return static_cast<char>(c | ' '); };
-  for (std::size_t at = 1; at < text.size(); ++at) {
-    if (!is_digit(text[at]) || is_digit(text[at - 1])) continue;
-    if (text[at - 1] == '/') return true;
-    std::size_t end = at;
-    while (end > 0 && !is_alnum(text[end - 1])) --end;
-    for (const std::string_view name : counter_names) {
-      if (name.size() <= end &&
-          std::ranges::equal(text.substr(end - name.size(), name.size()), name, {}, folded))
-        return true;
-    }
-  }
-  return false;
-}
-
 /// Where the counters of a progress line start, or else its loss.
 std::optional<std::size_t> find_progress(std::string_view text) {
-  static const Pattern progress(cat(R"((?i)(?:\b|_)(?:)",
-                                    join({counter_names.begin(), counter_names.end()}, "|"),
-                                    R"()["']?[ :=#\[(]{0,12}\d|\d+/\d+ \[\d+:\d+)"));
-  const auto start = may_show_progress(text) ? progress.find(text) : std::nullopt;
-  return start ? std::optional(Span::of(*start, text).offset) : std::nullopt;
+  static const Pattern progress(
+      R"((?i)(?:\b|_)(?:steps?|iter|iteration|it|epoch|batch|update|loss)["']?[ :=#\[(]{0,12}\d|\d+/\d+ \[\d+:\d+)");
+  const auto found = progress.find(text);
+  return found ? std::optional(offset_of(*found, text)) : std::nullopt;
 }
 
 /// As `3]` or ` 640/60000` after a bracket. A clock there moves even while the job stands still.
@@ -78,16 +57,8 @@ bool announces_completion(std::string_view text) {
 
 void SurvivalWatch::follow(std::uint64_t order, bool in_traceback, double time) {
   lines_left_ = max_lines_without_progress;
-  if (order == 0) return;  // The log had no room for it.
-  // It is a repeat of the finding that had this place, or has pushed that one out of the log.
-  const std::size_t place = FindingLog::place_of(order);
-  std::uint8_t& index = index_by_place_.at(place);
-  if (index < followed_.size() && FindingLog::place_of(followed_[index].order) == place) {
-    followed_[index] = {order, in_traceback, time};
-  } else if (followed_.size() < max_followed) {
-    index = static_cast<std::uint8_t>(followed_.size());
-    followed_.push_back({order, in_traceback, time});
-  }
+  if (order != 0 && (followed_.size() < max_followed || followed_.contains(order)))
+    followed_[order] = {in_traceback, time};
 }
 
 Survival SurvivalWatch::judge(const Followed& followed, const Finding& finding, bool completed, double time) {
@@ -105,33 +76,27 @@ Survival SurvivalWatch::judge(const Followed& followed, const Finding& finding, 
   return may_be_a_flush || followed.steps < steps_to_survive ? Survival::likely : Survival::yes;
 }
 
-void SurvivalWatch::on_line(std::string_view text, LineFacts& facts, std::optional<int> rank, double time) {
+void SurvivalWatch::on_line(std::string_view text, std::optional<int> rank, double time) {
   if (followed_.empty()) return;
-  if (!facts.progress_at) {
-    facts.progress_at = find_progress(text);
-    facts.announces_completion = announces_completion(text);
-  }
-  const auto start = *facts.progress_at;
+  const auto start = find_progress(text);
   const auto step = start ? std::optional(digest_of_counters(text.substr(*start))) : std::nullopt;
-  const bool completed = facts.announces_completion;
+  const bool completed = announces_completion(text);
   if (!step && !completed) {
     if (--lines_left_ <= 0) followed_.clear();
     return;
   }
-  std::erase_if(followed_, [&](Followed& followed) {
-    const Finding* const finding = log_.find(followed.order);
-    if (finding == nullptr) return true;
-    // Another rank's progress counts too, but only once it has gone on for long.
-    const bool other_rank = rank && finding->rank && rank != finding->rank;
+  for (auto next = followed_.begin(); next != followed_.end();) {
+    auto& [order, followed] = *next;
+    const Finding* const finding = log_.find(order);
     if (step && step != std::exchange(followed.last_step, step)) ++followed.steps;
     followed.progress_bytes += text.size();
-    if (other_rank && followed.steps < steps_to_survive_the_end) return false;
-    const Survival survival = judge(followed, *finding, completed, time);
-    if (survival != Survival::no) log_.mark_survived(followed.order, survival);
-    return survival == Survival::yes;
-  });
-  for (std::size_t index = 0; index < followed_.size(); ++index)
-    index_by_place_.at(FindingLog::place_of(followed_[index].order)) = static_cast<std::uint8_t>(index);
+    // Another rank's progress counts too, but only once it has gone on for long.
+    const bool counts = finding != nullptr && (!rank || !finding->rank || rank == finding->rank ||
+                                               followed.steps >= steps_to_survive_the_end);
+    const Survival survival = counts ? judge(followed, *finding, completed, time) : Survival::no;
+    if (survival != Survival::no) log_.mark_survived(order, survival);
+    next = finding == nullptr || survival == Survival::yes ? followed_.erase(next) : std::next(next);
+  }
 }
 
 }  // namespace gpurun

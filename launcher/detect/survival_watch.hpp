@@ -5,8 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "detect/line_memo.hpp"
-#include "diagnosis/finding_log.hpp"
+#include "detect/finding_log.hpp"
 
 namespace gpurun {
 
@@ -17,15 +16,17 @@ class SurvivalWatch {
 
   /// Starts, or for a repeat starts again, to look for progress after this finding.
   void follow(std::uint64_t order, bool in_traceback, double time);
+  /// The log has dropped this finding.
+  void forget(std::uint64_t order) { followed_.erase(order); }
+
   /// Takes any line that is no error and no part of one.
-  void on_line(std::string_view text, LineFacts& facts, std::optional<int> rank, double time);
+  void on_line(std::string_view text, std::optional<int> rank, double time);
   [[nodiscard]] bool is_following() const { return !followed_.empty(); }
   /// Progress in one file says nothing about an error in another.
   void stop() { followed_.clear(); }
 
  private:
   struct Followed {
-    std::uint64_t order;
     bool in_traceback;
     double time;
     int steps = 0;
@@ -36,9 +37,8 @@ class SurvivalWatch {
                                       double time);
 
   FindingLog& log_;
-  std::vector<Followed> followed_;
-  /// Where in `followed_` to look for the finding at each place of the log.
-  std::array<std::uint8_t, FindingLog::max_places> index_by_place_{};
+  /// By the order of the finding.
+  std::map<std::uint64_t, Followed> followed_;
   int lines_left_ = 0;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/marks.hpp"
+#include "text/traceback_reader.hpp"
 
 namespace gpurun {
 namespace {
@@ -23,15 +23,25 @@ const RankExit* find_exit(const std::vector<RankExit>& exits,
 
 }  // namespace
 
+TextAnalysis::TextAnalysis(const std::vector<Rule>& all_rules, std::size_t site_count, Fields job_env)
+    : rules(all_rules), site_rule_count(site_count), env(std::move(job_env)) {
+  for (const Rule& rule : rules) matcher.add(rule.match);
+  for (const auto& trigger : TracebackReader::triggers()) matcher.add_trigger(trigger);
+  for (const auto& trigger : TorchrunReport::triggers()) matcher.add_trigger(trigger);
+  for (const char line_end : {'\n', '\r'})
+    matcher.add_trigger(fmt::format("{}{}", shells_word_for_sigkill, line_end));
+}
+
 int TextAnalysis::watch(const std::string& expression, bool is_for_progress) {
-  const int id = matcher.watch(expression);
+  const int id = matcher.add(Pattern(expression));
   if (is_for_progress) progress_watches.insert(id);
   return id;
 }
 
 std::uint64_t TextAnalysis::report(Finding finding, std::string_view gist) {
   finding.time = now;
-  const auto [order, is_new] = log.add(std::move(finding), gist);
+  const auto [order, is_new, dropped] = log.add(std::move(finding), gist);
+  survival.forget(dropped);
   if (is_new && on_new_finding) on_new_finding(*log.find(order));
   return order;
 }
@@ -42,12 +52,9 @@ std::vector<Finding> TextAnalysis::attributed_findings() const {
       !has_victims(findings) &&
       std::ranges::count_if(exits, [](const RankExit& exit) { return exit.rank && exit.first; }) == 1;
   for (Finding& finding : findings) {
-    if (finding.captures.contains(mark::bystander)) continue;
-    const auto number = [&](const std::string& key) {
-      return finding.captures.contains(key) ? to_int(finding.captures[key]) : std::nullopt;
-    };
-    const auto label = number(mark::label);
-    const auto local_rank = number(mark::local_rank);
+    if (finding.reporter.is_bystander) continue;
+    const std::optional<int> label = finding.reporter.label;
+    const std::optional<int> local_rank = finding.reporter.local_rank;
     if (!finding.rank && label && !launcher_labels.contains(*label)) finding.rank = label;
 
     const RankExit* exit = find_exit(exits, [&](const RankExit& known) {
@@ -66,8 +73,8 @@ std::vector<Finding> TextAnalysis::attributed_findings() const {
                })) {
       finding.rank = local_rank;
     }
-    if (finding.rank && finding.captures.erase(mark::unnamed_rank) > 0)
-      finding.summary.replace(0, some_rank.size(), cat("rank ", *finding.rank));
+    if (finding.rank && std::exchange(finding.reporter.is_unnamed, false))
+      finding.summary.replace(0, some_rank.size(), fmt::format("rank {}", *finding.rank));
   }
   return findings;
 }

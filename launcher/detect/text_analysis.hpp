@@ -4,21 +4,21 @@
 #include <set>
 #include <vector>
 
-#include "detect/matcher.hpp"
+#include "detect/rule_pack.hpp"
 #include "detect/survival_watch.hpp"
-#include "detect/torchrun_report.hpp"
 #include "model/event.hpp"
+#include "text/matcher.hpp"
+#include "text/torchrun_report.hpp"
 
 namespace gpurun {
+
+/// All that a shell prints for a command that got SIGKILL. It is too short for a rule to be quick.
+inline constexpr std::string_view shells_word_for_sigkill = "Killed";
 
 /// What the readers of one job's streams share: the patterns, the findings, and the launcher's account.
 struct TextAnalysis {
   /// `all_rules` must outlive it. Of several rules that match a line, the first `site_count` win.
-  TextAnalysis(const std::vector<Rule>& all_rules, PatternSet index, std::size_t site_count, Fields job_env)
-      : rules(all_rules),
-        site_rule_count(site_count),
-        env(std::move(job_env)),
-        matcher(all_rules, std::move(index)) {}
+  TextAnalysis(const std::vector<Rule>& all_rules, std::size_t site_count, Fields job_env);
 
   /// Adds a pattern whose lines go to `on_watched_line`. Returns the id that they come with. Quoted code and
   /// a launcher's or gpurun's own lines go there only for a pattern that `is_for_progress`.
@@ -31,10 +31,12 @@ struct TextAnalysis {
   const std::vector<Rule>& rules;
   std::size_t site_rule_count;
   Fields env;
+  /// The first ids are the indices of the rules.
   Matcher matcher;
   std::set<int> progress_watches;
   FindingLog log;
   SurvivalWatch survival{log};
+  std::uint64_t last_chain = 0;
   std::vector<RankExit> exits;
   /// Labels under which a torchrun wrote: they number nodes, not ranks.
   std::set<int> launcher_labels;

@@ -4,7 +4,6 @@
 #include <csignal>
 
 #include "base/text.hpp"
-#include "model/marks.hpp"
 
 namespace gpurun {
 
@@ -13,30 +12,29 @@ std::string signal_name(int signal) {
                              "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT",
                              "STOP", "TSTP", "TTIN", "TTOU", "URG",  "XCPU", "XFSZ"};
   const auto index = static_cast<std::size_t>(signal - 1);
-  return index < names.size() ? cat("SIG", names[index]) : cat("signal ", signal);
+  return index < names.size() ? fmt::format("SIG{}", names[index]) : fmt::format("signal {}", signal);
 }
 
 Finding finding_for_exit(int code, const std::string& who) {
-  Fields captures;
-  if (who == some_rank) captures[mark::unnamed_rank] = "1";
+  const Reporter reporter{.is_unnamed = who == some_rank};
   if (code >= 0) {
     return {.cause = "unknown",
             .role = Role::outcome,
-            .summary = cat(who, " exited with status ", code, " and no known error"),
-            .captures = captures};
+            .summary = fmt::format("{} exited with status {} and no known error", who, code),
+            .reporter = reporter};
   }
   const int signal = -code;
   const std::string name = signal_name(signal);
   Finding finding{.cause = "process.crashed",
                   .role = Role::crash,
-                  .summary = cat(who, " died of ", name),
-                  .captures = captures};
+                  .summary = fmt::format("{} died of {}", who, name),
+                  .reporter = reporter};
   finding.captures["signal"] = name;
   if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT || signal == SIGUSR1 ||
       signal == SIGUSR2 || signal == SIGXCPU) {
     finding.cause = "scheduler.stopped";
     finding.role = Role::stop;
-    finding.summary = cat(who, " was stopped by ", name, " from outside");
+    finding.summary = fmt::format("{} was stopped by {} from outside", who, name);
   } else if (signal == SIGKILL) {
     finding.advice = {"see `dmesg` and the scheduler's accounting (sacct) for who sent SIGKILL"};
   } else if (signal == SIGILL) {

@@ -174,8 +174,7 @@ void add_victims(Finding& cause, const Candidates& all) {
     if (other->rank) cause.victims.insert(*other->rank);
     cause.victims.insert(other->also_ranks.begin(), other->also_ranks.end());
   }
-  std::erase_if(cause.victims,
-                [&](int rank) { return rank == cause.rank || cause.also_ranks.contains(rank); });
+  drop_culprits_from_victims(cause);
 }
 
 }  // namespace
@@ -204,6 +203,11 @@ Diagnosis find_root_cause(const std::vector<Finding>& findings) {
                 [&](const Finding& f) { return f.order == chosen->order || f.order == cause.order; });
   diagnosis.cause = std::move(cause);
   return diagnosis;
+}
+
+void drop_culprits_from_victims(Finding& cause) {
+  if (cause.rank) cause.victims.erase(*cause.rank);
+  for (const int rank : cause.also_ranks) cause.victims.erase(rank);
 }
 
 void refine(Finding& cause, const Finding& refinement) {

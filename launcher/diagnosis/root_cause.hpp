@@ -13,6 +13,9 @@ Diagnosis find_root_cause(const std::vector<Finding>& findings);
 /// The findings worth listing for a job that did not fail.
 Diagnosis without_cause(const std::vector<Finding>& findings);
 
+/// A rank that has the error itself is no victim of it.
+void drop_culprits_from_victims(Finding& cause);
+
 /// Applies what a plugin knows about the cause.
 void refine(Finding& cause, const Finding& refinement);
 

@@ -49,7 +49,7 @@ Probe run_probe(Environment env, Seconds longest, const std::function<void()>& w
 }
 
 std::string Probe::with_trouble() const {
-  return trouble.empty() ? text : cat(text, "\nproblem=", trouble, "\n");
+  return trouble.empty() ? text : fmt::format("{}\nproblem={}\n", text, trouble);
 }
 
 std::string probe_gpus(Environment env, const std::function<void()>& while_waiting) {

@@ -10,7 +10,7 @@
 #include "base/files.hpp"
 #include "base/locations.hpp"
 #include "base/secrets.hpp"
-#include "report/json_report.hpp"
+#include "views/json_report.hpp"
 
 namespace gpurun {
 namespace {
@@ -45,14 +45,15 @@ std::string History::new_id() {
   std::tm parts{};
   std::array<char, 32> stamp{};
   std::strftime(stamp.data(), stamp.size(), "%Y%m%d-%H%M%S", gmtime_r(&whole, &parts));
-  const std::string milliseconds = cat(1000 + static_cast<int>((now - static_cast<Seconds>(whole)) * 1000));
-  return cat(stamp.data(), "-", milliseconds.substr(1), random_hex(3));
+  const std::string milliseconds =
+      fmt::to_string(1000 + static_cast<int>((now - static_cast<Seconds>(whole)) * 1000));
+  return fmt::format("{}-{}{}", stamp.data(), milliseconds.substr(1), random_hex(3));
 }
 
 int History::keep(RunRecord run) const {
   if (folder_.empty()) return 0;
   if (const int error = make_private_folder(folder_)) return error;
-  const std::string path = cat(folder_, "/", base_name(run.id), ".json");
+  const std::string path = fmt::format("{}/{}.json", folder_, base_name(run.id));
   const int error = write_atomically(path, bounded_report(std::move(run)), S_IRUSR | S_IWUSR);
   prune();
   return error;
@@ -85,7 +86,7 @@ void History::prune() const {
 
 std::optional<RunRecord> History::find_requeued(const RunRecord& current) const {
   const Strings paths = entries();
-  const std::string mark = cat(R"("slurm_job": ")", current.slurm_job, "\"");
+  const std::string mark = fmt::format("{}{}\"", R"("slurm_job": ")", current.slurm_job);
   for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
     const std::string text = read_file(*path, max_run_bytes).value_or("");
     if (!contains(text, mark)) continue;
@@ -101,7 +102,7 @@ std::optional<RunRecord> History::find_requeued(const RunRecord& current) const 
 RunRecord load_report(const std::string& path) {
   constexpr std::size_t largest_report = 256U << 20U;
   const auto text = read_file(path, largest_report);
-  if (!text) throw UserError(cat("cannot read ", path, ": ", errno_text()));
+  if (!text) throw UserError(fmt::format("cannot read {}: {}", path, errno_text()));
   return parse_report(*text, path);
 }
 

@@ -73,6 +73,15 @@ int edit_flags(Strings& command, const FlagEdit& edit) {
   return changed;
 }
 
+std::vector<std::pair<std::string, std::string>> flags_in(Strings command) {
+  std::vector<std::pair<std::string, std::string>> flags;
+  edit_flags(command, [&](const std::string& name, const std::string& value) {
+    flags.emplace_back(name, value);
+    return std::nullopt;
+  });
+  return flags;
+}
+
 bool remove_flag(Strings& command, const std::string& name) {
   const auto flag = std::find_if(command.begin() + 1, command.end(),
                                  [&](const auto& word) { return is_flag(word) && flag_name(word) == name; });

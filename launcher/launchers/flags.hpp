@@ -19,6 +19,9 @@ std::string flag_name(std::string_view word);
 /// `sh -c`. Returns how many it changed.
 int edit_flags(Strings& command, const FlagEdit& edit);
 
+/// The names and values that `edit_flags` would offer.
+std::vector<std::pair<std::string, std::string>> flags_in(Strings command);
+
 /// Takes out a flag, and the value after it if it has one. Returns whether it was there.
 bool remove_flag(Strings& command, const std::string& name);
 

@@ -2,16 +2,16 @@
 
 #include <string>
 
-#include "model/job_spec.hpp"
+#include "launchers/launcher.hpp"
 
 namespace gpurun {
 
-enum class Launcher { torchrun, mpirun, srun, accelerate, deepspeed, python, other };
-
 /// What a command line says about the job.
 struct Launch {
-  Launcher launcher = Launcher::other;
-  /// Its position in the command.
+  Launcher launcher;
+  /// Without a launcher: the program is Python.
+  bool is_python = false;
+  /// The program's position in the command.
   std::size_t program = 0;
   /// The command is a shell or some other program that may run stages before the training.
   bool may_have_stages = true;
@@ -36,13 +36,20 @@ struct Launch {
   bool is_part_of_job = false;
 
   /// Ranks are children of the command, not the command itself.
-  [[nodiscard]] bool starts_ranks() const {
-    return launcher != Launcher::python && launcher != Launcher::other;
-  }
+  [[nodiscard]] bool starts_ranks() const { return !launcher.name.empty(); }
   /// A rank's host can't be assumed to be this one.
-  [[nodiscard]] bool may_be_remote() const { return launcher == Launcher::srun || !stays_on_this_host; }
+  [[nodiscard]] bool may_be_remote() const { return launcher.uses_daemons || !stays_on_this_host; }
 };
 
 Launch describe_launch(const JobSpec& job);
+
+/// Makes the launcher pass these variables to ranks on other hosts, where it would not by itself.
+void forward_variables(JobSpec& job, const Strings& names);
+
+/// Whether the command tells its launcher, by name, to pass this variable on to other hosts.
+bool forwards_variable(const JobSpec& job, const std::string& name);
+
+/// The first name in a Slurm host list: `gpu[07-09,12],cpu1` gives `gpu07`.
+std::string first_host_in(std::string_view list);
 
 }  // namespace gpurun

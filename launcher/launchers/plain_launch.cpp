@@ -7,23 +7,24 @@
 
 #include "base/files.hpp"
 #include "launchers/flags.hpp"
+#include "launchers/launcher.hpp"
 
 namespace gpurun {
 namespace {
 
 bool only_wraps(std::string_view name) {
-  constexpr auto wrappers = std::to_array<std::string_view>(
-      {"exec",    "env",     "nice",    "ionice",    "nohup",       "setsid", "time",
-       "timeout", "numactl", "taskset", "chrt",      "prlimit",     "stdbuf", "tini",
-       "srun",    "orterun", "prterun", "uv",        "conda",       "mamba",  "micromamba",
-       "pixi",    "poetry",  "pdm",     "apptainer", "singularity", "unshare"});
-  return std::ranges::count(wrappers, name) > 0 || name.starts_with("mpirun") || name.starts_with("mpiexec");
+  static const Strings wrappers = split(
+      "exec env nice ionice nohup setsid time timeout numactl taskset chrt prlimit stdbuf tini uv conda "
+      "mamba "
+      "micromamba pixi poetry pdm apptainer singularity unshare",
+      ' ');
+  const Launcher* const launcher = find_launcher(name);
+  return launcher != nullptr ? launcher->numbers_ranks : std::ranges::count(wrappers, name) > 0;
 }
 
 bool is_python(std::string_view name) {
-  constexpr auto names =
-      std::to_array<std::string_view>({"python", "python3", "torchrun", "accelerate", "deepspeed"});
-  return std::ranges::count(names, name) > 0 || name.starts_with("python3.") || name.ends_with(".py");
+  if (const Launcher* const launcher = find_launcher(name)) return !launcher->numbers_ranks;
+  return name == "python" || name == "python3" || name.starts_with("python3.") || name.ends_with(".py");
 }
 
 /// How many words after one of mpirun's flags are its own, though they may name a program such as ssh.

@@ -7,13 +7,30 @@
 
 namespace gpurun {
 
-/// Whether starting the job again, unchanged, can help.
-enum class Persistence { lasting, may_pass };
+/// What a cause implies. The policy and the run loop go by these, and compare no ids.
+struct CauseTraits {
+  /// Starting the job again, unchanged, can help.
+  bool may_pass = false;
+  /// It can only arise before training, so its text alone shows a failure of start-up.
+  bool before_training = false;
+  /// torchrun fails of it while it opens its store, before it has started any rank.
+  bool at_store = false;
+  /// The same for a launcher that can't start its ranks at all.
+  bool at_spawn = false;
+  /// Someone meant the job to end.
+  bool is_stop = false;
+  /// The user's own program is at fault.
+  bool is_bug = false;
+  /// The job did nothing but wait before it, for a time that may be unknown.
+  bool is_wait = false;
+  /// It arises while a model is compiled, so before that model has run.
+  bool in_compiler = false;
+};
 
 /// The one source of `gpurun explain`, docs/causes.md and the advice of findings that bring none.
 struct CauseInfo {
   std::string_view id;
-  Persistence persistence;
+  CauseTraits traits;
   std::string_view meaning;
   std::string_view symptom;
   std::string_view reason;
@@ -26,7 +43,7 @@ std::vector<std::string> known_cause_ids();
 /// Null for a cause that a site's own rule or plugin made up.
 const CauseInfo* find_cause(std::string_view id);
 
-/// Causes that can only arise before training, so that the text alone shows a start-up failure.
-bool is_launch_cause(std::string_view id);
+/// A cause that a site made up has none, unless it is named `rendezvous.SOMETHING`.
+CauseTraits traits_of(std::string_view id);
 
 }  // namespace gpurun

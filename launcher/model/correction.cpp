@@ -9,8 +9,8 @@ std::string describe(const Correction& correction) {
     return correction.description + (correction.host.empty() ? "" : " on " + correction.host);
   Strings edits;
   for (const auto& [name, value] : correction.env)
-    edits.push_back(value ? cat(name, "=", shell_quoted(*value)) : name + " unset");
-  return edits.empty() ? cat(correction.id, " ", correction.to) : join(edits, " ");
+    edits.push_back(value ? fmt::format("{}={}", name, shell_quoted(*value)) : name + " unset");
+  return edits.empty() ? fmt::format("{} {}", correction.id, correction.to) : join(edits, " ");
 }
 
 std::string describe(const std::vector<Correction>& corrections) {

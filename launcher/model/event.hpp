@@ -21,10 +21,7 @@ struct Event {
   std::string host;
   Fields fields;
 
-  [[nodiscard]] std::string field(const std::string& key) const {
-    const auto found = fields.find(key);
-    return found == fields.end() ? "" : found->second;
-  }
+  [[nodiscard]] std::string field(const std::string& key) const { return value_at(fields, key); }
 };
 
 }  // namespace gpurun

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/flat_set.hpp>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -7,12 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "base/text.hpp"
 #include "model/correction.hpp"
-#include "model/rank_set.hpp"
 
 namespace gpurun {
-
-using Fields = std::map<std::string, std::string>;
 
 /// What a finding says about a failure. docs/diagnosis.md gives the ranking.
 enum class Role {
@@ -46,6 +45,23 @@ struct Evidence {
   std::string text;
 };
 
+/// Not a `std::set`, which takes twelve times the memory: each of many findings may list thousands of ranks.
+using RankSet = boost::container::flat_set<int>;
+
+/// Stands for the rank in a summary until its number is known.
+inline constexpr std::string_view some_rank = "a rank";
+
+/// What a line showed of the process that printed it. A launcher's later account may turn that into a rank.
+struct Reporter {
+  /// It was only waiting for the process at fault, so its own rank and host must not be blamed.
+  bool is_bystander = false;
+  /// A launcher's number for it, which may be a rank's or a node's.
+  std::optional<int> label;
+  std::optional<int> local_rank;
+  /// The summary starts with `some_rank`, which is to be replaced.
+  bool is_unnamed = false;
+};
+
 /// Something that a detector saw.
 struct Finding {
   std::string cause;
@@ -74,7 +90,7 @@ struct Finding {
   /// Other ranks that reported the same.
   RankSet also_ranks;
   /// Ranks that failed, or were stopped, because of it. Set on the root cause only.
-  std::set<int> victims;
+  RankSet victims;
   Survival survival = Survival::no;
   /// Equal for the lines of one exception and those chained to it; 0 outside an exception.
   std::uint64_t chain = 0;
@@ -85,6 +101,9 @@ struct Finding {
   double time = 0;
   /// The line's own timestamp, which orders findings from different files.
   std::optional<double> stamp;
+  Reporter reporter;
+  /// Slurm's name for the host, if it is known.
+  std::string node;
 };
 
 }  // namespace gpurun

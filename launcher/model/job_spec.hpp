@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.hpp"
 #include "model/correction.hpp"
 
 namespace gpurun {
@@ -16,10 +17,7 @@ struct JobSpec {
   std::vector<Correction> corrections;
 
   /// Empty for an unset variable.
-  [[nodiscard]] std::string variable(const std::string& name) const {
-    const auto found = env.find(name);
-    return found == env.end() ? "" : found->second;
-  }
+  [[nodiscard]] std::string variable(const std::string& name) const { return value_at(env, name); }
 
   void edit_env(const EnvironmentEdits& edits) {
     for (const auto& [name, value] : edits) {

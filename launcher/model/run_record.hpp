@@ -22,6 +22,10 @@ constexpr int signal_base = 128;
 struct Diagnosis {
   std::optional<Finding> cause;
   std::vector<Finding> findings;
+  /// A stop signal came, but the job went on, and ended in a way of its own.
+  bool outlived_stop = false;
+  /// Some finding, listed or not, came from a rank.
+  bool has_heard_of_a_rank = false;
 };
 
 /// `running` appears only in the report that a hook gets while the job goes on.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "launchers/corrections.hpp"
 #include "model/causes.hpp"
 
 namespace gpurun {
@@ -25,7 +26,7 @@ std::string apply_entry(const PolicyEntry& entry, Decision& decision) {
     const std::string change = to_lower(edit.change);
     if (done) decision.added.push_back(*done);
     if (!done && (change == "halve" || change == "double"))
-      return cat("the command has no ", edit.flag, " with a number to ", change);
+      return fmt::format("the command has no {} with a number to {}", edit.flag, change);
   }
   for (const auto& [name, value] : entry.env) {
     const Correction edit{.id = "env",
@@ -42,12 +43,30 @@ std::string apply_entry(const PolicyEntry& entry, Decision& decision) {
   return {};
 }
 
+struct MissingConsent {
+  std::string reason;
+  std::string flag;
+  std::string offer;
+};
+
+std::optional<MissingConsent> missing_consent(const Policy& policy, const PolicyEntry& entry,
+                                              const FailedAttempt& attempt) {
+  if (policy.restartable) return std::nullopt;
+  if (!attempt.why_not_startup.empty()) {
+    return {{attempt.why_not_startup, "--restartable",
+             "if the job resumes from checkpoints, or may run twice, add `--restartable`"}};
+  }
+  if (attempt.changed.empty() || policy.allows_rerun() || (entry.is_users && entry.action != Action::repair))
+    return std::nullopt;
+  return {{attempt.changed, "--allow rerun", "if the whole command may run twice, add `--allow rerun`"}};
+}
+
 /// Applies the first correction that is permitted and new, and offers those that are not permitted.
 void apply_correction(const Policy& policy, const Finding& cause, const FailedAttempt& attempt,
-                      Decision& decision) {
+                      const std::optional<MissingConsent>& missing, Decision& decision) {
   for (const Correction& correction : cause.corrections) {
     if (was_tried(decision.next, correction)) {
-      decision.reason = cat("the job had been retried with ", describe(correction), " already");
+      decision.reason = fmt::format("the job had been retried with {} already", describe(correction));
       continue;
     }
     const auto corrected = with_correction(decision.next, correction, attempt.ranks_have_agent);
@@ -55,10 +74,10 @@ void apply_correction(const Policy& policy, const Finding& cause, const FailedAt
       if (!attempt.ranks_have_agent && correction.env.empty())
         decision.reason = "the correction needs the Python agent, which the ranks did not load";
     } else if (!policy.permits(correction)) {
-      decision.offers.push_back(
-          cat("add `--allow ", name_of(correction.risk), "` to retry with ", describe(correction)));
-    } else if (attempt.may_be_remote &&
-               (correction.id == "fewer-ranks" || correction.env.contains("CUDA_VISIBLE_DEVICES"))) {
+      decision.offers.push_back(fmt::format("add `{}--allow {}` to retry with {}",
+                                            missing ? missing->flag + " " : "", name_of(correction.risk),
+                                            describe(correction)));
+    } else if (attempt.may_be_remote && depends_on_gpus(correction)) {
       decision.reason = "the change would reach other hosts too, whose GPUs gpurun can't see";
     } else {
       decision.next = *corrected;
@@ -82,13 +101,13 @@ std::string obstacle(const Policy& policy, const PolicyEntry& entry, const Faile
   if (attempt.was_retried_inside) return "a gpurun inside the job has retried it already";
   if (attempt.reader_left) return "nothing reads the job's output any more";
   if (spent.attempts + spent.other_starts >= policy.max_attempts) {
-    return cat("--max-attempts is ", policy.max_attempts,
-               spent.other_starts > 0
-                   ? cat(", and torchrun or Slurm made ", spent.other_starts, " of the starts")
-                   : "");
+    return fmt::format("--max-attempts is {}{}", policy.max_attempts,
+                       spent.other_starts > 0
+                           ? fmt::format(", and torchrun or Slurm made {} of the starts", spent.other_starts)
+                           : "");
   }
   if (entry.times && granted >= *entry.times)
-    return cat(entry.origin.to_string(), " has granted its ", *entry.times, " retries");
+    return fmt::format("{} has granted its {} retries", entry.origin.to_string(), *entry.times);
   return {};
 }
 
@@ -99,64 +118,38 @@ Decision without_retry(Decision decision, std::string reason) {
           .offers = std::move(decision.offers)};
 }
 
-struct MissingConsent {
-  std::string reason;
-  std::string flag;
-  std::string offer;
-};
-
-std::optional<MissingConsent> missing_consent(const Policy& policy, const PolicyEntry& entry,
-                                              const FailedAttempt& attempt) {
-  if (policy.restartable) return std::nullopt;
-  if (!attempt.why_not_startup.empty()) {
-    return {{attempt.why_not_startup, "--restartable",
-             "if the job resumes from checkpoints, or may run twice, add `--restartable`"}};
-  }
-  if (attempt.changed.empty() || policy.allows_rerun() || (entry.is_users && entry.action != Action::repair))
-    return std::nullopt;
-  return {{attempt.changed, "--allow rerun", "if the whole command may run twice, add `--allow rerun`"}};
-}
-
 }  // namespace
-
-bool calls_for_kill(const Policy& policy, const Finding& finding) {
-  if (finding.urgency == Urgency::overdue) return true;
-  const Action action = policy.entry_for(finding.cause).action;
-  if (finding.urgency == Urgency::proof) return action != Action::annotate;
-  // A launcher that reports the end is ending the job itself.
-  const bool is_error = finding.role >= Role::exception || finding.role == Role::consequence;
-  return action == Action::kill &&
-         (finding.urgency == Urgency::notice || (is_error && !finding.evidence.empty()));
-}
 
 void charge(Budget& budget, const Policy& policy, const AttemptRecord& attempt, int restarts) {
   const Finding cause = attempt.diagnosis.cause.value_or(Finding());
-  // Waiting is not running well.
+  const CauseTraits traits = traits_of(cause.cause);
+  // The time until a deadline ran out does not count as running well.
   const Seconds waited = cause.urgency != Urgency::overdue
                              ? 0
                              : std::max(policy.hang_timeout.value_or(0), policy.silence_timeout.value_or(0));
   const Seconds until_failure = cause.time > 0 && restarts == 0 ? cause.time : attempt.seconds;
-  const bool never_ran = is_launch_cause(cause.cause) || (cause.cause == "hang.collective" && waited == 0);
+  const bool never_ran = traits.before_training || (traits.is_wait && waited == 0);
   if (policy.refill_after && !never_ran &&
       (until_failure - waited) / (restarts + 1) >= *policy.refill_after) {
     budget = {};
   } else {
     budget.other_starts += restarts;
   }
-  ++(cause.cause == "scheduler.stopped" ? budget.other_starts : budget.attempts);
+  ++(traits.is_stop ? budget.other_starts : budget.attempts);
 }
 
 Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, const FailedAttempt& attempt,
                 const Budget& budget) {
   const PolicyEntry& entry = policy.entry_for(cause.cause);
   const bool is_asked_for = entry.is_users && entry.action == Action::retry && entry.names(cause.cause);
-  if (attempt.stopped_from_outside || cause.cause == "scheduler.stopped" ||
-      (cause.cause == "user.error" && !is_asked_for))
-    return {};
+  const CauseTraits traits = traits_of(cause.cause);
+  if (attempt.stopped_from_outside || traits.is_stop || (traits.is_bug && !is_asked_for)) return {};
   if (entry.action == Action::annotate || entry.action == Action::kill) {
-    return {.reason =
-                cause.corrections.empty() ? "" : cat(entry.origin.to_string(), " does not ask for one")};
+    return {.reason = cause.corrections.empty()
+                          ? ""
+                          : fmt::format("{} does not ask for one", entry.origin.to_string())};
   }
+  const auto missing = missing_consent(policy, entry, attempt);
   Decision decision{.next = job};
   decision.entry = static_cast<std::size_t>(
       std::ranges::find_if(policy.entries, [&](const auto& e) { return &e == &entry; }) -
@@ -164,21 +157,15 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
   if (entry.action == Action::requeue) {
     decision.requeue = true;
   } else if (entry.env.empty() && entry.args.empty()) {
-    apply_correction(policy, cause, attempt, decision);
+    apply_correction(policy, cause, attempt, missing, decision);
   } else if (std::string why_not = apply_entry(entry, decision); !why_not.empty()) {
     return {.reason = std::move(why_not)};
   }
 
-  const CauseInfo* const info = find_cause(cause.cause);
-  const bool may_pass = info != nullptr && info->persistence == Persistence::may_pass;
   const bool has_grounds = !decision.added.empty() || entry.action != Action::repair;
-  const auto missing = missing_consent(policy, entry, attempt);
-  if (!has_grounds && !(may_pass && policy.restartable)) {
-    for (auto& offer : decision.offers) {
-      if (missing) offer = replace_all(offer, "add `--allow", cat("add `", missing->flag, " --allow"));
-    }
+  if (!has_grounds && !(traits.may_pass && policy.restartable))
     return without_retry(decision, decision.reason);
-  }
+
   // A correction is tried once, so it multiplies nobody else's restarts, and they don't use up its turn.
   const Budget spent{budget.attempts, decision.added.empty() ? budget.other_starts : 0};
   const int granted = budget.granted.contains(decision.entry) ? budget.granted.at(decision.entry) : 0;
@@ -192,8 +179,8 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
   const Seconds first_wait = entry.backoff.value_or(decision.added.empty() ? policy.backoff : 0);
   decision.backoff = std::max(
       first_wait, std::min(first_wait * std::pow(2, std::min(granted, 30)), longest_doubled_backoff));
-  decision.reason = decision.added.empty() ? "" : " with " + describe(decision.added);
-  if (entry.action != Action::repair) decision.reason += ", by " + entry.origin.to_string();
+  decision.reason.clear();
+  if (entry.action != Action::repair) decision.asked_by = entry.origin;
   return decision;
 }
 

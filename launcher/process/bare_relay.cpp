@@ -28,7 +28,7 @@ enum Argument {
 
 std::string spell_routes(const std::vector<JobOutput::Route>& open) {
   Strings words;
-  for (const auto& route : open) words.push_back(cat(route.source, ":", route.destination));
+  for (const auto& route : open) words.push_back(fmt::format("{}:{}", route.source, route.destination));
   return join(words, ",");
 }
 
@@ -62,8 +62,9 @@ int see_job_through(EventLoop& loop, JobOutput& output, const Strings& arguments
   loop.run_until([&] { return output.drained() || inbox.stop_signal() != 0; });
   if (loop.run_until([&] { return output.drained(); }, grace)) {
     leave_relay_behind(output);
-    write_all(STDERR_FILENO, cat(output.stderr_is_mid_line() ? "\n" : "",
-                                 "gpurun: warning: gpurun crashed, and only relayed the rest of the job\n"));
+    write_all(STDERR_FILENO,
+              fmt::format("{}gpurun: warning: gpurun crashed, and only relayed the rest of the job\n",
+                          output.stderr_is_mid_line() ? "\n" : ""));
   }
   remove_scratch_folder(arguments[scratch_path]);
   return status == 0 && output.write_error() != 0 ? exit_status::own_error : status;
@@ -77,8 +78,9 @@ std::unique_ptr<CrashGuard> guard_against_crash(const Job& job, const JobOutput&
   std::vector<int> descriptors{job.keeper().link(), job.witness().link()};
   for (const auto& route : open) descriptors.push_back(route.source);
   return std::make_unique<CrashGuard>(
-      Strings{"gpurun", cat(bare_relay_flag), spell_routes(open), cat(job.pid()), cat(job.keeper().pid()),
-              cat(job.keeper().link()), cat(job.witness().pid()), cat(job.witness().link()),
+      Strings{"gpurun", fmt::to_string(bare_relay_flag), spell_routes(open), fmt::to_string(job.pid()),
+              fmt::to_string(job.keeper().pid()), fmt::to_string(job.keeper().link()),
+              fmt::to_string(job.witness().pid()), fmt::to_string(job.witness().link()),
               format_duration(grace), scratch_folder},
       descriptors);
 }
@@ -86,7 +88,7 @@ std::unique_ptr<CrashGuard> guard_against_crash(const Job& job, const JobOutput&
 void leave_relay_behind(const JobOutput& output) {
   const auto open = output.open_routes();
   if (open.empty()) return;
-  SpawnRequest request{.command = {"job-relay", cat(bare_relay_flag), spell_routes(open)},
+  SpawnRequest request{.command = {"job-relay", fmt::to_string(bare_relay_flag), spell_routes(open)},
                        .executable = "/proc/self/exe"};
   for (const auto& route : open) request.descriptors.emplace_back(route.source, route.source);
   spawn(request);
@@ -94,7 +96,7 @@ void leave_relay_behind(const JobOutput& output) {
 
 int run_bare_relay(const Strings& arguments) {
   if (arguments.size() != 1 && arguments.size() != Argument::count) {
-    throw UserError(cat(bare_relay_flag, " is for gpurun's own use"));
+    throw UserError(fmt::format("{} is for gpurun's own use", bare_relay_flag));
   }
   const auto open = read_routes(arguments[routes]);
   const bool after_crash = arguments.size() == Argument::count;

@@ -9,7 +9,7 @@
 
 #include "base/descriptor.hpp"
 #include "model/run_record.hpp"
-#include "stream/relay.hpp"
+#include "process/relay.hpp"
 
 namespace gpurun {
 namespace {

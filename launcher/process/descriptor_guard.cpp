@@ -54,7 +54,7 @@ bool has_grown(int fd, off_t size) {
 }
 
 std::string name_of_descriptor(int fd) {
-  return fd == STDIN_FILENO ? "its standard input" : cat("its descriptor ", fd);
+  return fd == STDIN_FILENO ? "its standard input" : fmt::format("its descriptor {}", fd);
 }
 
 }  // namespace
@@ -72,7 +72,7 @@ DescriptorGuard::DescriptorGuard() {
     // While more can arrive, counting bytes proves nothing, but the kernel reports each use of a pipe.
     if (stream.peer_had_left || !S_ISFIFO(status.st_mode)) continue;
     stream.uses.reset(inotify_init1(IN_CLOEXEC));
-    if (inotify_add_watch(stream.uses.get(), cat("/proc/self/fd/", fd).c_str(),
+    if (inotify_add_watch(stream.uses.get(), fmt::format("/proc/self/fd/{}", fd).c_str(),
                           (stream.is_input ? IN_ACCESS : IN_MODIFY) | IN_ONESHOT) < 0)
       stream.uses.reset();
   }
@@ -89,13 +89,13 @@ std::string DescriptorGuard::drained() const {
                           (stream.uses ? wait_readable(stream.uses.get(), 0)
                                        : !stream.peer_had_left && peer_has_left(stream.fd));
     if (stream.is_input && was_read)
-      return cat("the job read from ", name_of_descriptor(stream.fd), ", which can't be rewound");
+      return fmt::format("the job read from {}, which can't be rewound", name_of_descriptor(stream.fd));
   }
   return {};
 }
 
 std::string DescriptorGuard::written() const {
-  const auto is_output = [](int fd) { return is_own_output(cat("/proc/self/fd/", fd)); };
+  const auto is_output = [](int fd) { return is_own_output(fmt::format("/proc/self/fd/{}", fd)); };
   for (const File& file : files_) {
     if (has_grown(file.fd, file.size) && !is_output(file.fd))
       return "the job wrote to " + name_of_descriptor(file.fd);

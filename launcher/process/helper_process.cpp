@@ -12,7 +12,7 @@ namespace gpurun {
 
 HelperProcess::HelperProcess(Strings command, const Environment& env) {
   auto [ours, theirs] = make_pipe();
-  if (!contains(command[0], "/")) command[0] = cat(helpers_folder(), "/", command[0]);
+  if (!contains(command[0], "/")) command[0] = fmt::format("{}/{}", helpers_folder(), command[0]);
   pid_ = spawn({.command = command,
                 .env = env,
                 .descriptors = {{theirs.get(), STDOUT_FILENO}, {theirs.get(), STDERR_FILENO}}})
@@ -20,11 +20,7 @@ HelperProcess::HelperProcess(Strings command, const Environment& env) {
   if (pid_ > 0) output_ = std::move(ours);
 }
 
-HelperProcess::~HelperProcess() {
-  if (pid_ < 0 || waitpid(pid_, nullptr, WNOHANG) != 0) return;
-  kill(pid_, SIGKILL);
-  for (int ms = 0; ms < 200 && waitpid(pid_, nullptr, WNOHANG) == 0; ++ms) poll(nullptr, 0, 1);
-}
+HelperProcess::~HelperProcess() { end_child(pid_); }
 
 HelperProcess::End HelperProcess::collect(Seconds limit, std::string& text,
                                           const std::function<void()>& while_waiting) {

@@ -46,6 +46,7 @@ Job::~Job() {
   reports_.reset();
   release();
   witness_.dismiss();
+  // Not `end_child`, whose pause every job would have to wait for.
   if (waitpid(keeper_.pid(), nullptr, WNOHANG) == 0) {
     kill(keeper_.pid(), SIGKILL);
     waitpid(keeper_.pid(), nullptr, 0);

@@ -101,7 +101,7 @@ void JobOutput::add_channel(std::vector<int> streams, const Relay::Observer& obs
     fcntl(channel.ends.ours.get(), F_SETPIPE_SZ, pipe_bytes);
   }
   if (channel.streams.front() == STDOUT_FILENO)
-    job_stdout_ = process_link(getpid(), cat("fd/", channel.ends.theirs.get()));
+    job_stdout_ = process_link(getpid(), fmt::format("fd/{}", channel.ends.theirs.get()));
   const auto observe = [observer, mirror = channel.mirror](std::string_view bytes) {
     if (mirror) mirror->update();
     observer(bytes);

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "process/file_follower.hpp"
 #include "process/proc.hpp"
 #include "process/terminal.hpp"
-#include "stream/file_follower.hpp"
 
 namespace gpurun {
 

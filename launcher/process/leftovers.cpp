@@ -23,7 +23,7 @@ std::string launchers_mark(const std::map<std::string, std::string>& env) {
 bool has_own_log(pid_t pid, const std::string& job_output) {
   std::error_code gone;
   return process_link(pid, "fd/1") != job_output &&
-         std::filesystem::is_regular_file(cat("/proc/", pid, "/fd/1"), gone);
+         std::filesystem::is_regular_file(fmt::format("/proc/{}/fd/1", pid), gone);
 }
 
 }  // namespace
@@ -45,7 +45,7 @@ bool Leftovers::is_launchers_rank(const ProcessInfo& process, const ProcessInfo*
 bool Leftovers::is_in_a_ranks_session(const ProcessInfo& process) const {
   const auto env = initial_environment(process.pid);
   if (process.session == process.pid || launchers_mark(env).empty()) return false;
-  if (env.contains("GPURUN_RANK")) return env.at("GPURUN_RANK") == cat(process.session);
+  if (env.contains("GPURUN_RANK")) return env.at("GPURUN_RANK") == fmt::to_string(process.session);
   return known_.torch_users.empty() || known_.torch_users.contains(process.session);
 }
 

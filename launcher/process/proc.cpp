@@ -11,7 +11,7 @@
 namespace gpurun {
 
 std::optional<ProcessInfo> read_process(pid_t pid) {
-  const std::string stat = read_file(cat("/proc/", pid, "/stat")).value_or("");
+  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
   // The name may hold spaces and parentheses of its own.
   const auto open = stat.find('(');
   const auto close = stat.rfind(')');
@@ -57,7 +57,7 @@ std::vector<ProcessInfo> descendants_of(pid_t root) {
 
 std::map<std::string, std::string> initial_environment(pid_t pid) {
   std::map<std::string, std::string> env;
-  for (const auto& entry : split(read_file(cat("/proc/", pid, "/environ")).value_or(""), '\0')) {
+  for (const auto& entry : split(read_file(fmt::format("/proc/{}/environ", pid)).value_or(""), '\0')) {
     const auto equals = entry.find('=');
     if (equals != std::string::npos) env.emplace(entry.substr(0, equals), entry.substr(equals + 1));
   }
@@ -66,7 +66,7 @@ std::map<std::string, std::string> initial_environment(pid_t pid) {
 
 std::string process_link(pid_t pid, const std::string& name) {
   std::error_code unreadable;
-  return std::filesystem::read_symlink(cat("/proc/", pid, "/", name), unreadable);
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/{}", pid, name), unreadable);
 }
 
 double seconds_since_boot() {

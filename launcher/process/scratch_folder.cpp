@@ -33,7 +33,7 @@ Strings scratch_parents() {
 
 ScratchFolder::ScratchFolder() {
   for (const auto& parent : scratch_parents()) {
-    std::string path = cat(parent, "/", scratch_prefix, getpid(), "-XXXXXX");
+    std::string path = fmt::format("{}/{}{}-XXXXXX", parent, scratch_prefix, getpid());
     if (mkdtemp(path.data()) == nullptr) continue;
     chmod(path.c_str(), S_IRWXU);  // Whatever the umask is.
     path_ = path;

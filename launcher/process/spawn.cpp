@@ -1,6 +1,7 @@
 #include "process/spawn.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -78,7 +79,7 @@ struct ChildSetup {
 
 Spawned launch(const std::string& file, const Strings& command, const SpawnRequest& request) {
   Strings variables;
-  for (const auto& [name, value] : request.env) variables.push_back(cat(name, "=", value));
+  for (const auto& [name, value] : request.env) variables.push_back(fmt::format("{}={}", name, value));
   const auto env = pointers_to(variables);
   auto argv = pointers_to(command);
 
@@ -119,7 +120,7 @@ std::optional<std::string> find_program(const std::string& name, const Environme
   std::optional<std::string> refused;
   for (std::size_t start = 0, end = 0; start <= path.size() && !name.empty(); start = end + 1) {
     end = std::min(path.find(':', start), path.size());
-    const std::string file = cat(end == start ? "." : path.substr(start, end - start), "/", name);
+    const std::string file = fmt::format("{}/{}", end == start ? "." : path.substr(start, end - start), name);
     struct stat status {};
     if (stat(file.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) continue;
     if (access(file.c_str(), X_OK) == 0) return file;
@@ -152,9 +153,12 @@ pid_t fork_to_spawn() {
   return fork();
 }
 
-int shell_status(int wait_status) {
-  return WIFSIGNALED(wait_status) ? exit_status::signal_base + WTERMSIG(wait_status)
-                                  : WEXITSTATUS(wait_status);
+void end_child(pid_t pid, bool with_its_group) {
+  // The main thread may have reaped it already, and then the pid is not ours to signal.
+  if (pid <= 0 || waitpid(pid, nullptr, WNOHANG) != 0) return;
+  kill(with_its_group ? -pid : pid, SIGKILL);
+  constexpr int patience_ms = 500;
+  for (int ms = 0; ms < patience_ms && waitpid(pid, nullptr, WNOHANG) == 0; ++ms) poll(nullptr, 0, 1);
 }
 
 void set_process_title(const char* name, const std::string& title) {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/text.hpp"
+#include "model/ending.hpp"
 
 namespace gpurun {
 
@@ -49,8 +49,9 @@ pid_t fork_to_spawn();
 /// The file that execvp would run or, failing that, one that it would find and be refused.
 std::optional<std::string> find_program(const std::string& name, const Environment& env);
 
-/// The status that a shell shows for a status from waitpid.
-int shell_status(int wait_status);
+/// Kills a child, unless it has ended, and reaps it. It waits only a moment, since a process that is stuck in
+/// a driver outlives SIGKILL.
+void end_child(pid_t pid, bool with_its_group = false);
 
 /// Renames a forked copy of gpurun, so that `ps` tells it apart and `pkill gpurun` passes it by.
 void set_process_title(const char* name, const std::string& title);

@@ -1,13 +1,16 @@
 #include "run/attempt.hpp"
 
+#include "base/overloaded.hpp"
 #include "diagnosis/root_cause.hpp"
 #include "launchers/plain_launch.hpp"
+#include "run/job_inspection.hpp"
 
 namespace gpurun {
 namespace {
 
 /// A job that ends sooner and prints nothing never pays for loading the detectors.
 constexpr Seconds detector_delay = 0.05;
+constexpr Seconds time_to_hold = 2;
 /// A job that still runs this long after a signal has survived it. One that handles it may be saving.
 constexpr Seconds ignored_signal_memory = 1;
 constexpr Seconds signal_memory = 60;
@@ -24,39 +27,42 @@ Fields fields_in(const std::string& lines) {
 
 Attempt::Attempt(const RunContext& context, const JobSpec& spec, Environment uncorrected, int number)
     : context_(context),
-      policy_(context.policy),
-      number_(number),
       spec_(spec),
       uncorrected_(std::move(uncorrected)),
-      runs_script_(!is_plain_launch(spec.command)),
-      seen_(std::make_unique<Observation>(context, spec, number, scratch_.path())),
-      changes_(scratch_.path(), seen_->launch().may_be_remote() && !policy_.no_agent),
-      channel_(context.loop, scratch_.path(), [this](const Event& record) { on_record(record); }),
-      tap_(std::make_shared<OutputTap>(seen_->detection())),
+      watch_(std::make_unique<Watch>(context, spec, number, !is_plain_launch(spec.command), scratch_.path())),
+      changes_(scratch_.path(), state().launch.may_be_remote() && !context.policy.no_agent),
+      channel_(context.loop, scratch_.path(), [this](Observation seen) { on_agent(std::move(seen)); }),
+      tap_(std::make_shared<OutputTap>(watch_->detection())),
       output_(tap_->observers(), context.loop.waker()),
       job_(context.loop, context.inbox, job_request(), scratch_.path()),
-      launchers_(context, spec_, job_, channel_, changes_),
-      endings_(context, job_, output_.job_stdout(),
-               [this](const std::string& text) { note(context_.console.style().line("note", text)); }) {
+      launchers_(context, spec_, job_, channel_, changes_, watch_),
+      endings_(context, job_, output_.job_stdout()) {
   output_.close_job_descriptors();
   if (job_.start_error() != 0) return;
-  guard_ = guard_against_crash(job_, output_, policy_.grace, scratch_.path());
+  guard_ = guard_against_crash(job_, output_, context.policy.grace, scratch_.path());
   job_.on_resize = [this] { return output_.resize(); };
-  job_.find_ranks = [this] { return find_ranks(); };
+  job_.find_ranks = [this] {
+    std::vector<pid_t> pids = ranks_among(job_.processes(), state().live_ranks(), job_.pid());
+    // A torchrun that has started no rank yet would only die of the signal.
+    if (pids.empty() && !state().launch.launcher.hosts_store) pids.push_back(job_.pid());
+    return pids;
+  };
+  watch_->observe({seen::JobStarted(), {.pid = job_.pid()}});
   start_timers();
+  context.console.follow([this] { return output_.stderr_is_mid_line(); });
 }
 
 Additions Attempt::additions(int number) const {
-  return {
-      .attempt = number,
-      .agent_socket = channel_.is_open() && !policy_.no_agent ? AgentChannel::path_in(scratch_.path()) : "",
-      .change_log = changes_.folder(),
-      .runs_script = runs_script_,
-      .uncorrected = uncorrected_};
+  const bool has_agent = channel_.is_open() && !context_.policy.no_agent;
+  return {.attempt = number,
+          .agent_socket = has_agent ? AgentChannel::path_in(scratch_.path()) : "",
+          .change_log = changes_.folder(),
+          .runs_script = state().runs_script,
+          .uncorrected = uncorrected_};
 }
 
 SpawnRequest Attempt::job_request() const {
-  JobSpec started = with_additions(spec_, additions(number_));
+  JobSpec started = with_additions(spec_, additions(state().attempt));
   return {.command = std::move(started.command),
           .env = std::move(started.env),
           .kinship = Kinship::job,
@@ -64,35 +70,148 @@ SpawnRequest Attempt::job_request() const {
 }
 
 void Attempt::start_timers() {
-  start_timer_ = context_.loop.after(detector_delay, [this] {
-    seen_->detection()->add_event({.kind = EventKind::process, .text = "job", .pid = job_.pid()});
-    if (!xids_ && seen_->launch().launcher != Launcher::srun && XidWatch::is_possible(spec_.env)) {
+  timers_.start = context_.loop.after(detector_delay, [this] {
+    watch_->observe(recorded(seen::ForPlugins(), "job", job_.pid()));
+    if (!xids_ && !state().launch.launcher.uses_daemons && XidWatch::is_possible(spec_.env)) {
       xids_.emplace(context_.loop, spec_.env,
-                    [this](Finding finding) { seen_->detection()->add_finding(std::move(finding)); });
+                    [this](Finding finding) { watch_->detection()->add_finding(std::move(finding)); });
     }
   });
-  if (const auto deadline = policy_.hang_timeout; deadline && !policy_.silence_timeout) {
-    agent_timer_ = context_.loop.after(*deadline, [this] { check_for_agent(); });
+  if (const auto deadline = context_.policy.hang_timeout; deadline && !context_.policy.silence_timeout)
+    timers_.agent = context_.loop.after(*deadline, [this] { check_for_agent(); });
+}
+
+void Attempt::check_for_agent() {
+  if (state().ranks_have_agent()) return;
+  if (context_.policy.no_agent || lacks_agent(job_.processes(), state())) {
+    return context_.console.note(
+        "the Python agent did not load in the ranks, so --hang-timeout can't see them wait; "
+        "--silence-timeout with --progress-pattern works without it");
   }
+  timers_.agent = context_.loop.after(std::max(1.0, watch_->now() / 2), [this] { check_for_agent(); });
 }
 
 std::optional<AttemptResult> Attempt::supervise() {
   const auto is_over = [&] { return start_error() != 0 || job_.status() || endings_.gave_up(); };
   while (true) {
     context_.loop.run_until([&] {
-      heed_stop();
-      handle_news();
-      heed_team();
+      observe_stop();
+      observe_members();
+      take_news();
+      if (!postponed_ && !launchers_.is_holding()) carry_out(react_to_members(context_.policy, state()));
       return is_over() || launchers_.is_holding();
     });
     if (is_over()) return std::nullopt;
-    const bool is_ending = endings_.is_ending_job() || context_.inbox.stop_signal() != 0;
+    const bool is_ending = endings_.is_ending_job() || state().stop_signal != 0;
     std::string obstacle = is_ending ? "" : launchers_.obstacle();
     if (!is_ending && obstacle.empty()) return examine_launcher();
     if (launcher_obstacle_.empty() || !launchers_.is_one_of_a_group())
       launcher_obstacle_ = std::move(obstacle);
     release_launcher();
   }
+}
+
+void Attempt::on_agent(Observation observation) {
+  const pid_t pid = observation.process.pid;
+  const seen::What what = observation.what;
+  if (const auto* const hold = std::get_if<seen::Hold>(&what)) return launchers_.on_hold(*hold);
+  if (std::holds_alternative<seen::Hello>(what)) launchers_.on_new_process(pid);
+  watch_->observe(std::move(observation));
+  if (state().ranks_met) context_.team.on_ranks_met();
+
+  const auto* const torchrun = std::get_if<seen::Launching>(&what);
+  if (torchrun == nullptr) return;
+  if (pid == job_.pid() && torchrun->is_shielded) job_.first_is_shielded = true;
+  // Only now is a torchrun seen that a script starts. One that srun or ssh started is no part of this member.
+  if (!context_.team.membership() && !state().launch.may_be_remote() && torchrun->max_nodes > 1 &&
+      includes(job_.processes(), pid))
+    context_.team.join(find_membership(context_.policy, spec_, state().nodes()));
+}
+
+void Attempt::observe_stop() {
+  SignalInbox& inbox = context_.inbox;
+  const int signal = inbox.stop_signal();
+  if (start_error() != 0 || std::exchange(stops_, inbox.stop_count()) == inbox.stop_count() || signal == 0)
+    return;
+  watch_->observe(recorded(seen::Stop{signal}, "stop"));
+  if (signal == SIGTERM && context_.policy.grace_is_users)
+    endings_.end_job({.grace = context_.policy.grace, .first_is_told = true}, state());
+
+  const auto first = read_process(job_.pid());
+  const bool is_ignored = first && first->ignores(signal) && !timers_.stop;
+  const Seconds memory = signal == SIGTERM ? sigterm_memory
+                         : is_ignored      ? ignored_signal_memory
+                                           : signal_memory;
+  timers_.stop = context_.loop.after(memory, [this] {
+    timers_.stop.reset();
+    if (!is_running()) return;
+    context_.inbox.forget_stop();
+    job_.forget_stop();
+    watch_->observe({seen::Stop()});
+  });
+}
+
+void Attempt::observe_members() {
+  Team& team = context_.team;
+  if (team.membership() && !state().members)
+    watch_->observe({seen::Joined{team.membership()->size, team.membership()->is_declared}});
+  for (Fields& fields : team.take_shared())
+    watch_->observe(recorded(seen::ForPlugins(), "shared", {}, std::move(fields)));
+  if (team.failed_member().empty() || state().member_failed_at) return;
+  watch_->observe({seen::MemberFailed()});
+  for (const Seconds time : stranding_times(state()))
+    timers_.stranding.push_back(
+        context_.loop.after(time - state().now + 0.001, [this] { watch_->observe({seen::Tick()}); }));
+}
+
+void Attempt::take_news() {
+  const DetectionNews news = watch_->detection()->take_news();
+  for (const auto& warning : news.warnings) context_.console.warn(warning);
+  for (const auto& [kind, argument, plugin] : news.requests) {
+    if (kind == PluginRequest::Kind::sample && argument != "hold") channel_.ask_watchers(argument);
+    if (kind == PluginRequest::Kind::answer) channel_.answer_inspectors(argument);
+    if (kind == PluginRequest::Kind::share)
+      context_.team.tell({.kind = Message::Kind::share, .text = plugin, .fields = fields_in(argument)});
+  }
+  for (const Finding& finding : news.findings) {
+    context_.on_finding(finding);
+    carry_out(react_to_finding(context_.policy, state(), finding));
+  }
+}
+
+void Attempt::carry_out(const Command& command) {
+  if (!is_running()) return;
+  const auto annotate = [&](Annotate note) {
+    if (context_.policy.quiet || !noted_.emplace(note.finding.cause, note.would_kill).second) return;
+    complete(note.finding);
+    if (const std::string absence = context_.team.absence(); !absence.empty())
+      note.finding.notes.push_back(absence);
+    context_.console.show(
+        note.finding,
+        {.severity = "note",
+         .action = note.would_kill ? "would end the job now, but the policy only observes" : ""});
+  };
+  std::visit(
+      Overloaded{annotate, [&](const Kill& kill) { kill_unless_saved(kill); },
+                 [&](Stay) { context_.team.tell({.kind = Message::Kind::staying}); }, [](std::monostate) {}},
+      command);
+}
+
+void Attempt::kill_unless_saved(const Kill& kill) {
+  const bool may_be_saved = !kill.reason || !kill.reason->corrections.empty();
+  if (postponed_ || !may_be_saved || !launchers_.ask_to_hold(kill.launchers)) return kill_now(kill);
+  postponed_ = kill;
+  timers_.hold = context_.loop.after(time_to_hold, [this] {
+    if (postponed_ && !(launchers_.is_holding() && overlap(postponed_->launchers, launchers_.group())))
+      kill_now(*std::exchange(postponed_, std::nullopt));
+  });
+}
+
+void Attempt::kill_now(Kill kill) {
+  if (!is_running()) return;
+  kill.time = watch_->now();
+  watch_->observe({kill});
+  endings_.carry_out(kill, state());
 }
 
 bool Attempt::clear_launcher() {
@@ -102,131 +221,30 @@ bool Attempt::clear_launcher() {
 
 void Attempt::restart_launcher(const std::vector<Correction>& added, const Budget& budget,
                                const JobSpec& spec, int number) {
-  const std::set<pid_t> members = launchers_.members();
-  if (postponed_ && overlap(postponed_->launchers, members)) postponed_.reset();
-  if (ended_group_ && !overlap(ended_group_->launchers, members)) announce_ended_group();
-  ended_group_.reset();
+  const std::set<pid_t> group = launchers_.group();
+  if (postponed_ && overlap(postponed_->launchers, group)) postponed_.reset();
+  endings_.settle_announcement(!state().kills.empty() && !overlap(state().kills.back().launchers, group));
   noted_.clear();
+  timers_.stranding.clear();
   wait_for_output();
-  remove_nccl_logs(scratch_.path(), members);
-  seen_ = std::make_unique<Observation>(context_, spec, number, scratch_.path());
-  tap_->switch_to(seen_->detection());
+  remove_nccl_logs(scratch_.path(), group);
+
+  // The script's other launchers run on, under the new Watch.
+  std::set<pid_t> others = state().script_launchers(false);
+  std::erase_if(others, [&](pid_t pid) { return group.contains(pid) || !read_process(pid); });
+  auto next = std::make_unique<Watch>(context_, spec, number, state().runs_script, scratch_.path());
+  tap_->switch_to(next->detection());
   launchers_.restart(added, budget, additions(number));
-  for (const Event& record : launchers_.records().of(launchers_.records().seen())) seen_->on_record(record);
+  next->catch_up(state(), others);
+  watch_ = std::move(next);
   start_timers();
 }
 
 void Attempt::release_launcher() {
   has_unrepaired_launcher_ = has_unrepaired_launcher_ || launchers_.restarts() != nullptr;
-  const bool was_awaited = postponed_ && overlap(postponed_->launchers, launchers_.members());
+  const bool was_awaited = postponed_ && overlap(postponed_->launchers, launchers_.group());
   launchers_.release();
-  if (was_awaited) carry_out(std::exchange(postponed_, std::nullopt)->reason);
-}
-
-void Attempt::wait_for_output() {
-  const Seconds deadline = monotonic_now() + 2;
-  while (!output_.has_caught_up() && monotonic_now() < deadline)
-    context_.loop.run_until([] { return false; }, 0.002);
-}
-
-void Attempt::note(const std::string& message) {
-  if (policy_.quiet) return;
-  const bool mid_line = output_.stderr_is_mid_line();
-  context_.console.say(message, mid_line);
-}
-
-void Attempt::handle_news() {
-  const DetectionNews news = seen_->detection()->take_news();
-  for (const auto& warning : news.warnings) {
-    context_.console.say(context_.console.style().line("warning", warning), output_.stderr_is_mid_line());
-  }
-  for (const auto& [request, argument] : news.requests) {
-    if (request == "sample" && argument != "hold") channel_.ask_watchers(argument);
-    if (request == "answer") channel_.answer_inspectors(argument);
-    if (request == "local-store") context_.team.tell(Message::Kind::waiting, fields_in(argument));
-  }
-  for (const Finding& finding : news.findings) on_finding(finding);
-}
-
-void Attempt::heed_stop() {
-  SignalInbox& inbox = context_.inbox;
-  if (start_error() != 0 || std::exchange(stops_, inbox.stop_count()) == inbox.stop_count() ||
-      inbox.stop_signal() == 0)
-    return;
-  seen_->detection()->add_event({.kind = EventKind::process, .text = "stop"});
-  if (inbox.got_sigterm() && policy_.grace_is_users)
-    endings_.end_job({.grace = policy_.grace, .first_is_told = true}, seen_->ranks().knowledge());
-  const auto first = read_process(job_.pid());
-  const bool is_ignored = first && first->ignores(inbox.stop_signal()) && !stop_timer_;
-  stop_timer_ = context_.loop.after(inbox.got_sigterm() ? sigterm_memory
-                                    : is_ignored        ? ignored_signal_memory
-                                                        : signal_memory,
-                                    [this] {
-                                      stop_timer_.reset();
-                                      if (endings_.is_ending_job()) return;
-                                      context_.inbox.forget_stop();
-                                      job_.forget_stop();
-                                    });
-}
-
-void Attempt::heed_team() {
-  if (auto proof = context_.team.take_proof(); proof && !seen_->ranks().ranks_have_met())
-    seen_->detection()->add_finding(std::move(*proof));
-  if (start_error() == 0 && !job_.status() && !endings_.is_ending_job() && !postponed_ &&
-      !launchers_.is_holding() && context_.inbox.stop_signal() == 0 && seen_->is_stranded())
-    kill_for(std::nullopt);
-}
-
-void Attempt::on_finding(const Finding& finding) {
-  context_.on_finding(finding);
-  // The job may survive any other signal, and must then still meet its deadlines.
-  const bool is_stopping = context_.inbox.got_sigterm() ||
-                           (context_.inbox.stop_signal() != 0 && finding.urgency < Urgency::overdue);
-  if (job_.status() || endings_.is_ending_job() || is_stopping) return;
-  const bool kills = calls_for_kill(policy_, finding);
-  if (kills && !policy_.observe) return kill_for(finding);
-  if ((!kills && finding.urgency == Urgency::none) || !noted_.insert(cat(finding.cause, kills)).second)
-    return;
-  Finding shown = finding;
-  complete(shown);
-  if (const std::string absence = context_.team.absence(); !absence.empty()) shown.notes.push_back(absence);
-  note(context_.console.style().finding(
-      shown,
-      {.severity = "note", .action = kills ? "would end the job now, but the policy only observes" : ""}));
-}
-
-void Attempt::on_record(const Event& record) {
-  was_retried_inside_ = was_retried_inside_ || record.text == "gave-up";
-  launchers_.on_record(record);
-  if (record.text == "gave-up" || record.text == "hold") return;
-  seen_->on_record(record);
-  if (record.text == "met") context_.team.on_ranks_met();
-  if (record.text != "launch") return;
-  if (record.pid == job_.pid() && !record.field("shielded").empty()) job_.first_is_shielded = true;
-  // Only now is a torchrun seen that a script starts. One that srun or ssh started is no part of this member.
-  const auto is_it = [&](const ProcessInfo& process) { return process.pid == record.pid; };
-  const Launch reported = seen_->ranks().reported_launch().value_or(Launch());
-  if (!context_.team.membership() && !seen_->launch().may_be_remote() && reported.max_nodes > 1 &&
-      std::ranges::any_of(job_.processes(), is_it))
-    context_.team.join(find_membership(policy_, spec_, reported));
-}
-
-void Attempt::check_for_agent() {
-  if (seen_->ranks().ranks_have_agent()) return;
-  if (policy_.no_agent || lacks_agent(job_.processes(), seen_->ranks())) {
-    return note(context_.console.style().line(
-        "note",
-        "the Python agent did not load in the ranks, so --hang-timeout can't see them wait; "
-        "--silence-timeout with --progress-pattern works without it"));
-  }
-  agent_timer_ = context_.loop.after(std::max(1.0, seen_->now() / 2), [this] { check_for_agent(); });
-}
-
-std::vector<pid_t> Attempt::find_ranks() const {
-  std::vector<pid_t> pids = ranks_among(job_.processes(), seen_->ranks().live_ranks(), job_.pid());
-  // A launcher that has started no rank yet would only die of the signal.
-  if (pids.empty() && seen_->launch().launcher != Launcher::torchrun) pids.push_back(job_.pid());
-  return pids;
+  if (was_awaited) kill_now(*std::exchange(postponed_, std::nullopt));
 }
 
 }  // namespace gpurun

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "process/keeper.hpp"
-#include "stream/shared_log.hpp"
+#include "process/shared_log.hpp"
 
 namespace gpurun {
 
@@ -28,12 +28,26 @@ struct Console::Queue {
   }
 };
 
-Console::Console(std::function<void()> wake)
-    : queue_(std::make_shared<Queue>()), style_(MessageStyle::for_descriptor(STDERR_FILENO)) {
+Console::Console(std::function<void()> wake, bool quiet)
+    : queue_(std::make_shared<Queue>()), style_(MessageStyle::for_descriptor(STDERR_FILENO)), quiet_(quiet) {
   queue_->wake = std::move(wake);
 }
 
-void Console::say(const std::string& message, bool mid_line) {
+void Console::follow(std::function<bool()> is_mid_line) {
+  was_mid_line_ = is_mid_line_ && is_mid_line_();
+  is_mid_line_ = std::move(is_mid_line);
+}
+
+void Console::note(const std::string& text) {
+  if (!quiet_) say(style_.line("note", text));
+}
+
+void Console::show(const Finding& finding, const MessageStyle::Context& context) {
+  say(style_.finding(finding, context));
+}
+
+void Console::say(const std::string& message) {
+  const bool mid_line = is_mid_line_ ? is_mid_line_() : std::exchange(was_mid_line_, false);
   std::unique_lock lock(queue_->mutex);
   queue_->unwritten += mid_line ? "\n" + message : message;
   if (std::exchange(queue_->writing, true)) return;

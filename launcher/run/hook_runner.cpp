@@ -4,7 +4,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
-#include "policy/options.hpp"
+#include "config/options.hpp"
 
 namespace gpurun {
 namespace {
@@ -20,7 +20,7 @@ int create_memory_file() {
 }  // namespace
 
 void HookRunner::warn(const std::string& name, const std::string& what) {
-  console_.say(console_.style().line("warning", cat("the hook at ", name, " ", what)));
+  console_.warn(fmt::format("the hook at {} {}", name, what));
 }
 
 void HookRunner::start(const PolicyEntry& entry, const std::string& report) {
@@ -39,12 +39,12 @@ void HookRunner::start(const PolicyEntry& entry, const std::string& report) {
                         .descriptors = {{input.get(), STDIN_FILENO}, {STDERR_FILENO, STDOUT_FILENO}}},
                        "")});
   } catch (const std::system_error& error) {
-    return warn(name, cat("could not run ", entry.run[0], ": ", error.what()));
+    return warn(name, fmt::format("could not run {}: {}", entry.run[0], error.what()));
   }
   const auto hook = std::prev(running_.end());
   hook->reports = loop_.watch(hook->keeper.link(), [this, hook] { read_reports(hook); });
   hook->deadline = loop_.after(hook_time_limit, [this, hook] {
-    warn(hook->name, cat("was ended after ", format_duration(hook_time_limit)));
+    warn(hook->name, fmt::format("was ended after {}", format_duration(hook_time_limit)));
     running_.erase(hook);
   });
 }
@@ -54,9 +54,9 @@ void HookRunner::read_reports(std::list<Hook>::iterator hook) {
   while (const auto report = hook->keeper.receive()) {
     if (report->kind == Kind::not_started)
       warn(hook->name,
-           cat("could not run ", hook->program, ": ", why_cannot_run(hook->program, report->value)));
+           fmt::format("could not run {}: {}", hook->program, why_cannot_run(hook->program, report->value)));
     if (report->kind == Kind::exited && report->value != 0)
-      warn(hook->name, cat("exited with status ", shell_status(report->value)));
+      warn(hook->name, fmt::format("exited with status {}", shell_status(report->value)));
     if (report->kind == Kind::not_started || report->kind == Kind::exited || report->kind == Kind::lost) {
       hook->keeper.release();
       running_.erase(hook);

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "policy/policy.hpp"
+#include "config/policy.hpp"
 #include "process/event_loop.hpp"
 #include "process/keeper.hpp"
 #include "run/console.hpp"

@@ -1,6 +1,6 @@
 #include "run/hook_schedule.hpp"
 
-#include "report/json_report.hpp"
+#include "views/json_report.hpp"
 
 namespace gpurun {
 namespace {

@@ -29,28 +29,19 @@ struct RunContext {
   }
 };
 
-/// How the job ended or, in a script, one launcher.
+/// What became of the job or, in a script, of one launcher.
 struct AttemptResult {
   AttemptRecord record;
-  /// errno if the command could not be run at all.
-  int start_error = 0;
-  /// The signal that ended the job's first process, or 0.
-  int signal = 0;
-  bool killed = false;
-  /// A stop signal came, but the job went on, and ended in a way of its own.
-  bool outlived_stop = false;
-  int write_error = 0;
-  bool mid_line = false;
+  Ending end;
   FailedAttempt facts;
+  /// errno if the command could not be run at all, and if some of its output could not be written.
+  int start_error = 0;
+  int write_error = 0;
   /// How often torchrun started the ranks again.
   int restarts = 0;
-
-  /// For a job with several members: whether this one needs the others, whether it was ended for another's
-  /// failure, and what takes the place of `why_not_startup` if the cause is another's.
+  /// Its ranks need those of the other members.
   bool is_bound = false;
-  bool stranded = false;
-  std::string why_not_at_start;
-  /// On the monotonic clock.
+  /// The attempt's start, on the monotonic clock.
   Seconds epoch = 0;
 };
 

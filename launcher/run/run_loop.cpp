@@ -1,14 +1,11 @@
 #include "run/run_loop.hpp"
 
-#include "base/files.hpp"
-#include "diagnosis/root_cause.hpp"
-#include "policy/presets.hpp"
+#include "config/presets.hpp"
+#include "launchers/corrections.hpp"
 #include "process/inherited_state.hpp"
-#include "report/json_report.hpp"
-#include "run/announcements.hpp"
 #include "run/attempt.hpp"
 #include "run/hook_schedule.hpp"
-#include "run/journal.hpp"
+#include "run/run_account.hpp"
 #include "run/verdict_adoption.hpp"
 #include "slurm/faulty_node.hpp"
 #include "slurm/scontrol.hpp"
@@ -22,6 +19,7 @@ JobSpec with_presets(const Policy& policy, JobSpec job) {
   return job;
 }
 
+/// Starts one attempt after another, for as long as the policy decides on a retry.
 class RunLoop {
  public:
   RunLoop(const Policy& policy, DetectorCatalog& catalog, const JobSpec& job, Strings flags,
@@ -30,23 +28,17 @@ class RunLoop {
         context_{
             policy,   catalog, loop_,        inbox_,
             console_, team_,   descriptors_, [this](const Finding& finding) { hooks_.on_finding(finding); }},
-        flags_(std::move(flags)),
-        first_spec_(job),
+        first_env_(job.env),
         spec_(with_presets(policy, job)),
-        run_(open_record(policy, job, membership ? membership->index : std::nullopt)) {
-    clear_report(policy);
+        account_(context_, std::move(flags), job, membership ? membership->index : std::nullopt) {
     inbox_.on_other_child = [this](pid_t pid, int wait_status) { team_.on_child(pid, wait_status); };
     team_.join(membership);
-    if (const AttemptRecord* const failure = run_.last_failure()) {
-      note(cat("Slurm has requeued the job; attempt ", failure->number, " ended with ",
-               failure->diagnosis.cause->cause, ": ", failure->diagnosis.cause->summary));
-    }
   }
 
   int run() {
     while (attempt()) {
     }
-    if (!is_saved_) save(true);
+    account_.save(spec_, true);
     if (run_.attempts.size() > 1 && run_.exit_code != 0) tell_enclosing_gpurun();
     if (requeues_) requeue();
     context_.wait_out([&] { return console_.is_idle(); });
@@ -59,26 +51,14 @@ class RunLoop {
   [[nodiscard]] bool has_started_job() const { return started_job_; }
 
  private:
-  void say(const std::string& message) { console_.say(message, std::exchange(mid_line_, false)); }
-
-  void warn(const std::string& text) { say(console_.style().line("warning", text)); }
-
-  void note(const std::string& text) {
-    if (!policy_.quiet) say(console_.style().line("note", text));
-  }
-
-  [[nodiscard]] int next_number() const {
-    return run_.attempts.empty() ? 1 : run_.attempts.back().number + 1;
-  }
-
   /// Returns whether another follows.
   bool attempt() {
     std::optional<AttemptResult> ended = run_command();
     if (!ended) return false;
     AttemptResult& result = *ended;
-    died_of_interrupt_ = result.signal == SIGINT;
+    died_of_interrupt_ = WIFSIGNALED(result.end.wait_status) && WTERMSIG(result.end.wait_status) == SIGINT;
     // Nobody who sends a hangup is waiting for the job to end.
-    if (result.outlived_stop && inbox_.stop_signal() == SIGHUP) inbox_.forget_stop();
+    if (result.record.diagnosis.outlived_stop && inbox_.stop_signal() == SIGHUP) inbox_.forget_stop();
     if (team_.membership() && (result.record.exit_code != 0 || result.start_error != 0))
       adopt_verdict(context_, spec_, result);
     result.record.corrections = spec_.corrections;
@@ -100,10 +80,10 @@ class RunLoop {
   std::optional<AttemptResult> run_command() {
     std::optional<Attempt> running;
     try {
-      running.emplace(context_, spec_, first_spec_.env, next_number());
+      running.emplace(context_, spec_, first_env_, account_.next_number());
     } catch (const std::system_error& error) {
       if (!started_job_) throw;
-      warn(cat("cannot start the job again: ", error.what()));
+      console_.warn(fmt::format("cannot start the job again: {}", error.what()));
       return std::nullopt;
     }
     const int error = running->start_error();
@@ -163,7 +143,7 @@ class RunLoop {
       if (std::ranges::none_of(spec_.corrections, is_alike))
         spec_ = with_correction(spec_, correction, true).value_or(spec_);
     }
-    running.restart_launcher(decision.added, run_.budget, spec_, next_number());
+    running.restart_launcher(decision.added, run_.budget, spec_, account_.next_number());
     return true;
   }
 
@@ -186,24 +166,10 @@ class RunLoop {
   }
 
   /// A hook may hang until gpurun is killed, so the verdict is printed and saved first.
-  void put_on_record(AttemptResult& result, const Decision& decision, bool goes_on) {
-    mid_line_ = result.mid_line;
-    AttemptRecord& record = run_.attempts.emplace_back(std::move(result.record));
-    record_outcome(result, record);
-    if (record.diagnosis.cause)
-      record.action = describe_action(policy_, decision, run_.budget, result.killed);
-    if (decision.retry && !policy_.observe) ++run_.budget.granted[decision.entry];
-    if (run_.outcome == Outcome::repaired) run_.next_time = corrected_command(flags_, first_spec_, spec_);
-    announce(record, decision, result);
-    save(!goes_on);
+  void put_on_record(const AttemptResult& result, const Decision& decision, bool goes_on) {
+    account_.add(result, spec_, decision, is_repair_whole_);
+    account_.save(spec_, !goes_on);
     hooks_.after_attempt(run_);
-  }
-
-  void save(bool is_final) {
-    const Outcome outcome = std::exchange(run_.outcome, is_final ? run_.outcome : Outcome::running);
-    for (const auto& warning : save_record(policy_, spec_, run_)) warn(warning);
-    run_.outcome = outcome;
-    is_saved_ = is_final;
   }
 
   /// Otherwise the two would multiply their attempts.
@@ -215,59 +181,15 @@ class RunLoop {
   /// Slurm ends the whole job in answer, so this comes last.
   void requeue() {
     context_.wait_out([&] { return console_.is_idle(); });
-    if (!team_.speaks_for_job()) return team_.wait_for_hub_to_leave();
+    if (!team_.speaks_for_job()) return team_.wait_for_coordinator_to_leave();
     const Finding& cause = *run_.attempts.back().diagnosis.cause;
     const std::string job = scontrol_job_id(spec_);
     if (const std::string problem = requeue_job(job); !problem.empty())
-      return warn("the job was not requeued: " + problem);
+      return console_.warn("the job was not requeued: " + problem);
     const std::string node = faulty_node(cause, spec_);
     const std::string problem = node.empty() ? "it is not known" : exclude_node(job, node);
-    if (!problem.empty()) warn("the job is requeued, but the faulty node is not excluded: " + problem);
-  }
-
-  void record_outcome(const AttemptResult& result, AttemptRecord& record) {
-    if (result.start_error != 0) {
-      const bool missing = result.start_error == ENOENT || result.start_error == ENOTDIR;
-      record.exit_code = missing ? exit_status::not_found : exit_status::not_executable;
-      say(console_.style().line("error", cat("cannot run ", spec_.command[0], ": ",
-                                             why_cannot_run(spec_.command[0], result.start_error))));
-    }
-    run_.exit_code = record.exit_code;
-    run_.outcome = record.exit_code != 0                          ? Outcome::failed
-                   : run_.attempts.size() > 1 && is_repair_whole_ ? Outcome::repaired
-                                                                  : Outcome::succeeded;
-    if (inbox_.got_sigterm() || (inbox_.stop_signal() != 0 && !result.outlived_stop) ||
-        (record.diagnosis.cause && record.diagnosis.cause->cause == "scheduler.stopped"))
-      run_.outcome = Outcome::interrupted;
-    if (result.killed) run_.outcome = Outcome::killed;
-    if (result.write_error != 0 && !std::exchange(lost_output_, true)) {
-      say(console_.style().line(
-          "error", cat("some of the job's output could not be written: ", errno_text(result.write_error))));
-    }
-    if (lost_output_ && run_.exit_code == 0) run_.exit_code = exit_status::own_error;
-  }
-
-  void announce(const AttemptRecord& record, const Decision& decision, const AttemptResult& result) {
-    if (!record.diagnosis.cause) {
-      if (run_.outcome == Outcome::repaired)
-        say(console_.style().finding(describe_repair(run_), {.severity = "note"}));
-      return;
-    }
-    // `job | head` and Ctrl-C are the user's own doing, and end quietly without gpurun too.
-    if ((result.facts.reader_left && record.exit_code == exit_status::signal_base + SIGPIPE) ||
-        (inbox_.stopped_from_terminal() && record.diagnosis.cause->cause == "scheduler.stopped"))
-      return;
-    Finding cause = *record.diagnosis.cause;
-    Strings offers = decision.offers;
-    if (const std::string offer = offer_corrected_command(flags_, first_spec_, decision); !offer.empty())
-      offers.insert(offers.begin(), offer);
-    if (!decision.retry && !spec_.corrections.empty())
-      cause.notes.push_back("this attempt ran with " + describe(spec_.corrections));
-    if (const std::string& absence = result.facts.why_others_stay;
-        team_.membership() && !absence.empty() && !contains(record.action, absence))
-      cause.notes.push_back(absence);
-    say(console_.style().finding(cause,
-                                 {.attempt = record.number, .action = record.action, .offers = offers}));
+    if (!problem.empty())
+      console_.warn("the job is requeued, but the faulty node is not excluded: " + problem);
   }
 
   /// False if a stop comes first.
@@ -280,40 +202,30 @@ class RunLoop {
     return !stopped();
   }
 
-  [[nodiscard]] std::string report_with(Finding finding) const {
-    RunRecord so_far = run_;
-    so_far.outcome = Outcome::running;
-    complete(finding);
-    so_far.attempts.push_back(
-        {.number = next_number(), .diagnosis = {finding, {}}, .corrections = spec_.corrections});
-    return json_report(so_far);
-  }
-
   const Policy& policy_;
   DescriptorGuard descriptors_;
   EventLoop loop_;
   SignalInbox inbox_{loop_};
-  Console console_{loop_.waker()};
-  Team team_{policy_, loop_, inbox_, [this](const std::string& text) { note(text); }};
+  Console console_{loop_.waker(), policy_.quiet};
+  Team team_{policy_, loop_, inbox_, console_};
   RunContext context_;
-  HookSchedule hooks_{context_, [this](const Finding& finding) { return report_with(finding); }};
-  Strings flags_;
-  JobSpec first_spec_;
+  HookSchedule hooks_{context_,
+                      [this](const Finding& finding) { return account_.report_with(finding, spec_); }};
+  Environment first_env_;
+  /// The job as the next attempt runs it.
   JobSpec spec_;
-  RunRecord run_;
+  RunAccount account_;
+  RunRecord& run_ = account_.run();
   bool started_job_ = false;
-  bool is_saved_ = false;
   bool is_repair_whole_ = true;
   bool requeues_ = false;
-  bool mid_line_ = false;
-  bool lost_output_ = false;
   bool died_of_interrupt_ = false;
 };
 
 /// Being out of descriptors or processes must not cost the job.
 int run_unsupervised(const Strings& command, const std::string& why) {
   write_all(STDERR_FILENO, MessageStyle::for_descriptor(STDERR_FILENO)
-                               .line("warning", cat("running the job unsupervised: ", why)));
+                               .line("warning", fmt::format("running the job unsupervised: {}", why)));
   std::vector<char*> argv;
   for (const auto& word : command) argv.push_back(const_cast<char*>(word.c_str()));
   argv.push_back(nullptr);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "config/policy.hpp"
 #include "detect/detector_catalog.hpp"
-#include "policy/policy.hpp"
 
 namespace gpurun {
 

@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "base/files.hpp"
-#include "launchers/launch.hpp"
+#include "launchers/corrections.hpp"
 #include "process/job_ending.hpp"
+#include "run/job_inspection.hpp"
 
 namespace gpurun {
 namespace {
@@ -17,32 +18,22 @@ constexpr Seconds restart_grace = 1;
 constexpr Seconds gathering_time = 60;
 
 bool is_rank_launcher(const ProcessInfo& process) {
-  const Launcher launcher = describe_launch({.command = {process.name}}).launcher;
-  return launcher == Launcher::mpirun || launcher == Launcher::srun;
+  const Launcher* const launcher = find_launcher(process.name);
+  return launcher != nullptr && launcher->numbers_ranks;
 }
 
 }  // namespace
 
-std::string why_changed(const Changes& changes, const std::string& cause) {
-  if (changes.has_trained) return "training had begun";
-  if (!changes.first.empty()) return "the job " + changes.first;
-  if (!changes.is_watched) return "without the Python agent, gpurun can't know what the job changed";
-  if (changes.was_traced && cause != "compile.unsupported")
-    return "the model is compiled or traced, so gpurun can't know whether it finished a forward pass";
-  return {};
-}
-
 ScriptLaunchers::ScriptLaunchers(const RunContext& context, const JobSpec& spec, Job& job,
-                                 AgentChannel& channel, const ChangeLog& changes)
-    : context_(context), spec_(spec), job_(job), channel_(channel), changes_(changes) {}
+                                 AgentChannel& channel, const ChangeLog& changes,
+                                 const std::unique_ptr<Watch>& watch)
+    : context_(context), spec_(spec), job_(job), channel_(channel), changes_(changes), watch_(watch) {}
 
-void ScriptLaunchers::on_record(const Event& record) {
-  if (record.text == "hello") released_.erase(record.pid.value_or(0));
-  if (record.text != "hold") return records_.add(record);
-  // A garbled one gets its answer in turn too, since the channel is reading from it now.
-  Hold& hold = holds_.emplace_back(read_hold(record).value_or(Hold{.pid = record.pid.value_or(0)}));
+void ScriptLaunchers::on_hold(seen::Hold added) {
+  seen::Hold& hold = holds_.emplace_back(std::move(added));
   const auto earlier = restarts_.find(hold.pid);
-  if (earlier != restarts_.end() && hold.spec.variable("GPURUN_ATTEMPT") != cat(earlier->second.attempt))
+  if (earlier != restarts_.end() &&
+      hold.spec.variable("GPURUN_ATTEMPT") != fmt::to_string(earlier->second.attempt))
     restarts_.erase(earlier);  // Another process had this pid.
   hold.spec.corrections = restarts_.contains(hold.pid) ? restarts_[hold.pid].corrections : spec_.corrections;
 }
@@ -51,35 +42,36 @@ bool ScriptLaunchers::ask_to_hold(const std::set<pid_t>& launchers) {
   return std::ranges::any_of(launchers, [&](pid_t pid) { return channel_.ask_watcher(pid, "hold"); });
 }
 
-std::optional<ScriptLaunchers::Group> ScriptLaunchers::group_of(const Environment& env, pid_t parent) const {
+std::optional<ScriptLaunchers::Siblings> ScriptLaunchers::siblings_of(const Environment& env,
+                                                                      pid_t parent) const {
   const JobSpec rank{.env = env};
   const auto is_new = [&](const char* name) { return rank.variable(name) != spec_.variable(name); };
   const auto count = [&](const char* name) { return to_int(rank.variable(name)).value_or(0); };
   if (is_new("OMPI_COMM_WORLD_SIZE")) {
     const int size = count("OMPI_COMM_WORLD_SIZE");
-    return Group{is_new("PMIX_NAMESPACE") ? rank.variable("PMIX_NAMESPACE") : cat(parent), size,
-                 count("OMPI_COMM_WORLD_LOCAL_SIZE") == size};
+    return Siblings{is_new("PMIX_NAMESPACE") ? rank.variable("PMIX_NAMESPACE") : fmt::to_string(parent), size,
+                    count("OMPI_COMM_WORLD_LOCAL_SIZE") == size};
   }
   if (is_new("MPI_LOCALNRANKS"))
-    return Group{cat(parent), count("PMI_SIZE"), count("MPI_LOCALNRANKS") == count("PMI_SIZE")};
+    return Siblings{fmt::to_string(parent), count("PMI_SIZE"), count("MPI_LOCALNRANKS") == count("PMI_SIZE")};
   if (!env.contains("SLURM_STEP_ID") || (!is_new("SLURM_STEP_ID") && !is_new("SLURM_JOB_ID")))
     return std::nullopt;
-  return Group{cat(rank.variable("SLURM_JOB_ID"), ".", rank.variable("SLURM_STEP_ID")),
-               count("SLURM_STEP_NUM_TASKS"), count("SLURM_STEP_NUM_NODES") == 1};
+  return Siblings{fmt::format("{}.{}", rank.variable("SLURM_JOB_ID"), rank.variable("SLURM_STEP_ID")),
+                  count("SLURM_STEP_NUM_TASKS"), count("SLURM_STEP_NUM_NODES") == 1};
 }
 
 bool ScriptLaunchers::is_one_of_a_group() const {
-  return group_of(held().spec.env, held().parent).has_value();
+  return siblings_of(held().spec.env, held().parent).has_value();
 }
 
-std::set<pid_t> ScriptLaunchers::members() const {
+std::set<pid_t> ScriptLaunchers::group() const {
   std::set<pid_t> pids{held().pid};
-  const auto group = group_of(held().spec.env, held().parent);
-  if (!group) return pids;
-  for (const pid_t pid : records_.seen()) {
+  const auto siblings = siblings_of(held().spec.env, held().parent);
+  if (!siblings) return pids;
+  for (const pid_t pid : watch_->state().script_launchers(false)) {
     const auto process = read_process(pid);
-    const auto other = process ? group_of(initial_environment(pid), process->parent) : std::nullopt;
-    if (other && other->name == group->name) pids.insert(pid);
+    const auto other = process ? siblings_of(initial_environment(pid), process->parent) : std::nullopt;
+    if (other && other->name == siblings->name) pids.insert(pid);
   }
   return pids;
 }
@@ -88,18 +80,18 @@ const ScriptLaunchers::Restarts* ScriptLaunchers::restarts() const {
   return restarts_.contains(held().pid) ? &restarts_.at(held().pid) : nullptr;
 }
 
-std::string ScriptLaunchers::input_obstacle(const Hold& hold) const {
+std::string ScriptLaunchers::input_obstacle(const seen::Hold& hold) const {
   std::map<int, ino_t> inputs = hold.inputs;
   if (is_one_of_a_group()) {
-    if (contains(read_file(cat("/proc/", hold.pid, "/maps"), 16U << 20U).value_or(""), "/libmpi"))
+    if (contains(read_file(fmt::format("/proc/{}/maps", hold.pid), 16U << 20U).value_or(""), "/libmpi"))
       return "a rank that has loaded MPI can't be started twice";
     // Their own pipes are mpirun's or srun's, and their input is what that was given.
     std::erase_if(inputs, [&](const auto& input) {
-      return !contains(join(hold.spec.command, " "), cat("/fd/", input.first));
+      return !contains(join(hold.spec.command, " "), fmt::format("/fd/{}", input.first));
     });
     for (const ProcessInfo& process : job_.processes()) {
       struct stat input {};
-      if (is_rank_launcher(process) && stat(cat("/proc/", process.pid, "/fd/0").c_str(), &input) == 0 &&
+      if (is_rank_launcher(process) && stat(fmt::format("/proc/{}/fd/0", process.pid).c_str(), &input) == 0 &&
           !S_ISCHR(input.st_mode))
         inputs[-process.pid] = input.st_ino;
     }
@@ -111,20 +103,20 @@ std::string ScriptLaunchers::input_obstacle(const Hold& hold) const {
 }
 
 std::string ScriptLaunchers::obstacle() const {
-  const auto group = group_of(held().spec.env, held().parent);
+  const auto siblings = siblings_of(held().spec.env, held().parent);
   const auto processes = job_.processes();
   // srun's tasks are not below it. Nor is a job that the script has submitted, which is none of our business.
-  const bool is_ours = std::ranges::count(processes, held().pid, &ProcessInfo::pid) > 0 ||
-                       (group && std::ranges::count(processes, "srun", &ProcessInfo::name) > 0);
+  const bool is_ours = includes(processes, held().pid) || (siblings && runs_daemons_launcher(processes));
   if (held().spec.command.empty() || released_.contains(held().pid) || !is_ours)
     return "the script's other lines would run twice";
-  if (group && !group->is_on_this_host)
+  if (siblings && !siblings->is_on_this_host)
     return "the script's other lines would run twice; put gpurun in front of its srun or mpirun";
-  const std::set<pid_t> launchers = members();
+  const std::set<pid_t> launchers = group();
   const Changes changes = changes_.read(launchers);
-  Strings reasons{why_changed(changes, "compile.unsupported"), context_.descriptors.drained(),
+  // The cause is not known yet, so the one that excuses the most is assumed.
+  Strings reasons{why_changed(changes, {.in_compiler = true}), context_.descriptors.drained(),
                   changes.drained.empty() ? "" : "the job " + changes.drained};
-  for (const Hold& hold : holds_) {
+  for (const seen::Hold& hold : holds_) {
     if (launchers.contains(hold.pid)) reasons.push_back(input_obstacle(hold));
   }
   std::erase(reasons, "");
@@ -133,26 +125,27 @@ std::string ScriptLaunchers::obstacle() const {
 
 bool ScriptLaunchers::can_take(const std::vector<Correction>& added) const {
   return std::ranges::none_of(added, [&](const Correction& correction) {
+    const CorrectionKind* const kind = find_correction_kind(correction.id);
     const char* const devices = "CUDA_VISIBLE_DEVICES";
     return (correction.env.contains(devices) && held().spec.variable(devices) != spec_.variable(devices)) ||
-           (correction.id == "fewer-ranks" && is_one_of_a_group());
+           (kind != nullptr && kind->counts_gpus && is_one_of_a_group());
   });
 }
 
 bool ScriptLaunchers::gather() {
-  const auto group = group_of(held().spec.env, held().parent);
+  const auto siblings = siblings_of(held().spec.env, held().parent);
   const Seconds deadline = monotonic_now() + gathering_time;
   std::set<pid_t> asked;
-  for (std::size_t most = 0; group;) {
-    const std::set<pid_t> launchers = members();
+  for (std::size_t most = 0; siblings;) {
+    const std::set<pid_t> launchers = group();
     const auto holding =
-        std::ranges::count_if(holds_, [&](const Hold& one) { return launchers.contains(one.pid); });
-    if (holding == group->size) break;
+        std::ranges::count_if(holds_, [&](const seen::Hold& one) { return launchers.contains(one.pid); });
+    if (holding == siblings->size) break;
     const bool one_has_gone = launchers.size() < std::exchange(most, launchers.size());
     if (one_has_gone || monotonic_now() > deadline || job_.status() || context_.inbox.stop_signal() != 0)
       return false;
     for (const pid_t pid : launchers) {
-      const bool is_due = !asked.contains(pid) && std::ranges::count(holds_, pid, &Hold::pid) == 0;
+      const bool is_due = !asked.contains(pid) && std::ranges::count(holds_, pid, &seen::Hold::pid) == 0;
       if (is_due && channel_.ask_watcher(pid, "hold")) asked.insert(pid);
     }
     context_.loop.run_until([] { return false; }, 0.02);
@@ -164,7 +157,7 @@ bool ScriptLaunchers::gather() {
 std::vector<ProcessInfo> ScriptLaunchers::started_by(const std::set<pid_t>& launchers) const {
   std::vector<ProcessInfo> candidates = job_.processes();
   for (const pid_t pid : launchers) {
-    if (std::ranges::count(candidates, pid, &ProcessInfo::pid) > 0) continue;
+    if (includes(candidates, pid)) continue;
     const auto below = descendants_of(pid);
     candidates.insert(candidates.end(), below.begin(), below.end());
   }
@@ -180,7 +173,7 @@ std::vector<ProcessInfo> ScriptLaunchers::started_by(const std::set<pid_t>& laun
 
 std::string ScriptLaunchers::clear() {
   if (!gather()) return "not all of the launcher's ranks could be started again";
-  const std::set<pid_t> launchers = members();
+  const std::set<pid_t> launchers = group();
   const JobEnding ending(context_.loop, job_, {.grace = restart_grace, .is_whole_job = false},
                          [&] { return started_by(launchers); });
   context_.loop.run_until([&] { return ending.is_done() || ending.gave_up(); });
@@ -190,8 +183,8 @@ std::string ScriptLaunchers::clear() {
 
 void ScriptLaunchers::restart(const std::vector<Correction>& added, const Budget& budget,
                               Additions additions) {
-  const std::set<pid_t> launchers = members();
-  for (const Hold& hold : holds_) {
+  const std::set<pid_t> launchers = group();
+  for (const seen::Hold& hold : holds_) {
     if (!launchers.contains(hold.pid)) continue;
     JobSpec next = hold.spec;
     for (const Correction& correction : added) next = with_correction(next, correction, true).value_or(next);
@@ -200,14 +193,13 @@ void ScriptLaunchers::restart(const std::vector<Correction>& added, const Budget
     add_attempt(next, additions);
     channel_.answer_holder(hold.pid, spell_restart(next));
   }
-  holds_.remove_if([&](const Hold& hold) { return launchers.contains(hold.pid); });
-  records_.start_afresh(launchers);
+  holds_.remove_if([&](const seen::Hold& hold) { return launchers.contains(hold.pid); });
 }
 
 void ScriptLaunchers::release() {
-  const std::set<pid_t> launchers = members();
+  const std::set<pid_t> launchers = group();
   released_.insert(launchers.begin(), launchers.end());
-  holds_.remove_if([&](const Hold& hold) {
+  holds_.remove_if([&](const seen::Hold& hold) {
     if (launchers.contains(hold.pid)) channel_.answer_holder(hold.pid, "");
     return launchers.contains(hold.pid);
   });

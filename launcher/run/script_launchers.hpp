@@ -2,13 +2,12 @@
 
 #include <list>
 
-#include "agent/agent_channel.hpp"
 #include "agent/change_log.hpp"
 #include "agent/hold.hpp"
 #include "agent/job_environment.hpp"
 #include "process/job.hpp"
-#include "run/launcher_records.hpp"
-#include "run/run_context.hpp"
+#include "run/watch.hpp"
+#include "sources/agent_channel.hpp"
 
 namespace gpurun {
 
@@ -26,20 +25,21 @@ class ScriptLaunchers {
     Environment uncorrected;
   };
 
-  /// `spec` is the script's.
+  /// `spec` is the script's. `watch` is the attempt's, whichever that is at the time.
   ScriptLaunchers(const RunContext& context, const JobSpec& spec, Job& job, AgentChannel& channel,
-                  const ChangeLog& changes);
+                  const ChangeLog& changes, const std::unique_ptr<Watch>& watch);
 
-  void on_record(const Event& record);
-  [[nodiscard]] const LauncherRecords& records() const { return records_; }
+  void on_hold(seen::Hold added);
+  /// A process has started, which may have the pid of one that was released.
+  void on_new_process(pid_t pid) { released_.erase(pid); }
   /// For launchers that would not fail by themselves. Returns whether any can be asked.
   bool ask_to_hold(const std::set<pid_t>& launchers);
   [[nodiscard]] bool is_holding() const { return !holds_.empty(); }
 
   // The rest is about the launcher that has held longest.
-  [[nodiscard]] const Hold& held() const { return holds_.front(); }
+  [[nodiscard]] const seen::Hold& held() const { return holds_.front(); }
   /// It and, under mpirun or srun, the other ranks that are known so far.
-  [[nodiscard]] std::set<pid_t> members() const;
+  [[nodiscard]] std::set<pid_t> group() const;
   [[nodiscard]] bool is_one_of_a_group() const;
   /// Null for its first start.
   [[nodiscard]] const Restarts* restarts() const;
@@ -47,7 +47,7 @@ class ScriptLaunchers {
   [[nodiscard]] std::string obstacle() const;
   /// Whether these corrections, which were chosen with the script's variables in view, fit it.
   [[nodiscard]] bool can_take(const std::vector<Correction>& added) const;
-  /// Has all members hold, and ends what they started. Returns why that failed, or nothing.
+  /// Has its whole group hold, and ends what they started. Returns why that failed, or nothing.
   std::string clear();
   void restart(const std::vector<Correction>& added, const Budget& budget, Additions additions);
   /// Lets it go on, which is to exit.
@@ -55,14 +55,14 @@ class ScriptLaunchers {
 
  private:
   /// The ranks that one mpirun or srun started.
-  struct Group {
+  struct Siblings {
     std::string name;
     int size = 1;
     bool is_on_this_host = true;
   };
 
-  [[nodiscard]] std::optional<Group> group_of(const Environment& env, pid_t parent) const;
-  [[nodiscard]] std::string input_obstacle(const Hold& hold) const;
+  [[nodiscard]] std::optional<Siblings> siblings_of(const Environment& env, pid_t parent) const;
+  [[nodiscard]] std::string input_obstacle(const seen::Hold& hold) const;
   [[nodiscard]] std::vector<ProcessInfo> started_by(const std::set<pid_t>& launchers) const;
   bool gather();
 
@@ -71,14 +71,15 @@ class ScriptLaunchers {
   Job& job_;
   AgentChannel& channel_;
   const ChangeLog& changes_;
-  LauncherRecords records_;
-  std::list<Hold> holds_;
+  const std::unique_ptr<Watch>& watch_;
+  std::list<seen::Hold> holds_;
   std::map<pid_t, Restarts> restarts_;
-  /// Members of a group that was released hold one after another, and have their answer already.
+  /// The ranks of a group that was released hold one after another, and have their answer already.
   std::set<pid_t> released_;
 };
 
-/// Why starting again what made these changes could repeat something; empty if it could not.
-std::string why_changed(const Changes& changes, const std::string& cause);
+inline bool overlap(const std::set<pid_t>& a, const std::set<pid_t>& b) {
+  return std::ranges::any_of(a, [&](pid_t pid) { return b.contains(pid); });
+}
 
 }  // namespace gpurun

@@ -3,7 +3,6 @@
 #include "base/files.hpp"
 #include "cluster/shared_corrections.hpp"
 #include "diagnosis/root_cause.hpp"
-#include "model/marks.hpp"
 
 namespace gpurun {
 namespace {
@@ -14,7 +13,7 @@ std::vector<Correction> corrections_of_rules(const DetectorCatalog& catalog, con
   std::vector<Correction> found;
   for (const Rule& rule : catalog.rules()) {
     if (rule.cause != cause.cause || rule.corrections.empty()) continue;
-    // Without the pattern, which would fill the gaps with nothing, and which a detection may be using.
+    // Without the pattern, which would fill the gaps with nothing.
     for (Correction& correction : Rule{.corrections = rule.corrections}.to_finding("", env).corrections) {
       const auto has_gap = [](const auto& edit) { return contains(edit.second.value_or(""), "{"); };
       if (std::ranges::none_of(correction.env, has_gap)) found.push_back(std::move(correction));
@@ -28,14 +27,15 @@ Message report_of(const JobSpec& job, const AttemptResult& result) {
       .kind = Message::Kind::report, .yes = result.is_bound, .cause = result.record.diagnosis.cause};
   if (result.start_error != 0) {
     // Nothing can cure it, so nobody need wait for members that are late.
-    report.cause = {.cause = "user.error",
-                    .urgency = Urgency::overdue,
-                    .summary = cat("cannot run ", job.command[0], ": ", errno_text(result.start_error))};
+    report.cause = {
+        .cause = "user.error",
+        .urgency = Urgency::overdue,
+        .summary = fmt::format("cannot run {}: {}", job.command[0], errno_text(result.start_error))};
   }
   if (!report.cause) return report;
   report.age = monotonic_now() - result.epoch - report.cause->time;
-  if (job.env.contains("SLURMD_NODENAME") && !report.cause->captures.contains(mark::bystander))
-    report.cause->captures[mark::node] = job.variable("SLURMD_NODENAME");
+  if (job.env.contains("SLURMD_NODENAME") && !report.cause->reporter.is_bystander)
+    report.cause->node = job.variable("SLURMD_NODENAME");
   return report;
 }
 
@@ -54,10 +54,11 @@ void adopt_verdict(const RunContext& context, const JobSpec& job, AttemptResult&
     cause.corrections = localise_corrections(cause, {job, own ? own->corrections : std::vector<Correction>(),
                                                      corrections_of_rules(context.catalog, cause, job.env),
                                                      context.team.interface(), verdict.is_own});
-    if (!verdict.is_own) result.facts.why_not_startup = result.why_not_at_start;
+    if (!verdict.is_own) result.facts.why_not_startup = result.facts.why_not_at_start;
     if (own && !verdict.is_own) diagnosis.findings.push_back(*own);
   } else if (!diagnosis.cause) {
-    diagnosis.cause = {.cause = "unknown", .summary = cat("the launcher of ", failed_member, " failed")};
+    diagnosis.cause = {.cause = "unknown",
+                       .summary = fmt::format("the launcher of {} failed", failed_member)};
   }
   complete(*diagnosis.cause);
 }

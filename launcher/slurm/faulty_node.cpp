@@ -4,7 +4,6 @@
 
 #include "base/files.hpp"
 #include "launchers/launch.hpp"
-#include "model/marks.hpp"
 
 namespace gpurun {
 namespace {
@@ -16,7 +15,7 @@ bool is_in_range(std::string_view digits, std::string_view range) {
   const auto low = to_int(first);
   const auto high = to_int(range.substr(range.find('-') + 1));
   return number && low && high && *number >= *low && *number <= *high &&
-         digits.size() == std::max(first.size(), cat(*number).size());
+         digits.size() == std::max(first.size(), fmt::to_string(*number).size());
 }
 
 /// `entry` is one of a list's, with any number of brackets: `rack[1-2]n[01-16]`.
@@ -39,7 +38,7 @@ bool fits_entry(std::string_view name, std::string_view entry) {
 
 /// The names that Slurm may have for the cause's node, the likeliest first.
 Strings names_for_node(const Finding& cause, const JobSpec& job) {
-  if (cause.captures.contains(mark::node)) return {cause.captures.at(mark::node)};
+  if (!cause.node.empty()) return {cause.node};
   if (cause.host == host_name() && !describe_launch(job).may_be_remote())
     return {job.variable("SLURMD_NODENAME"), cause.host, cause.host.substr(0, cause.host.find('.'))};
   const bool is_address = cause.host.find_first_not_of("0123456789.") == std::string::npos;

@@ -7,9 +7,9 @@
 #include <gpurun/gpus.hpp>
 
 #include "base/files.hpp"
+#include "config/trust.hpp"
 #include "gpu/probe.hpp"
 #include "model/job_spec.hpp"
-#include "policy/trust.hpp"
 #include "slurm/scontrol.hpp"
 
 namespace gpurun {
@@ -54,15 +54,17 @@ std::vector<NodeFault> gpu_faults(const JobSpec& hook) {
   const bool numbers_fit = std::ranges::none_of(inventory.gpus, &plugin::Gpu::mig);
   for (std::size_t index = 0; index < inventory.gpus.size(); ++index) {
     const plugin::Gpu& gpu = inventory.gpus[index];
-    const bool is_ours = allocated.empty() || !numbers_fit || std::ranges::count(allocated, cat(index)) > 0;
+    const bool is_ours =
+        allocated.empty() || !numbers_fit || std::ranges::count(allocated, fmt::to_string(index)) > 0;
     const std::string text = gpu.fault.empty() ? gpu.warning : gpu.fault;
     if (is_ours && !text.empty())
-      faults.push_back({"hardware.gpu", cat("GPU ", index, " (", gpu.uuid, "): ", text), gpu.fault.empty()});
+      faults.push_back(
+          {"hardware.gpu", fmt::format("GPU {} ({}): {}", index, gpu.uuid, text), gpu.fault.empty()});
   }
   if (probe.trouble.empty() && !inventory.gpus.empty() && numbers_fit &&
       allocated.size() > inventory.gpus.size()) {
-    faults.push_back({"hardware.gpu", cat("Slurm allocated ", allocated.size(),
-                                          " GPUs, but the driver shows ", inventory.gpus.size())});
+    faults.push_back({"hardware.gpu", fmt::format("Slurm allocated {} GPUs, but the driver shows {}",
+                                                  allocated.size(), inventory.gpus.size())});
   }
   return faults;
 }
@@ -77,7 +79,7 @@ bool is_full(const char* folder) {
 }  // namespace
 
 void log_for_admin(const std::string& text) {
-  write_all(STDERR_FILENO, cat("gpurun: ", printable(text), "\n"));
+  write_all(STDERR_FILENO, fmt::format("gpurun: {}\n", printable(text)));
   openlog("gpurun", 0, LOG_DAEMON);
   syslog(LOG_WARNING, "%s", printable(text).c_str());
 }
@@ -94,16 +96,17 @@ bool check_node(const Policy& policy, const Environment& env) {
                         std::ranges::any_of(policy.drain, [&cause = cause](const YamlValue& pattern) {
                           return glob_matches(pattern.keyword(), cause);
                         });
-    const std::string reason = printable(cat(cause, ": ", text), 200);
-    log_for_admin(cat(drains ? "error: " : "warning: ", node, ": ", reason,
-                      drains        ? "; draining the node"
-                      : is_doubtful ? "; that alone drains no node"
-                                    : "; the policy does not drain for it"));
+    const std::string reason = printable(fmt::format("{}: {}", cause, text), 200);
+    log_for_admin(fmt::format("{}{}: {}{}", drains ? "error: " : "warning: ", node, reason,
+                              drains        ? "; draining the node"
+                              : is_doubtful ? "; that alone drains no node"
+                                            : "; the policy does not drain for it"));
     if (!drains) continue;
     // Slurm's own reason would be "Prolog error", and the user would see only a number.
     Strings problems{drain_node(node, "gpurun: " + reason)};
     if (to_int(hook.variable("SLURM_JOB_ID")))
-      problems.push_back(comment_on_job(scontrol_job_id(hook), cat("gpurun drained ", node, ": ", reason)));
+      problems.push_back(
+          comment_on_job(scontrol_job_id(hook), fmt::format("gpurun drained {}: {}", node, reason)));
     std::erase(problems, "");
     if (!problems.empty()) log_for_admin("warning: Slurm did not take the reason: " + problems[0]);
     return true;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/policy.hpp"
+#include "config/policy.hpp"
 #include "process/spawn.hpp"
 
 namespace gpurun {

@@ -20,10 +20,10 @@ Reply scontrol(Strings words) {
   if (!env.contains("PATH")) {
     // Slurm's hooks have no PATH, but the daemon that runs them is installed beside it.
     std::error_code unknown;
-    const auto daemon = std::filesystem::read_symlink(cat("/proc/", getppid(), "/exe"), unknown);
+    const auto daemon = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", getppid()), unknown);
     const bool is_slurm = daemon.filename().string().starts_with("slurm");
-    env["PATH"] = cat(is_slurm ? daemon.parent_path().parent_path().string() + "/bin:" : "",
-                      "/usr/local/bin:/usr/bin:/opt/slurm/bin");
+    env["PATH"] = fmt::format("{}/usr/local/bin:/usr/bin:/opt/slurm/bin",
+                              is_slurm ? daemon.parent_path().parent_path().string() + "/bin:" : "");
   }
   const auto program = find_program("scontrol", env);
   if (!program) return {.problem = "scontrol is not on PATH"};
@@ -37,7 +37,7 @@ Reply scontrol(Strings words) {
 /// From the output of `scontrol show job`, which has a value that may hold spaces alone on its line.
 std::string field_of_job(const std::string& job, const std::string& name) {
   const std::string text = scontrol({"show", "job", job}).text;
-  const auto at = text.find(cat(" ", name, "="));
+  const auto at = text.find(fmt::format(" {}=", name));
   if (at == std::string::npos) return {};
   const auto start = at + name.size() + 2;
   const std::string value(trim(text.substr(start, text.find('\n', start) - start)));
@@ -54,7 +54,7 @@ std::string word_in(std::string_view line, const std::string& name) {
 
 /// Empty unless both are numbers.
 std::string array_task_name(const std::string& array, const std::string& task) {
-  return to_int(array) && to_int(task) ? cat(array, "_", task) : "";
+  return to_int(array) && to_int(task) ? fmt::format("{}_{}", array, task) : "";
 }
 
 /// From the first line of each record, such as `JobId=9 ArrayJobId=7 ArrayTaskId=2 JobName=train`: the array
@@ -89,7 +89,8 @@ std::string requeue_job(const std::string& job) { return scontrol({"requeue", jo
 
 std::string exclude_node(const std::string& job, const std::string& node) {
   const std::string known = field_of_job(job, "ExcNodeList");
-  const std::string nodes = known.empty() ? node : cat(known.substr(0, known.find(' ')), ",", node);
+  const std::string nodes =
+      known.empty() ? node : fmt::format("{},{}", known.substr(0, known.find(' ')), node);
   return scontrol({"update", "JobId=" + job, "ExcNodeList=" + nodes}).problem;
 }
 
@@ -99,7 +100,9 @@ std::string drain_node(const std::string& node, const std::string& reason) {
 
 std::string comment_on_job(const std::string& job, const std::string& comment) {
   const std::string own = field_of_job(job, "Comment");
-  return scontrol({"update", "JobId=" + job, cat("Comment=", own, own.empty() ? "" : "; ", comment)}).problem;
+  return scontrol(
+             {"update", "JobId=" + job, fmt::format("Comment={}{}{}", own, own.empty() ? "" : "; ", comment)})
+      .problem;
 }
 
 }  // namespace gpurun

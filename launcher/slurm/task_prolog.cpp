@@ -5,8 +5,8 @@
 #include <gpurun/device_list.hpp>
 
 #include "gpu/probe.hpp"
-#include "gpu/xid_watch.hpp"
-#include "launchers/launcher_flags.hpp"
+#include "launchers/launch.hpp"
+#include "sources/xid_watch.hpp"
 
 namespace gpurun {
 namespace {
@@ -34,10 +34,10 @@ class TaskProlog {
         plugin::granted_devices(list, inventory.gpus, plugin::confinement(inventory.gpus, variable));
     for (const int device : meant) {
       const std::string& fault = inventory.gpus.at(static_cast<std::size_t>(device)).fault;
-      if (!fault.empty()) warn("hardware.gpu", cat("GPU ", device, " is faulty: ", fault));
+      if (!fault.empty()) warn("hardware.gpu", fmt::format("GPU {} is faulty: {}", device, fault));
     }
     if (reading.flaw.empty() || list.value_or("").starts_with("MIG-")) return;
-    const std::string flaw = cat("CUDA_VISIBLE_DEVICES=", list.value_or(""), ": ", reading.flaw);
+    const std::string flaw = fmt::format("CUDA_VISIBLE_DEVICES={}: {}", list.value_or(""), reading.flaw);
     // A task that sees some GPUs may work as it is, and would compute otherwise with more.
     if (!reading.visible.empty() || meant.empty() || !plugin::may_remap(list, inventory, variable))
       return warn("devices.bad-list", flaw);
@@ -49,7 +49,8 @@ class TaskProlog {
     const Strings names = split(task_.variable("GLOO_SOCKET_IFNAME"), ',');
     if (std::ranges::all_of(names, [](const std::string& name) { return if_nametoindex(name.c_str()) != 0; }))
       return;
-    const std::string flaw = cat("this node lacks an interface in GLOO_SOCKET_IFNAME=", join(names, ","));
+    const std::string flaw =
+        fmt::format("this node lacks an interface in GLOO_SOCKET_IFNAME={}", join(names, ","));
     if (task_.variable("SLURM_JOB_NUM_NODES") != "1") return warn("rendezvous.bad-address", flaw);
     correct("rendezvous.bad-address", flaw, "GLOO_SOCKET_IFNAME", "lo");
   }
@@ -68,9 +69,9 @@ class TaskProlog {
                         {"WORLD_SIZE", task_.variable("SLURM_STEP_NUM_TASKS")},
                         {"LOCAL_RANK", task_.variable("SLURM_LOCALID")},
                         {"MASTER_ADDR", first_host_in(task_.variable("SLURM_STEP_NODELIST"))},
-                        {"MASTER_PORT", cat(first_port + std::abs(step) % ports)}};
+                        {"MASTER_PORT", fmt::to_string(first_port + std::abs(step) % ports)}};
     for (const auto& [name, value] : wanted) {
-      if (!task_.env.contains(name)) lines += cat("export ", name, "=", printable(value), "\n");
+      if (!task_.env.contains(name)) lines += fmt::format("export {}={}\n", name, printable(value));
     }
   }
 
@@ -79,22 +80,22 @@ class TaskProlog {
  private:
   static bool counts_from_zero(const std::string& list) {
     Strings numbers;
-    while (numbers.size() < split(list, ',').size()) numbers.push_back(cat(numbers.size()));
+    while (numbers.size() < split(list, ',').size()) numbers.push_back(fmt::to_string(numbers.size()));
     return list == join(numbers, ",");
   }
 
   void warn(const std::string& cause, const std::string& text) {
     if (speaks_)
-      lines += printable(cat("print gpurun: warning[", cause, "]: ", task_.variable("SLURMD_NODENAME"), ": ",
-                             text)) +
+      lines += printable(fmt::format("print gpurun: warning[{}]: {}: {}", cause,
+                                     task_.variable("SLURMD_NODENAME"), text)) +
                "\n";
   }
 
   void correct(const std::string& cause, const std::string& flaw, const std::string& name,
                const std::string& value) {
-    warn(cause, cat(flaw, policy_.observe ? "; would use " : "; using ", name, "=", value,
-                    "; set that to make it permanent"));
-    if (!policy_.observe) lines += cat("export ", name, "=", value, "\n");
+    warn(cause, fmt::format("{}{}{}={}; set that to make it permanent", flaw,
+                            policy_.observe ? "; would use " : "; using ", name, value));
+    if (!policy_.observe) lines += fmt::format("export {}={}\n", name, value);
   }
 
   const Policy& policy_;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "config/policy.hpp"
 #include "model/job_spec.hpp"
-#include "policy/policy.hpp"
 
 namespace gpurun {
 

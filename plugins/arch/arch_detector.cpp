@@ -1,5 +1,7 @@
 #include "arch_detector.hpp"
 
+#include <fmt/format.h>
+
 #include <gpurun/fatbin.hpp>
 #include <gpurun/procfs.hpp>
 
@@ -29,7 +31,7 @@ std::vector<Binary> binaries_among(const std::set<std::string>& files) {
   return binaries;
 }
 
-std::string spell_capability(int sm) { return std::to_string(sm / 10) + "." + std::to_string(sm % 10); }
+std::string spell_capability(int sm) { return fmt::format("{}.{}", sm / 10, sm % 10); }
 
 bool is_on(plugin::Host& host, const std::string& variable) {
   return plugin::number_in(host.fact("env." + variable), 0) != 0;
@@ -46,8 +48,8 @@ std::optional<plugin::Finding> jit_switch(plugin::Host& host, const Binary& bina
   if (variable.empty()) return std::nullopt;
   return plugin::Finding{
       .cause = "arch.mismatch",
-      .summary = variable + " keeps the driver from using the code that " + binary.path + " has for sm_" +
-                 std::to_string(sm),
+      .summary = fmt::format("{} keeps the driver from using the code that {} has for sm_{}", variable,
+                             binary.path, sm),
       .advice = {"unset " + variable},
       .corrections = {
           {.id = "ptx-jit", .from = host.fact("env." + variable), .env = {{variable, std::nullopt}}}}};
@@ -65,10 +67,10 @@ bool offer_rebuild(plugin::Host& host, const JobGpus& job, const Binary& binary,
   for (const int device : job.reading.visible) capabilities.insert(spell_capability(job.gpu(device).sm));
   const plugin::Strings wanted(capabilities.begin(), capabilities.end());
   const std::string list = plugin::joined(wanted, ";");
-  const std::string folder =
-      (chosen.empty() ? cache + "/torch_extensions" : chosen) + "/for-" + plugin::joined(wanted, "-");
-  finding.advice = {"set TORCH_CUDA_ARCH_LIST='" + list + "' and TORCH_EXTENSIONS_DIR=" + folder +
-                    ", or delete the stale build"};
+  const std::string folder = fmt::format("{}/for-{}", chosen.empty() ? cache + "/torch_extensions" : chosen,
+                                         plugin::joined(wanted, "-"));
+  finding.advice = {fmt::format(
+      "set TORCH_CUDA_ARCH_LIST='{}' and TORCH_EXTENSIONS_DIR={}, or delete the stale build", list, folder)};
   finding.corrections = {{.id = "rebuild-extensions",
                           .from = host.fact("env.TORCH_CUDA_ARCH_LIST"),
                           .to = list,
@@ -82,12 +84,13 @@ std::string what_to_install(const Binary& binary, int sm) {
                            : sm >= 89 ? " (CUDA 11.8 or later)"
                            : sm < 75  ? " (CUDA 12.6 or earlier)"
                                       : "";
-  const std::string build = " build with code for sm_" + std::to_string(sm) + cuda;
+  const std::string build = fmt::format(" build with code for sm_{}{}", sm, cuda);
   if (name.starts_with("libtorch"))
-    return "install a PyTorch" + build + "; no setting repairs a prebuilt wheel";
+    return fmt::format("install a PyTorch{}; no setting repairs a prebuilt wheel", build);
   if (name.starts_with("libnccl")) return "install an NCCL" + build;
-  return "install a" + build + ", or rebuild " + name + " with -gencode arch=compute_" + std::to_string(sm) +
-         ",code=sm_" + std::to_string(sm) + " (TORCH_CUDA_ARCH_LIST=" + spell_capability(sm) + ")";
+  return fmt::format(
+      "install a{}, or rebuild {} with -gencode arch=compute_{},code=sm_{} (TORCH_CUDA_ARCH_LIST={})", build,
+      name, sm, sm, spell_capability(sm));
 }
 
 }  // namespace
@@ -142,11 +145,11 @@ void ArchDetector::explain(const plugin::Event& cause) {
                           [](const Binary* binary) { return binary->path.ends_with("/libtorch_cuda.so"); });
     const Binary& culprit = *unfit[0];
     plugin::Finding finding{.cause = cause.field("cause"),
-                            .summary = culprit.path + " has no code for " + job.name_of(device) +
-                                       ", which is sm_" + std::to_string(sm),
+                            .summary = fmt::format("{} has no code for {}, which is sm_{}", culprit.path,
+                                                   job.name_of(device), sm),
                             .advice = {what_to_install(culprit, sm)}};
     for (std::size_t i = 0; i < std::min<std::size_t>(unfit.size(), 3); ++i)
-      finding.notes.push_back(unfit[i]->path + " has " + spell_targets(unfit[i]->code));
+      finding.notes.push_back(fmt::format("{} has {}", unfit[i]->path, spell_targets(unfit[i]->code)));
     if (plugin::fit_of(culprit.code, sm, driver) == Fit::ptx_too_new) {
       finding.notes.push_back("its PTX would do, but is newer than this driver's CUDA " +
                               plugin::spell_cuda_version(driver));

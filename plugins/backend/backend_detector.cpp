@@ -1,5 +1,7 @@
 #include "backend_detector.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <gpurun/gpus.hpp>
@@ -60,8 +62,9 @@ void BackendDetector::offer_both_backends(const plugin::Event& cause) {
     return;
   const std::string both = "cpu:gloo,cuda:nccl";
   host_.emit({.cause = "backend.device-mismatch",
-              .advice = {"move the tensor to this rank's GPU, or pass \"" + both +
-                         "\" to init_process_group at " + call.field("where")},
+              .advice = {fmt::format(
+                  "move the tensor to this rank's GPU, or pass \"{}\" to init_process_group at {}", both,
+                  call.field("where"))},
               .corrections = {{.id = "backend",
                                .from = "nccl",
                                .to = both,
@@ -109,14 +112,15 @@ void BackendDetector::explain(const plugin::Event& cause) {
 
   plugin::Finding finding{.cause = "backend.unavailable"};
   if (!is_pytorchs_own(name)) {
-    finding.summary = "the script asks for the backend " + spell(name) + ", which does not exist";
+    finding.summary = fmt::format("the script asks for the backend {}, which does not exist", spell(name));
     if (name == "tcp") finding.notes = {"tcp:// is a way for ranks to meet (init_method), not a backend"};
   } else if (has(built_in, name)) {
-    finding.summary = "the script asks for " + spell(name) +
-                      (has_gpu ? ", but PyTorch can't use the job's GPU" : ", but the job has no GPU");
+    finding.summary =
+        fmt::format("the script asks for {}{}", spell(name),
+                    has_gpu ? ", but PyTorch can't use the job's GPU" : ", but the job has no GPU");
   } else if (!built_in.empty()) {
     finding.summary =
-        "the script asks for " + spell(name) + ", but this PyTorch has only " + spell_all(built_in);
+        fmt::format("the script asks for {}, but this PyTorch has only {}", spell(name), spell_all(built_in));
   }
   const std::string place = raised_by_init
                                 ? call.field("where")

@@ -1,5 +1,7 @@
 #include "cuda_detector.hpp"
 
+#include <fmt/format.h>
+
 namespace gpurun::cuda {
 
 void CudaDetector::on_event(const plugin::Event& event) {
@@ -33,7 +35,7 @@ void CudaDetector::explain_illegal_access(const plugin::Event& cause) {
   host_.emit({.cause = "cuda.illegal-access",
               .notes = {device == "never"
                             ? "this rank never called torch.cuda.set_device, so custom kernels ran on cuda:0"
-                            : "this rank did call torch.cuda.set_device(" + device + ")"}});
+                            : fmt::format("this rank did call torch.cuda.set_device({})", device)}});
 }
 
 }  // namespace gpurun::cuda

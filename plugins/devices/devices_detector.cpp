@@ -1,5 +1,7 @@
 #include "devices_detector.hpp"
 
+#include <fmt/format.h>
+
 #include <gpurun/procfs.hpp>
 
 namespace gpurun::devices {
@@ -11,13 +13,13 @@ using plugin::JobGpus;
 using Explanation = std::optional<Finding>;
 
 std::string count_of(std::size_t count, const std::string& noun) {
-  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string numbering(const JobGpus& job) {
   plugin::Strings pairs;
   for (const int device : job.reading.visible)
-    pairs.push_back("cuda:" + std::to_string(pairs.size()) + " is GPU " + std::to_string(device));
+    pairs.push_back(fmt::format("cuda:{} is GPU {}", pairs.size(), device));
   return "cuda:N counts from 0 inside CUDA_VISIBLE_DEVICES: " +
          (pairs.empty() ? "here it shows none" : plugin::joined(pairs, ", "));
 }
@@ -33,19 +35,19 @@ Explanation script_changed_list(const JobGpus& job, const Event& record) {
   Finding finding{.cause = "devices.bad-list", .frame = place};
   if (!record.field("driver_devices").empty() &&
       record.field("driver_devices") != plugin::joined(expected, ",")) {
-    finding.summary =
-        "the script sets CUDA_VISIBLE_DEVICES=" + own + " after CUDA has started, so it has no effect";
-    finding.advice = {"set the variable before the job starts, or move the assignment" + at +
-                      " above the first use of CUDA"};
+    finding.summary = fmt::format(
+        "the script sets CUDA_VISIBLE_DEVICES={} after CUDA has started, so it has no effect", own);
+    finding.advice = {fmt::format(
+        "set the variable before the job starts, or move the assignment{} above the first use of CUDA", at)};
   } else if (job.list) {
-    finding.summary =
-        "the script overwrites CUDA_VISIBLE_DEVICES=" + *job.list + ", which the job was given, with " + own;
-    finding.advice = {"remove the assignment" + at +
-                      ", and choose among the job's GPUs with cuda:0, cuda:1, …"};
+    finding.summary = fmt::format(
+        "the script overwrites CUDA_VISIBLE_DEVICES={}, which the job was given, with {}", *job.list, own);
+    finding.advice = {
+        fmt::format("remove the assignment{}, and choose among the job's GPUs with cuda:0, cuda:1, …", at)};
   } else if (!reading.flaw.empty()) {
-    finding.summary = "the script sets CUDA_VISIBLE_DEVICES=" + own + ", but " + reading.flaw;
-    finding.advice = {"correct the list" + at + "; the driver shows " +
-                      count_of(job.inventory.gpus.size(), "GPU") + ", numbered from 0"};
+    finding.summary = fmt::format("the script sets CUDA_VISIBLE_DEVICES={}, but {}", own, reading.flaw);
+    finding.advice = {fmt::format("correct the list{}; the driver shows {}, numbered from 0", at,
+                                  count_of(job.inventory.gpus.size(), "GPU"))};
   } else {
     return std::nullopt;
   }
@@ -56,12 +58,13 @@ Explanation bad_list(const JobGpus& job) {
   if (job.inventory.gpus.empty() || job.reading.flaw.empty() || job.list.value_or("").starts_with("MIG-"))
     return std::nullopt;
   Finding finding{.cause = "devices.bad-list",
-                  .summary = "CUDA_VISIBLE_DEVICES=" + job.list.value_or("") + " shows " +
-                             count_of(job.reading.visible.size(), "GPU") + ": " + job.reading.flaw};
+                  .summary = fmt::format("CUDA_VISIBLE_DEVICES={} shows {}: {}", job.list.value_or(""),
+                                         count_of(job.reading.visible.size(), "GPU"), job.reading.flaw)};
   finding.corrections = job.remap_to(job.granted, "device-list");
   finding.notes = {
-      "the driver shows " + count_of(job.inventory.gpus.size(), "GPU") +
-      " here; inside a container or a Slurm cgroup they are numbered from 0, whatever the host calls them"};
+      fmt::format("the driver shows {} here; inside a container or a Slurm cgroup they are numbered from 0, "
+                  "whatever the host calls them",
+                  count_of(job.inventory.gpus.size(), "GPU"))};
   if (!finding.corrections.empty())
     finding.advice = {"set CUDA_VISIBLE_DEVICES=" + finding.corrections[0].to};
   return finding;
@@ -88,10 +91,10 @@ Explanation physical_number(const JobGpus& job, int requested, const Event& caus
   const std::string meant = "cuda:" + std::to_string(logical);
   return Finding{
       .cause = "devices.invalid-ordinal",
-      .summary = std::to_string(requested) + " is a physical GPU number; in this job that GPU is " + meant,
+      .summary = fmt::format("{} is a physical GPU number; in this job that GPU is {}", requested, meant),
       .notes = {numbering(job)},
-      .advice = {"use " + meant + " in place of cuda:" + std::to_string(requested) +
-                 (cause.field("frame").empty() ? "" : " at " + cause.field("frame"))}};
+      .advice = {fmt::format("use {} in place of cuda:{}{}", meant, requested,
+                             cause.field("frame").empty() ? "" : " at " + cause.field("frame"))}};
 }
 
 Explanation too_many_ranks(const JobGpus& job, const std::string& cause) {
@@ -99,16 +102,14 @@ Explanation too_many_ranks(const JobGpus& job, const std::string& cause) {
   if (count == 0 || job.ranks <= static_cast<int>(count)) return std::nullopt;
   return Finding{
       .cause = cause,
-      .summary = std::to_string(job.ranks) + " ranks on this host, but only " + count_of(count, "GPU"),
+      .summary = fmt::format("{} ranks on this host, but only {}", job.ranks, count_of(count, "GPU")),
       .notes = {numbering(job)},
-      .advice = {"start " + count_of(count, "rank") + " per host, or ask for " + std::to_string(job.ranks) +
-                 " GPUs"},
-      .corrections = {
-          {.id = "fewer-ranks",
-           .risk = GPURUN_CLASS_CHANGES_RESULTS,
-           .from = std::to_string(job.ranks),
-           .to = std::to_string(count),
-           .description = count_of(count, "rank") + " in place of " + std::to_string(job.ranks)}}};
+      .advice = {fmt::format("start {} per host, or ask for {} GPUs", count_of(count, "rank"), job.ranks)},
+      .corrections = {{.id = "fewer-ranks",
+                       .risk = GPURUN_CLASS_CHANGES_RESULTS,
+                       .from = std::to_string(job.ranks),
+                       .to = std::to_string(count),
+                       .description = fmt::format("{} in place of {}", count_of(count, "rank"), job.ranks)}}};
 }
 
 Explanation unusable_gpu(const JobGpus& job, const std::string& cause) {
@@ -120,10 +121,10 @@ Explanation unusable_gpu(const JobGpus& job, const std::string& cause) {
     const plugin::Gpu& gpu = job.gpu(device);
     Finding finding{.cause = gpu.fault.empty() && !is_suspect(gpu) ? "devices.busy" : "hardware.gpu"};
     if (!gpu.fault.empty()) {
-      finding.summary = job.name_of(device) + " is faulty: " + gpu.fault;
+      finding.summary = fmt::format("{} is faulty: {}", job.name_of(device), gpu.fault);
       finding.advice = {"tell the cluster's admins about " + gpu.uuid};
     } else if (is_suspect(gpu)) {
-      finding.notes = {job.name_of(device) + " has had " + gpu.warning};
+      finding.notes = {fmt::format("{} has had {}", job.name_of(device), gpu.warning)};
     } else if (gpu.is_busy() && cause == "devices.busy") {
       const int holder = gpu.holders.empty() ? 0 : gpu.holders[0];
       finding.summary = job.name_of(device) + (gpu.prohibited ? " is closed to compute work"
@@ -165,25 +166,35 @@ Explanation explain(const Event& cause, const JobGpus& job, const Event& record)
     return physical;
   if (auto crowded = too_many_ranks(job, id == "devices.busy" ? "devices.duplicate" : id)) return crowded;
   if (id == "devices.duplicate" || (id == "devices.busy" && job.ranks > 1)) {
-    return Finding{.cause = "devices.duplicate",
-                   .summary = "two ranks use one GPU, though there are " +
-                              count_of(job.reading.visible.size(), "GPU") + " for " +
-                              count_of(job.ranks, "rank")};
+    return Finding{
+        .cause = "devices.duplicate",
+        .summary = fmt::format("two ranks use one GPU, though there are {} for {}",
+                               count_of(job.reading.visible.size(), "GPU"), count_of(job.ranks, "rank"))};
   }
   return Finding{.cause = id, .notes = {numbering(job)}};
+}
+
+/// Whether the backend that failed is NCCL, and this PyTorch has it.
+bool is_about_present_nccl(const Event& cause, const Event& init) {
+  const auto names_nccl = [](const std::string& text) {
+    return text.find("nccl") != std::string::npos || text.find("NCCL") != std::string::npos;
+  };
+  return names_nccl(init.field("backends")) && names_nccl(init.field("backend") + cause.text);
 }
 
 }  // namespace
 
 void DevicesDetector::on_event(const Event& event) {
   witnesses_.on_event(event);
+  if (event.is_record("init")) init_ = event;
   if (event.kind != GPURUN_EVENT_CAUSE || !plugin::GpuWitnesses::is_local(event, host_)) return;
   const std::string id = event.field("cause");
   if (id.starts_with("devices.") || id == "hardware.gpu") {
     if (const auto finding =
             explain(event, JobGpus(host_, witnesses_.ranks(host_)), witnesses_.exception_of(event)))
       host_.emit(*finding);
-  } else if (id == "backend.unavailable" && event.field("summary").ends_with("can't use the job's GPU")) {
+  } else if (id == "backend.unavailable" && is_about_present_nccl(event, init_) &&
+             host_.fact("gpu.granted") == "1") {
     // NCCL found no GPU, and a bad list is the likeliest reason.
     if (const auto finding = bad_list(JobGpus(host_, witnesses_.ranks(host_)))) host_.emit(*finding);
   }

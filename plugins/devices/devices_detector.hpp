@@ -13,6 +13,8 @@ class DevicesDetector {
  private:
   plugin::Host& host_;
   plugin::GpuWitnesses witnesses_;
+  /// The latest call to init_process_group.
+  plugin::Event init_;
 };
 
 }  // namespace gpurun::devices

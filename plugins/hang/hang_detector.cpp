@@ -1,5 +1,7 @@
 #include "hang_detector.hpp"
 
+#include <fmt/format.h>
+
 #include <sys/syscall.h>
 
 #include <cmath>
@@ -37,7 +39,7 @@ std::optional<std::string> frame_in_dump(const std::string& line) {
   if (!line.starts_with("  File \"") || end == std::string::npos ||
       line.find("_gpurun_agent") != std::string::npos)
     return std::nullopt;
-  return line.substr(8, end - 8) + ":" + line.substr(end + 8);
+  return fmt::format("{}:{}", line.substr(8, end - 8), line.substr(end + 8));
 }
 
 }  // namespace
@@ -202,8 +204,8 @@ void HangDetector::count_silence(double lap) {
   host_.emit(
       {.kind = GPURUN_FINDING_OVERDUE,
        .cause = "hang.collective",
-       .summary =
-           "the job printed no progress line for " + std::to_string(std::lround(silence_deadline_)) + "s",
+       .summary = fmt::format("the job printed no progress line for {}s",
+                              std::to_string(std::lround(silence_deadline_))),
        .evidence = {last_progress_.empty() ? "it never printed one" : "the last was: " + last_progress_},
        .details = jobs_.empty() ? plugin::Strings() : describe_stacks(jobs_.begin()->second),
        .advice = {"silence alone does not show who waits for whom; if the job was healthy, raise "

@@ -1,5 +1,7 @@
 #include "picture.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <gpurun/text.hpp>
@@ -138,11 +140,10 @@ plugin::Strings describe_stacks(const Ranks& ranks) {
     // The last group is the crowd that waits, which is always worth a look.
     if (i + 1 >= shown_groups && i + 1 < groups.size()) {
       if (i + 1 == shown_groups)
-        lines.push_back("(" + std::to_string(groups.size() - shown_groups) +
-                        " more groups of ranks are left out)");
+        lines.push_back(fmt::format("({} more groups of ranks are left out)", groups.size() - shown_groups));
       continue;
     }
-    lines.push_back(spell_ranks(groups[i].ranks) + ": " + activity(*groups[i].example));
+    lines.push_back(fmt::format("{}: {}", spell_ranks(groups[i].ranks), activity(*groups[i].example)));
     const auto frames = shown_stack(*groups[i].example);
     lines.insert(lines.end(), frames.begin(), frames.end());
   }
@@ -173,19 +174,18 @@ plugin::Finding describe_hang(const Ranks& ranks) {
   }
 
   const std::string time = std::to_string(std::lround(longest.waited)) + "s";
-  const std::string wait = spell_ranks(waiting) + (waiting.size() == 1 ? " has" : " have") + " waited " +
-                           time + " in " + longest.operation;
+  const std::string wait = fmt::format("{}{} waited {} in {}", spell_ranks(waiting),
+                                       waiting.size() == 1 ? " has" : " have", time, longest.operation);
   plugin::Finding finding{.cause = "hang.collective", .details = describe_stacks(ranks)};
   const std::vector<Group> groups = group_by_stack(ranks);
   if (blamed != nullptr) {
-    finding.summary = wait + " for " + spell_ranks(absent);
+    finding.summary = fmt::format("{} for {}", wait, spell_ranks(absent));
   } else if (groups.size() > 1 &&
              (operations.size() > 1 || static_cast<int>(ranks.size()) >= longest.world)) {
     const Rank& odd = *groups.front().example;
-    finding.summary = "the ranks have waited " + time +
-                      " in different collectives: " + spell_ranks(groups.front().ranks) + " in " +
-                      odd.operation + ", " + spell_ranks(groups.back().ranks) + " in " +
-                      groups.back().example->operation;
+    finding.summary = fmt::format("the ranks have waited {} in different collectives: {} in {}, {} in {}",
+                                  time, spell_ranks(groups.front().ranks), odd.operation,
+                                  spell_ranks(groups.back().ranks), groups.back().example->operation);
     finding.advice = {
         "make every rank call the same collectives in the same order; if some run out of batches first, even "
         "them out or use DDP's join()"};
@@ -202,8 +202,8 @@ plugin::Finding describe_hang(const Ranks& ranks) {
     finding.host = blamed->host;
     finding.frame = own_frame(*blamed);
   }
-  finding.evidence = {"rank " + std::to_string(longest.rank) + " has an unfinished operation, " +
-                      longest.operation + ", at " + own_frame(longest)};
+  finding.evidence = {fmt::format("rank {} has an unfinished operation, {}, at {}", longest.rank,
+                                  longest.operation, own_frame(longest))};
   return finding;
 }
 

@@ -1,5 +1,7 @@
 #include "standstill.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <gpurun/last_look.hpp>
@@ -42,9 +44,9 @@ std::string good_reason(const Ranks& ranks, double now, double waited) {
     if (rank.group) continue;
     const std::string who = "rank " + std::to_string(rank.rank);
     if (waited < longest_checkpoint && std::ranges::any_of(rank.stack, is_checkpoint_frame))
-      return who + " was busy with a checkpoint at " + own_frame(rank);
+      return fmt::format("{} was busy with a checkpoint at {}", who, own_frame(rank));
     if (rank.ran_model_at && now - *rank.ran_model_at < std::max(waited / 2, LastLook::shortest_wait))
-      return who + " was running a model at " + own_frame(rank);
+      return fmt::format("{} was running a model at {}", who, own_frame(rank));
   }
   return {};
 }
@@ -78,13 +80,13 @@ plugin::Finding describe_stall(const Ranks& ranks, double now) {
   const std::string frame = own_frame(odd).empty() ? odd.stack.at(0) : own_frame(odd);
   const std::string time = std::to_string(std::lround(seconds)) + "s";
   const std::string who = "rank " + std::to_string(odd.rank);
-  if (!is_blocked) return note_on_stop(who + " had been seen only at " + frame + " for " + time);
+  if (!is_blocked) return note_on_stop(fmt::format("{} had been seen only at {} for {}", who, frame, time));
   return {.cause = "hang.stalled",
-          .summary = "no rank has moved for " + time + ", and none waits in a collective",
+          .summary = fmt::format("no rank has moved for {}, and none waits in a collective", time),
           .rank = odd.rank,
           .host = odd.host,
           .frame = frame,
-          .evidence = {who + " is blocked at " + frame},
+          .evidence = {fmt::format("{} is blocked at {}", who, frame)},
           .details = describe_stacks(ranks)};
 }
 

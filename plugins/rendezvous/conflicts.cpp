@@ -1,5 +1,7 @@
 #include "conflicts.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
@@ -24,7 +26,7 @@ plugin::Finding proof(const std::string& summary, const std::string& advice, con
                           .advice = {advice}};
   for (const Call* call : {&blamed, other}) {
     if (call != nullptr)
-      finding.evidence.push_back("pid " + std::to_string(call->record.pid) + ": " + call->spelled());
+      finding.evidence.push_back(fmt::format("pid {}: {}", call->record.pid, call->spelled()));
   }
   return finding;
 }
@@ -60,9 +62,9 @@ Conflict disagreement(const Calls& calls, const std::string& field, const std::s
   const auto [odd, usual] = odd_one_out(calls, field);
   if (odd == nullptr || (!has_settled(*odd) && !has_settled(*usual))) return std::nullopt;
   const auto side = [&](const Call& call) {
-    return "rank " + std::to_string(call.rank()) + " has " + call.record.field(field);
+    return fmt::format("rank {} has {}", call.rank(), call.record.field(field));
   };
-  return proof("the ranks disagree on " + what + ": " + side(*odd) + ", " + side(*usual),
+  return proof(fmt::format("the ranks disagree on {}: {}, {}", what, side(*odd), side(*usual)),
                "give every rank the same " + what, *odd, usual);
 }
 
@@ -83,7 +85,7 @@ Conflict conflict_in_store(Calls calls) {
     if (is_new || call->rank() < 0 || call->world() == 1 ||
         (!has_settled(*call) && !has_settled(*first->second)))
       continue;
-    auto finding = proof("rank " + std::to_string(call->rank()) + " is claimed twice",
+    auto finding = proof(fmt::format("rank {} is claimed twice", call->rank()),
                          "give each process its own rank; on several nodes use RANK, not LOCAL_RANK", *call,
                          first->second);
     offer_renumbering(finding, *call);
@@ -137,9 +139,9 @@ Conflict rank_outside_world(const Call& call) {
   if (call.store().empty() || call.record.field("rank").empty() ||
       (call.rank() >= 0 && call.rank() < call.world()))
     return std::nullopt;
-  auto finding = proof("rank " + std::to_string(call.rank()) + " is outside a world of " +
-                           std::to_string(call.world()) + ", so the ranks can never meet",
-                       "pass the process's index, from 0 to world size - 1, as the rank", call);
+  auto finding = proof(
+      fmt::format("rank {} is outside a world of {}, so the ranks can never meet", call.rank(), call.world()),
+      "pass the process's index, from 0 to world size - 1, as the rank", call);
   finding.notes = {
       "a rank is not a GPU's number: ranks and cuda:N both count from 0 inside CUDA_VISIBLE_DEVICES"};
   offer_renumbering(finding, call);

@@ -1,5 +1,7 @@
 #include "copies.hpp"
 
+#include <fmt/format.h>
+
 #include <filesystem>
 #include <gpurun/procfs.hpp>
 #include <gpurun/text.hpp>
@@ -20,7 +22,7 @@ std::string variable_of(const Strings& environment, const std::string& name) {
 
 std::string folder_of(int pid) {
   std::error_code unreadable;
-  return std::filesystem::read_symlink("/proc/" + std::to_string(pid) + "/cwd", unreadable);
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", pid), unreadable);
 }
 
 std::string array_task_of(int pid) {

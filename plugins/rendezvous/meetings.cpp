@@ -1,5 +1,7 @@
 #include "meetings.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace gpurun::rendezvous {
@@ -10,7 +12,8 @@ bool is_false(const std::string& setting) { return setting.find_first_of("0fFnN"
 
 /// Several torchruns on one host may be the nodes of one job.
 std::string job_of(const Launch& launch) {
-  return launch.has_one_node ? std::to_string(launch.pid) : launch.endpoint + " " + launch.run_id;
+  return launch.has_one_node ? std::to_string(launch.pid)
+                             : fmt::format("{} {}", launch.endpoint, launch.run_id);
 }
 
 }  // namespace
@@ -26,28 +29,30 @@ std::string port_of(const std::string& endpoint) {
 }
 
 std::string Call::endpoint() const {
-  return record.field("method") == "file" ? record.field("file")
-                                          : record.field("address") + ":" + record.field("port");
+  return record.field("method") == "file"
+             ? record.field("file")
+             : fmt::format("{}:{}", record.field("address"), record.field("port"));
 }
 
 std::string Call::store() const {
   const std::string method = record.field("method");
   const std::string backend = record.field("backend");
   if (backend == "mpi" || backend == "fake" || world() < 1) return {};
-  if (method == "file") return record.host + " " + endpoint();
+  if (method == "file") return fmt::format("{} {}", record.host, endpoint());
   if ((method != "env" && method != "tcp") || record.integer("port") <= 0) return {};
   // A loopback address is another store in each network namespace.
   const std::string address = record.field("address");
   const bool is_loopback = address == "localhost" || address.starts_with("127.") || address == "::1";
-  return is_loopback ? record.host + record.field("network") + ":" + record.field("port") : endpoint();
+  return is_loopback ? fmt::format("{}{}:{}", record.host, record.field("network"), record.field("port"))
+                     : endpoint();
 }
 
 std::string Call::spelled() const {
   const std::string backend = record.field("backend");
   const std::string where = record.field("where");
-  return "init_process_group(" + (backend.empty() ? "" : '"' + backend + "\", ") +
-         "rank=" + record.field("rank") + ", world_size=" + record.field("world") + ") on " + endpoint() +
-         (where.empty() ? "" : ", at " + where);
+  return fmt::format("init_process_group({}rank={}, world_size={}) on {}{}",
+                     backend.empty() ? "" : fmt::format("\"{}\", ", backend), record.field("rank"),
+                     record.field("world"), endpoint(), where.empty() ? "" : ", at " + where);
 }
 
 bool Meetings::is_all_local(const Call& call) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <gpurun/plugin.hpp>
 
 namespace gpurun::rendezvous {
@@ -23,7 +25,7 @@ struct Call {
   /// Equal for calls to one store; empty for a call that gpurun can't follow.
   [[nodiscard]] std::string store() const;
   /// Equal for the calls that are meant to meet each other.
-  [[nodiscard]] std::string group() const { return store() + " " + launch; }
+  [[nodiscard]] std::string group() const { return fmt::format("{} {}", store(), launch); }
   /// "host:port", or the file.
   [[nodiscard]] std::string endpoint() const;
   /// "init_process_group(rank=1, world_size=2) at train.py:13"

@@ -1,5 +1,7 @@
 #include "network.hpp"
 
+#include <fmt/format.h>
+
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -117,7 +119,7 @@ bool is_this_host(const std::string& host) {
 std::string probe(const std::string& host, const std::string& port) {
   constexpr int patience_ms = 1000;
   const Addresses target = resolve(host, port);
-  if (!target) return "no such name: " + host + " does not resolve";
+  if (!target) return fmt::format("no such name: {} does not resolve", host);
   pollfd link{socket(target->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), POLLOUT, 0};
   int error = connect(link.fd, target->ai_addr, target->ai_addrlen) == 0 ? 0 : errno;
   socklen_t size = sizeof error;

@@ -64,6 +64,7 @@ void RendezvousDetector::on_record(const plugin::Event& event) {
       if (std::ranges::count(proof.pids, event.pid) > 0) proof_of_failure_ = proof;
     }
   }
+  if (event.text == "shared") unshared_file_.on_shared(event, meetings_);
   if (event.text == "met") proof_of_failure_.reset();
   meetings_.on_record(event);
   copies_.on_record(event);
@@ -130,8 +131,7 @@ void RendezvousDetector::on_tick(double now) {
   for (auto& [pid, launch] : meetings_.launches) {
     if (launch.waiting) watch_launch(launch);
   }
-  if (const std::string store = describe_local_store(meetings_); store != told_store_ && !store.empty())
-    host_.request("local-store", told_store_ = store);
+  unshared_file_.on_tick(meetings_);
   if (const double waited = longest_wait(meetings_); is_due(waited)) {
     plugin::Finding finding = describe_wait(meetings_, host_);
     ended_ = deadline_ > 0 && waited >= deadline_;

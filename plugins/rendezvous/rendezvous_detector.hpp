@@ -4,6 +4,7 @@
 
 #include "copies.hpp"
 #include "meetings.hpp"
+#include "unshared_file.hpp"
 
 namespace gpurun::rendezvous {
 
@@ -28,6 +29,7 @@ class RendezvousDetector {
   double deadline_;
   Meetings meetings_;
   Copies copies_{host_};
+  UnsharedFile unshared_file_{host_};
   plugin::LastLook last_look_;
   /// Proofs that wait for a script's own timeout, and the one whose call that timeout then ended.
   std::vector<plugin::Finding> held_proofs_;
@@ -35,7 +37,6 @@ class RendezvousDetector {
   /// The spelling of the local rank's flag in the script's usage message.
   std::string local_rank_flag_;
   plugin::Stopwatch stopwatch_;
-  std::string told_store_;
   bool ticking_ = false;
   bool noted_ = false;
   bool ended_ = false;

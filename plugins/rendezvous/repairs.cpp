@@ -1,5 +1,7 @@
 #include "repairs.hpp"
 
+#include <fmt/format.h>
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,19 +26,22 @@ std::string at_line(const std::optional<Call>& call) {
 
 Finding taken_port(const std::string& port, const std::optional<Call>& call, const Copies& copies) {
   const auto holder = find_holder(getpid(), std::stoi(port));
-  Finding finding{.cause = "rendezvous.port-in-use",
-                  .summary = "port " + port + " is taken" + (holder ? " by " + holder->description : "")};
+  Finding finding{
+      .cause = "rendezvous.port-in-use",
+      .summary = fmt::format("port {} is taken{}", port, holder ? " by " + holder->description : "")};
   finding.notes = {
       holder ? "gpurun leaves that process alone"
              : "nothing listens on it now: its holder has left, or was one of this job's own processes"};
-  finding.advice = {call ? "choose a free port in place of " + port + " (MASTER_PORT, or the init_method)" +
-                               at_line(call)
-                         : "give torchrun a free port (--master-port or --rdzv-endpoint), or --standalone"};
+  finding.advice = {call
+                        ? fmt::format("choose a free port in place of {} (MASTER_PORT, or the init_method){}",
+                                      port, at_line(call))
+                        : "give torchrun a free port (--master-port or --rdzv-endpoint), or --standalone"};
   const auto copy = copies.find(port, holder ? holder->pid : -1);
   if (copy) {
     finding.notes = {
-        "a copy of this job is running as " + plugin::describe_process(*copy) +
-        ", with the same script, arguments and folder; on another port, both would write the same files"};
+        fmt::format("a copy of this job is running as {}, with the same script, arguments and folder; on "
+                    "another port, both would write the same files",
+                    plugin::describe_process(*copy))};
     finding.advice = {
         "wait for that copy or end it; to run beside it, give this job its own output and port"};
   }
@@ -46,7 +51,7 @@ Finding taken_port(const std::string& port, const std::optional<Call>& call, con
                             .risk = copy ? GPURUN_CLASS_CHANGES_RESULTS : GPURUN_CLASS_NEUTRAL,
                             .from = port,
                             .to = to,
-                            .description = "port " + to + " in place of " + port}};
+                            .description = fmt::format("port {} in place of {}", to, port)}};
   }
   return finding;
 }
@@ -88,7 +93,7 @@ Explanation explain_interface(const plugin::Event& cause, const Meetings& meetin
   Finding finding{.cause = "rendezvous.bad-address"};
   if (!asked.empty())
     finding.summary =
-        "GLOO_SOCKET_IFNAME names " + name + ", but this host has no such interface with an address";
+        fmt::format("GLOO_SOCKET_IFNAME names {}, but this host has no such interface with an address", name);
   std::string usable = "lo";
   for (const auto& interface : usable_interfaces()) usable += ", " + interface;
   finding.notes = {"usable interfaces here: " + usable};
@@ -99,8 +104,9 @@ Explanation explain_interface(const plugin::Event& cause, const Meetings& meetin
         "is"};
     return finding;
   }
-  finding.advice = {"set GLOO_SOCKET_IFNAME=" + choice + (choice == "lo" ? " for a job on one host" : "") +
-                    (asked.empty() ? "" : ", or unset it")};
+  finding.advice = {fmt::format("set GLOO_SOCKET_IFNAME={}{}{}", choice,
+                                choice == "lo" ? " for a job on one host" : "",
+                                asked.empty() ? "" : ", or unset it")};
   finding.corrections = {
       {.id = "interface", .from = asked, .to = choice, .env = {{"GLOO_SOCKET_IFNAME", choice}}}};
   return finding;
@@ -144,9 +150,9 @@ Explanation explain_short_timeout(const Call& call, const Meetings& meetings) {
   const double timeout = call.record.number("timeout");
   if (timeout < 0 || timeout >= default_timeout || call.waited < timeout / 2 - 1) return std::nullopt;
   const auto spell = [](double seconds) { return std::to_string(std::lround(std::ceil(seconds))) + "s"; };
-  Finding finding{
-      .cause = "rendezvous.timeout",
-      .summary = "the script's own timeout of " + spell(timeout) + " ran out before all ranks had met"};
+  Finding finding{.cause = "rendezvous.timeout",
+                  .summary = fmt::format("the script's own timeout of {} ran out before all ranks had met",
+                                         spell(timeout))};
   if (!meetings.ranks_were_late) return finding;
   finding.notes = {"other ranks were still on their way"};
   finding.advice = {"raise `timeout` in init_process_group at " + call.record.field("where")};
@@ -171,8 +177,8 @@ Explanation stranger_on_port(const Launch& launch, const Copies& copies) {
   const auto holder = find_holder(getpid(), port);
   if (!holder || holder->pid == launch.pid || !is_this_host(host_of(launch.endpoint))) return std::nullopt;
   Finding finding = taken_port(std::to_string(port), std::nullopt, copies);
-  finding.evidence = {"torchrun could not host its store at " + launch.endpoint +
-                      ", and waited for an answer from there"};
+  finding.evidence = {fmt::format(
+      "torchrun could not host its store at {}, and waited for an answer from there", launch.endpoint)};
   if (holder->is_deaf && !holder->may_be_a_store()) finding.kind = GPURUN_FINDING_PROOF;
   finding.pids = {launch.pid};
   return finding;
@@ -183,7 +189,7 @@ Explanation respell_local_rank(const plugin::Event& cause, const std::string& ta
   if (cause.field("cause") != "rendezvous.missing-env" || passed.empty() || taken.empty() || passed == taken)
     return std::nullopt;
   return Finding{.cause = "rendezvous.missing-env",
-                 .summary = "the launcher passes " + passed + ", but the script takes " + taken,
+                 .summary = fmt::format("the launcher passes {}, but the script takes {}", passed, taken),
                  .corrections = {{.id = "local-rank-flag",
                                   .from = passed,
                                   .to = taken,
@@ -195,9 +201,10 @@ Explanation stale_store_file(const Call& call, double job_start) {
   const double changed = call.record.number("file_changed");
   const double margin = local_file_system(call.endpoint()) ? 0.2 : default_timeout;
   if (changed < 0 || changed > job_start - margin) return std::nullopt;
-  return Finding{.cause = "rendezvous.unshared-file",
-                 .summary = "the store file " + call.endpoint() + " is stale: it is left from an earlier run",
-                 .advice = {"delete " + call.endpoint() + " before each run, or give each run a new path"}};
+  return Finding{
+      .cause = "rendezvous.unshared-file",
+      .summary = fmt::format("the store file {} is stale: it is left from an earlier run", call.endpoint()),
+      .advice = {fmt::format("delete {} before each run, or give each run a new path", call.endpoint())}};
 }
 
 Explanation explain_failure(const plugin::Event& cause, const Meetings& meetings, const Copies& copies,

@@ -1,9 +1,8 @@
 #include "waits.hpp"
 
-#include <sys/stat.h>
+#include <fmt/format.h>
 
 #include <cmath>
-#include <fstream>
 #include <future>
 #include <gpurun/procfs.hpp>
 #include <gpurun/text.hpp>
@@ -31,8 +30,8 @@ Sighting look_at(const std::string& endpoint, const std::vector<int>& own_pids) 
     return {"this job's own store listens there", static_cast<int>(clients)};
   }
   if (holder) {
-    return {holder->description + " listens there" +
-            (holder->may_be_a_store() ? "" : ", which is not a store")};
+    return {fmt::format("{} listens there{}", holder->description,
+                        holder->may_be_a_store() ? "" : ", which is not a store")};
   }
   // A store logs every stray connection, so one that the job has reached is left alone.
   if (std::ranges::any_of(
@@ -59,7 +58,7 @@ std::vector<int> own_processes(const Meetings& meetings, int first) {
   return pids;
 }
 
-std::string after(double seconds) { return " after " + std::to_string(std::lround(seconds)) + "s"; }
+std::string after(double seconds) { return fmt::format(" after {}s", std::to_string(std::lround(seconds))); }
 
 /// A c10d launcher connects to its own store by this host's name, and keeps trying for ten minutes.
 std::optional<plugin::Finding> describe_nameless_host(const Launch& launch, const std::string& name) {
@@ -68,9 +67,9 @@ std::optional<plugin::Finding> describe_nameless_host(const Launch& launch, cons
   if (seen.find("no such name") == std::string::npos) return std::nullopt;
   return plugin::Finding{
       .cause = "rendezvous.bad-address",
-      .summary = "torchrun waits for this host's own name, " + name + ", which does not resolve",
-      .evidence = {name + ": " + seen},
-      .advice = {"give torchrun --local-addr=127.0.0.1, or add " + name + " to /etc/hosts"},
+      .summary = fmt::format("torchrun waits for this host's own name, {}, which does not resolve", name),
+      .evidence = {fmt::format("{}: {}", name, seen)},
+      .advice = {fmt::format("give torchrun --local-addr=127.0.0.1, or add {} to /etc/hosts", name)},
       .corrections = {{.id = "local-address", .to = "127.0.0.1", .env = {{"PET_LOCAL_ADDR", "127.0.0.1"}}}}};
 }
 
@@ -79,9 +78,10 @@ plugin::Finding describe_launch_wait(const Launch& launch, int clients) {
   // In the static rendezvous each node keeps one connection to the store.
   const int joined = launch.joined > 0 ? launch.joined : launch.backend == "c10d" ? -1 : clients;
   const std::string nodes = std::to_string(launch.nodes);
-  const std::string count = joined > 0 && joined < launch.nodes
-                                ? std::to_string(joined) + " of " + nodes + " nodes have joined at "
-                                : "this node (1 of " + nodes + ") still waits to meet the others at ";
+  const std::string count =
+      joined > 0 && joined < launch.nodes
+          ? fmt::format("{} of {} nodes have joined at ", joined, nodes)
+          : fmt::format("this node (1 of {}) still waits to meet the others at ", nodes);
   return {.cause = "rendezvous.timeout", .summary = count + launch.endpoint + after(launch.waited)};
 }
 
@@ -92,9 +92,9 @@ plugin::Finding describe_rank_wait(const Call& call, const Meetings& meetings, p
   }
   plugin::Finding finding{
       .cause = "rendezvous.timeout", .frame = call.record.field("where"), .evidence = {call.spelled()}};
-  finding.summary = std::to_string(arrived.size()) + " of " + std::to_string(call.world()) +
-                    " ranks have joined " + (meetings.is_all_local(call) ? "" : "from this host ") + "at " +
-                    call.endpoint() + after(call.waited);
+  finding.summary =
+      fmt::format("{} of {} ranks have joined {}at {}{}", arrived.size(), call.world(),
+                  meetings.is_all_local(call) ? "" : "from this host ", call.endpoint(), after(call.waited));
   finding.notes = {"arrived: " + plugin::spell_ranks(arrived)};
   if (meetings.is_all_local(call)) {
     std::set<int> missing;
@@ -118,8 +118,8 @@ plugin::Finding describe_rank_wait(const Call& call, const Meetings& meetings, p
   }
   if (const auto type = local_file_system(call.endpoint()); type && !meetings.is_all_local(call)) {
     finding.cause = "rendezvous.unshared-file";
-    finding.notes.push_back("the file is on a local file system (" + *type +
-                            "), which other hosts can't see");
+    finding.notes.push_back(
+        fmt::format("the file is on a local file system ({}), which other hosts can't see", *type));
   }
   return finding;
 }
@@ -137,12 +137,6 @@ const Launch* longest_launch(const Meetings& meetings) {
   return longest_waiting(meetings.launches, [](const Launch& launch) { return launch.waiting; });
 }
 
-const Call* longest_call(const Meetings& meetings) {
-  return longest_waiting(meetings.calls, [](const Call& call) {
-    return call.state == Call::State::waiting && !call.is_doomed && !call.store().empty();
-  });
-}
-
 /// Null if a launcher has waited longer.
 const Call* call_to_describe(const Meetings& meetings) {
   const Launch* const launch = longest_launch(meetings);
@@ -152,25 +146,10 @@ const Call* call_to_describe(const Meetings& meetings) {
 
 }  // namespace
 
-std::string describe_local_store(const Meetings& meetings) {
-  const Call* const call = longest_call(meetings);
-  if (call == nullptr || call->record.field("method") != "file" || meetings.is_all_local(*call)) return {};
-  const std::string path = call->endpoint();
-  const auto type = local_file_system(path);
-  struct stat folder {};
-  if (!type || stat(path.substr(0, path.rfind('/') + 1).c_str(), &folder) != 0) return {};
-  std::string ranks;
-  for (const auto& [pid, other] : meetings.calls) {
-    if (other.store() == call->store() && other.state == Call::State::waiting)
-      ranks += (ranks.empty() ? "" : ",") + std::to_string(other.rank());
-  }
-  static const int spare_port = free_port();
-  std::string boot;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
-  return "file=" + path + "\nworld=" + std::to_string(call->world()) + "\nranks=" + ranks +
-         "\ntype=" + *type + "\ncopy=" + boot + " " + std::to_string(folder.st_dev) + " " +
-         std::to_string(folder.st_ino) + "\nhost=" + call->record.host +
-         "\nwhere=" + call->record.field("where") + "\nport=" + std::to_string(spare_port);
+const Call* longest_call(const Meetings& meetings) {
+  return longest_waiting(meetings.calls, [](const Call& call) {
+    return call.state == Call::State::waiting && !call.is_doomed && !call.store().empty();
+  });
 }
 
 double longest_wait(const Meetings& meetings) {
@@ -191,7 +170,7 @@ plugin::Finding describe_wait(const Meetings& meetings, plugin::Host& host) {
     plugin::Finding finding = describe_rank_wait(*call, meetings, host);
     if (call->record.field("method") != "file") {
       const Sighting seen = look_briefly(call->endpoint(), own_processes(meetings, call->record.pid));
-      finding.evidence.push_back(call->endpoint() + ": " + seen.text);
+      finding.evidence.push_back(fmt::format("{}: {}", call->endpoint(), seen.text));
     }
     return finding;
   }
@@ -200,7 +179,7 @@ plugin::Finding describe_wait(const Meetings& meetings, plugin::Host& host) {
   if (auto nameless = describe_nameless_host(*launch, host.fact("host"))) return *nameless;
   const Sighting seen = look_briefly(launch->endpoint, own_processes(meetings, launch->pid));
   plugin::Finding finding = describe_launch_wait(*launch, seen.clients);
-  finding.evidence = {launch->endpoint + ": " + seen.text};
+  finding.evidence = {fmt::format("{}: {}", launch->endpoint, seen.text)};
   return finding;
 }
 

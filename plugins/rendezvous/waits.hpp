@@ -12,8 +12,7 @@ plugin::Finding describe_wait(const Meetings& meetings, plugin::Host& host);
 /// The same from the records alone, for a job whose store may have gone by now.
 plugin::Finding recall_wait(const Meetings& meetings, plugin::Host& host);
 
-/// If ranks wait on a store file that only this host sees: `key=value` lines, from which member 0 can
-/// prove that the other hosts' ranks wait on other files.
-std::string describe_local_store(const Meetings& meetings);
+/// The call that has waited longest; null if none waits.
+const Call* longest_call(const Meetings& meetings);
 
 }  // namespace gpurun::rendezvous

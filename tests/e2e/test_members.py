@@ -179,7 +179,7 @@ class Members:
         """A bare channel to member 0, which says whatever the test tells it to."""
         words = [
             BUILD / "lib/gpurun/job-channel",
-            "spoke",
+            "member",
             "given-key",
             key or self.key,
             self.port,
@@ -288,7 +288,7 @@ def test_a_bad_key_file_costs_no_job(box, content, mode, why):
 
 def test_strangers_and_bad_messages_change_nothing(box):
     members = Members(box)
-    hub = members.start(0, "wait_for go")
+    coordinator = members.start(0, "wait_for go")
     assert hears(members.pretend(box.write("other-key", "another key altogether", 0o600)), "another key")
     with socket.create_connection(("127.0.0.1", members.port)) as plain:
         plain.sendall(message("failed").encode() + b"\n")
@@ -315,16 +315,16 @@ def test_strangers_and_bad_messages_change_nothing(box):
     assert heard.startswith("lost"), "member 0 said something in answer"
 
     box.write("go", "")
-    assert members.finish(0, hub).report["outcome"] == "succeeded"
+    assert members.finish(0, coordinator).report["outcome"] == "succeeded"
 
 
 def test_a_thousand_members_agree(box):
     members = Members(box, 1000)
-    hub = members.start(0, f"wait_for go; {FAILS_ONCE}")
+    coordinator = members.start(0, f"wait_for go; {FAILS_ONCE}")
     crowd = box.spawn(["timeout", PATIENCE, BUILD / "tests/crowd", members.key, members.port, 1000, "port"])
     assert crowd.stdout.readline() == b"joined\n"
     box.write("go", "")
-    assert members.finish(0, hub).report["outcome"] == "repaired"
+    assert members.finish(0, coordinator).report["outcome"] == "repaired"
     assert box.finish(crowd).status == 0
 
 

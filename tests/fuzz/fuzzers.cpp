@@ -3,19 +3,21 @@
 #include <gpurun/device_list.hpp>
 #include <gpurun/fatbin.hpp>
 
-#include "agent/agent_record.hpp"
 #include "agent/hold.hpp"
 #include "base/secrets.hpp"
 #include "cluster/coordinator.hpp"
 #include "cluster/shared_corrections.hpp"
+#include "config/presets.hpp"
 #include "fake_host.hpp"
 #include "hang/hang_detector.hpp"
-#include "launchers/forwarding.hpp"
-#include "policy/presets.hpp"
+#include "launchers/argument_edit.hpp"
+#include "launchers/corrections.hpp"
 #include "rendezvous/conflicts.hpp"
-#include "report/html_report.hpp"
-#include "report/json_report.hpp"
 #include "shipped_rules.hpp"
+#include "sources/agent_record.hpp"
+#include "state/job_state.hpp"
+#include "views/html_report.hpp"
+#include "views/json_report.hpp"
 
 namespace gpurun {
 namespace {
@@ -27,7 +29,7 @@ void require(bool holds) {
 void fuzz_lines(const std::string& text) {
   std::size_t size = text.size();
   const auto in_pieces = [&] { return size = size * 7 % 23 + 1; };
-  require(json_report(diagnose_text(text)) == json_report(diagnose_text(text, in_pieces, false)));
+  require(json_report(diagnose_text(text)) == json_report(diagnose_text(text, in_pieces)));
 }
 
 void fuzz_command_lines(const std::string& text) {
@@ -35,7 +37,8 @@ void fuzz_command_lines(const std::string& text) {
   // A host file would be opened.
   if (job.command.empty() || contains(text, "/")) return;
   find_membership({}, job, describe_launch(job));
-  for (const auto& id : agent_corrections()) with_correction(job, {id, {}, "29500", "2"}, false);
+  for (const auto& kind : correction_kinds())
+    with_correction(job, {std::string(kind.id), {}, "29500", "2"}, false);
   for (const char* change : {"halve", "remove", "add", "1"}) edit_argument(job.command, {"--size", change});
   forward_variables(job, {"A"});
   masked_command(job.command);
@@ -65,12 +68,14 @@ void fuzz_fatbins(const std::string& bytes) {
 void fuzz_agent_messages(const std::string& text) {
   Simulation<hang::HangDetector> hangs({{"policy.hang-timeout", "1"}, {"launcher.name", "none"}});
   rendezvous::Meetings meetings;
+  JobState state{.spec = {{"job"}}};
   std::array<Event, 2> senders{};
   int count = 0;
   for (const auto& line : split(text, '\n')) {
     const int sender = ++count % 2;
     const auto record = read_agent_line(line, senders.at(static_cast<std::size_t>(sender)));
     if (!record) continue;
+    state.apply(observation_of(*record));
     if (const auto hold = read_hold(*record)) spell_restart(hold->spec);
     const int rank = record->rank.value_or(-1);
     meetings.on_record({GPURUN_EVENT_PROCESS, 0, record->text, -1, rank, decltype(hangs)::first_pid + sender,
@@ -91,15 +96,16 @@ void fuzz_member_messages(const std::string& text) {
         require(name.starts_with("MASTER_") || name == "GLOO_SOCKET_IFNAME");
     }
   };
-  Coordinator hub({.size = 2}, "hub", 10, 0,
-                  {[](int /*peer*/, const Message& /*message*/) {}, hear, [](const auto& /*note*/) {}});
-  for (const int member : {0, 1}) hub.on_message(member, {.attempt = 1, .member = member}, 0);
+  Coordinator coordinator(
+      {.size = 2}, "coordinator", 10, 0,
+      {[](int /*connection*/, const Message& /*message*/) {}, hear, [](const auto& /*note*/) {}});
+  for (const int member : {0, 1}) coordinator.on_message(member, {.attempt = 1, .member = member}, 0);
   int count = 0;
   for (const auto& line : split(text, '\n')) {
     ++count;
-    if (line == "lost") hub.on_lost(count % 2, count);
-    if (const auto message = decode_message(line)) hub.on_message(count % 2, *message, count);
-    hub.on_time(count);
+    if (line == "lost") coordinator.on_lost(count % 2, count);
+    if (const auto message = decode_message(line)) coordinator.on_message(count % 2, *message, count);
+    coordinator.on_time(count);
   }
 }
 

@@ -92,9 +92,7 @@ def seeds():
         ],
         "member-messages": [
             lines(
-                member_says("waiting", fields=store)
-                + member_says("report", cause=cause)
-                + member_says("vote")
+                member_says("share", fields=store) + member_says("report", cause=cause) + member_says("vote")
             )
             + "lost\n"
         ],

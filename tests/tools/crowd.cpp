@@ -25,7 +25,7 @@ Finding victim_on(int member) {
   Finding victim{
       .cause = "network.connection-lost",
       .role = Role::consequence,
-      .summary = cat("rank ", 8 * member, " lost its connection to another process"),
+      .summary = fmt::format("rank {} lost its connection to another process", 8 * member),
       .rank = 8 * member,
       .frame = "/home/user/project/train.py:120 in main",
       .evidence = {{"stderr", 1, "RuntimeError: Connection closed by peer " + std::string(400, '.')}},
@@ -38,7 +38,8 @@ class Crowd {
  public:
   explicit Crowd(const Strings& words)
       : security_(read_key_file(words.at(0), false)),
-        hub_(asio::ip::address_v4::loopback(), static_cast<asio::ip::port_type>(std::stoi(words.at(1)))),
+        coordinator_(asio::ip::address_v4::loopback(),
+                     static_cast<asio::ip::port_type>(std::stoi(words.at(1)))),
         size_(std::stoi(words.at(2)) - 1),
         plan_(words.at(3)) {}
 
@@ -55,14 +56,14 @@ class Crowd {
 
   void join(int member) {
     Tcp::socket socket(io_);
-    for (boost::system::error_code error; socket.connect(hub_, error); socket.close()) usleep(10'000);
+    for (boost::system::error_code error; socket.connect(coordinator_, error); socket.close()) usleep(10'000);
     Connection& connection =
         *members_.emplace_back(std::make_shared<Connection>(std::move(socket), security_));
     connection.on_open = [&connection, member] {
       send(connection, {.kind = Kind::hello,
                         .attempt = 1,
                         .member = member,
-                        .host = cat("node", member),
+                        .host = fmt::format("node{}", member),
                         .text = "crowd"});
     };
     connection.on_line = [this, &connection, member](const std::string& line) {
@@ -96,7 +97,7 @@ class Crowd {
 
   asio::io_context io_{1};
   Security security_;
-  Tcp::endpoint hub_;
+  Tcp::endpoint coordinator_;
   int size_;
   std::string plan_;
   std::vector<std::shared_ptr<Connection>> members_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <gpurun/plugin.hpp>
+#include <gpurun/text.hpp>
 
 namespace gpurun {
 
@@ -16,7 +16,9 @@ class Simulation final : public plugin::Host {
   std::string fact(const std::string& key) override { return facts_[key]; }
   void emit(const plugin::Finding& finding) override { findings.push_back(finding); }
   void wake_after(double seconds) override { wake_at_ = now + seconds; }
-  void request(const std::string& name, const std::string& /*argument*/) override {
+  void request(const std::string& name, const std::string& argument) override {
+    for (const auto& line : plugin::split_at(name == "share" ? argument : "", '\n'))
+      shared[line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
     asked_ = asked_ || name == "sample";
   }
 
@@ -57,6 +59,8 @@ class Simulation final : public plugin::Host {
   }
 
   std::vector<plugin::Finding> findings;
+  /// What the detector has shared with its twins.
+  Fields shared;
   double now = 0;
 
  private:

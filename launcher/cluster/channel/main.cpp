@@ -2,7 +2,7 @@
 // gpurun without members loads no TLS, and a fault here costs no job. cluster/channel_link.hpp is its other
 // end.
 //
-//   job-channel hub|spoke|either make-key|given-key KEY_FILE PORT,... HOST,...
+//   job-channel coordinator|member|either make-key|given-key KEY_FILE PORT,... HOST,...
 
 #include <ifaddrs.h>
 #include <sys/resource.h>
@@ -49,13 +49,14 @@ class Channel {
       : security_(secret), ports_(std::move(ports)), hosts_(std::move(hosts)) {}
 
   void run(const std::string& role) {
-    // Of several that may be member 0, it is the one on the first host that gets the first port.
-    const bool is_hub =
-        role == "hub" ? listen(ports_.size()) : role == "either" && is_first_host() && listen(1);
-    if (role == "hub" && !is_hub) return tell(cat("problem port ", ports_[0], " is taken"));
-    tell(is_hub ? "hub" : "spoke");
-    if (is_hub) accept_next();
-    if (!is_hub) dial();
+    // Of several that may be the coordinator, it is the one on the first host that gets the first port.
+    const bool is_coordinator =
+        role == "coordinator" ? listen(ports_.size()) : role == "either" && is_first_host() && listen(1);
+    if (role == "coordinator" && !is_coordinator)
+      return tell(fmt::format("problem port {} is taken", ports_[0]));
+    if (is_coordinator) tell("coordinating");
+    if (is_coordinator) accept_next();
+    if (!is_coordinator) dial();
     read_order();
     io_.run();
   }
@@ -82,18 +83,20 @@ class Channel {
     return false;
   }
 
-  void adopt(int peer, Tcp::socket socket, const std::function<void(bool was_open)>& on_close) {
-    const auto connection = peers_[peer] = std::make_shared<Connection>(std::move(socket), security_);
-    connection->on_open = [this, peer] {
-      const auto address = peers_.at(peer)->own_address();
+  void adopt(int number, Tcp::socket socket, const std::function<void(bool was_open)>& on_close) {
+    const auto connection = connections_[number] = std::make_shared<Connection>(std::move(socket), security_);
+    connection->on_open = [this, number] {
+      const auto address = connections_.at(number)->own_address();
       if (!interfaces_.contains(address)) interfaces_[address] = interface_with(address);
-      tell(cat("joined ", peer, " ", address.to_string(), " ", interfaces_[address]));
+      tell(fmt::format("joined {} {} {}", number, address.to_string(), interfaces_[address]));
     };
-    connection->on_line = [peer](const std::string& line) { tell(cat("from ", peer, " ", line)); };
-    connection->on_close = [this, peer, on_close] {
-      const bool was_open = peers_.extract(peer).mapped()->is_open();
-      if (was_open) tell(cat("lost ", peer));
-      if (leaving_ && peers_.empty()) io_.stop();
+    connection->on_line = [number](const std::string& line) {
+      tell(fmt::format("from {} {}", number, line));
+    };
+    connection->on_close = [this, number, on_close] {
+      const bool was_open = connections_.extract(number).mapped()->is_open();
+      if (was_open) tell(fmt::format("lost {}", number));
+      if (leaving_ && connections_.empty()) io_.stop();
       if (!leaving_) on_close(was_open);
     };
     connection->start(acceptor_.is_open());
@@ -104,7 +107,7 @@ class Channel {
     acceptor_.async_accept([this](Error error, Tcp::socket socket) {
       if (leaving_) return;
       if (error) return after(200ms, [this] { accept_next(); });
-      adopt(++last_peer_, std::move(socket), [this](bool was_open) {
+      adopt(++last_number_, std::move(socket), [this](bool was_open) {
         if (!was_open && !std::exchange(saw_stranger_, true)) tell("stranger");
       });
       accept_next();
@@ -123,13 +126,14 @@ class Channel {
                                                                           : "no answer");
         adopt(0, std::move(*socket), [this](bool was_open) {
           if (was_open && !std::exchange(was_dropped_, false)) return start_over();
+          if (!was_open) tell("stranger");
           try_next_port(was_open ? "" : "what listens there has another key");
         });
       });
     });
   }
 
-  /// A later port is tried only when someone else holds the one before, as member 0 does.
+  /// A later port is tried only when someone else holds the one before, as the coordinator does.
   void try_next_port(const std::string& problem) {
     note_problem(problem);
     was_answered_ = true;
@@ -154,10 +158,10 @@ class Channel {
   }
 
   void note_problem(const std::string& problem) {
-    if (!problem.empty()) problem_ = cat(hosts_[host_], ":", ports_[port_], ": ", problem);
+    if (!problem.empty()) problem_ = fmt::format("{}:{}: {}", hosts_[host_], ports_[port_], problem);
   }
 
-  /// `PEER LINE`, `* LINE` for all that `admit PEER` has named, or `drop PEER`.
+  /// `NUMBER LINE`, `* LINE` for all that `admit NUMBER` has named, or `drop NUMBER`.
   void read_order() {
     asio::async_read_until(orders_, asio::dynamic_buffer(unread_), '\n',
                            [this](Error error, std::size_t length) {
@@ -173,27 +177,28 @@ class Channel {
 
   void obey(const std::string& verb, const Connection::Line& rest) {
     if (verb == "*") {
-      std::erase_if(admitted_, [](const auto& peer) { return peer.expired(); });
-      for (const auto& peer : admitted_) peer.lock()->send(rest);
+      std::erase_if(admitted_, [](const auto& connection) { return connection.expired(); });
+      for (const auto& connection : admitted_) connection.lock()->send(rest);
       return;
     }
-    const bool names_peer = verb == "admit" || verb == "drop";
-    const auto peer = peers_.find(to_int(names_peer ? trim(*rest) : std::string_view(verb)).value_or(-1));
-    if (peer == peers_.end()) return;
-    if (verb == "admit") admitted_.push_back(peer->second);
+    const bool names_one = verb == "admit" || verb == "drop";
+    const auto connection =
+        connections_.find(to_int(names_one ? trim(*rest) : std::string_view(verb)).value_or(-1));
+    if (connection == connections_.end()) return;
+    if (verb == "admit") admitted_.push_back(connection->second);
     if (verb == "drop") {
       was_dropped_ = true;
-      peer->second->close_when_sent();
+      connection->second->close_when_sent();
     }
-    if (!names_peer) peer->second->send(rest);
+    if (!names_one) connection->second->send(rest);
   }
 
   void leave() {
     leaving_ = true;
     Error ignored;
     acceptor_.close(ignored);
-    for (const auto& [number, peer] : peers_) peer->close_when_sent();
-    if (peers_.empty()) io_.stop();
+    for (const auto& [number, connection] : connections_) connection->close_when_sent();
+    if (connections_.empty()) io_.stop();
     after(1000ms, [this] { io_.stop(); });
   }
 
@@ -213,7 +218,7 @@ class Channel {
   asio::steady_timer timer_{io_};
   asio::posix::stream_descriptor orders_{io_, STDIN_FILENO};
   std::string unread_;
-  std::map<int, std::shared_ptr<Connection>> peers_;
+  std::map<int, std::shared_ptr<Connection>> connections_;
   std::vector<std::weak_ptr<Connection>> admitted_;
   std::map<asio::ip::address, std::string> interfaces_;
   std::string problem_;
@@ -221,7 +226,7 @@ class Channel {
   std::size_t host_ = 0;
   std::size_t port_ = 0;
   int rounds_ = 0;
-  int last_peer_ = 0;
+  int last_number_ = 0;
   bool was_answered_ = false;
   bool was_dropped_ = false;
   bool saw_stranger_ = false;
@@ -245,7 +250,7 @@ int main(int argc, char** argv) {
     channel.run(words.at(0));
     _exit(0);  // A name lookup may still be waiting for its server.
   } catch (const std::exception& error) {
-    write_all(STDOUT_FILENO, cat("problem ", error.what(), "\n"));
+    write_all(STDOUT_FILENO, fmt::format("problem {}\n", error.what()));
   }
   return 1;
 }

@@ -44,7 +44,7 @@ TEST(ChangeLog, CountsAnOpenedFileOnlyIfItWasWrittenAndKeepsLaunchersApart) {
   const std::string results = folder.path() + "/results";
   write_atomically(results, "");
   write_atomically(folder.path() + "/7.node.a.changes",
-                   cat("start\t1\t4\nopened\tappended to r\t0 0\t", results, "\n"));
+                   fmt::format("start\t1\t4\nopened\tappended to r\t0 0\t{}\n", results));
   write_atomically(folder.path() + "/8.node.a.changes", "start\nchanged\tremoved x\n");
   EXPECT_EQ(log.read({7}).first, "");
   EXPECT_EQ(log.read({7}).world, 4);
@@ -56,9 +56,9 @@ TEST(ChangeLog, CountsAnOpenedFileOnlyIfItWasWrittenAndKeepsLaunchersApart) {
 TEST(Hold, KeepsEveryByteOfACommand) {
   const JobSpec spec{{"python", "", "a b\n\xff"}, {{"A", "=1"}, {"B", ""}}};
   const Strings parts = split(trim(spell_restart(spec)), ' ');
-  const Hold hold =
+  const seen::Hold hold =
       read_hold({.fields = {{"command", parts[0]}, {"env", parts[1]}, {"inputs", "0:12 63:99"}}})
-          .value_or(Hold());
+          .value_or(seen::Hold());
   EXPECT_EQ(hold.spec.command, spec.command);
   EXPECT_EQ(hold.spec.env, spec.env);
   EXPECT_EQ(hold.inputs, (std::map<int, ino_t>{{0, 12}, {63, 99}}));

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <gtest/gtest.h>
 
 #include <gpurun/text.hpp>
@@ -5,7 +6,7 @@
 #include "base/duration.hpp"
 #include "base/line_buffer.hpp"
 #include "base/text.hpp"
-#include "report/message.hpp"
+#include "views/message.hpp"
 
 namespace gpurun {
 
@@ -55,9 +56,10 @@ TEST(Printable, DropsControlCodesAndRepairsUtf8) {
 
 TEST(LineBuffer, DropsAnOversizedMessageAndKeepsTheNext) {
   LineBuffer buffer;
-  buffer.add(std::string(2U << 20U, 'x'));
-  EXPECT_EQ(buffer.next(), std::nullopt);
-  buffer.add("tail\nnext\n");
+  const Descriptor file(open(testing::TempDir().c_str(), O_TMPFILE | O_RDWR, S_IRUSR));
+  write_all(file.get(), std::string(3U << 20U, 'x') + "tail\nnext\n");
+  lseek(file.get(), 0, SEEK_SET);
+  while (buffer.read_from(file.get())) EXPECT_EQ(buffer.next(), std::nullopt);
   EXPECT_EQ(buffer.next(), "next");
 }
 

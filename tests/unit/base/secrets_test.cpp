@@ -4,9 +4,9 @@
 
 #include "cluster/message.hpp"
 #include "detect/rule_pack.hpp"
-#include "report/json_report.hpp"
-#include "report/message.hpp"
-#include "run/announcements.hpp"
+#include "views/announcements.hpp"
+#include "views/json_report.hpp"
+#include "views/message.hpp"
 
 // All secrets here are made up.
 
@@ -74,7 +74,7 @@ TEST(Secrets, OnceLearntAreMaskedWhereverTheyAreRepeatedAndBeforeAnyCut) {
   EXPECT_EQ(masked("xfirst1secret2value3x second2 thirdly 1 /tmp/. thirdlyish"),
             "x***x *** *** 1 /tmp/. thirdlyish");
   EXPECT_EQ(printable("a first1secret2value3 b", 6), "a *** …");
-  EXPECT_EQ(printable(cat("token='", std::string(5000, 'x'), "' b"), 20), "token='***…");
+  EXPECT_EQ(printable(fmt::format("token='{}' b", std::string(5000, 'x')), 20), "token='***…");
   EXPECT_EQ(printable("first1sec\aret2value3"), "***");
   EXPECT_EQ(masked("t2value3 was cut, as was first1secr"), "*** was cut, as was ***");
 }

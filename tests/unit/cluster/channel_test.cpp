@@ -54,7 +54,7 @@ TEST(Channel, OpensOnlyWithTheSameKey) {
 
 TEST(Channel, BytesThatThePeerDidNotSealEndIt) {
   for (const std::string& raw :
-       {std::string("go\n"), cat("\x17\x03\x03", '\0', '\x20', std::string(32, 'a'))})
+       {std::string("go\n"), fmt::format("\x17\x03\x03{}\x20{}", '\0', std::string(32, 'a'))})
     EXPECT_EQ(Exchange("one key", raw).received, Strings{"first"});
 }
 

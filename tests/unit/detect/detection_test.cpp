@@ -8,23 +8,11 @@ namespace gpurun {
 namespace {
 
 Finding cause_by_rule(const std::string& rule, const std::string& text) {
-  const auto rules = parse_rule_pack(YamlValue::parse(cat("rules: [", rule, "]"), "site.yaml"));
-  TextAnalysis analysis(rules, Matcher::index(rules), rules.size(), {});
+  const auto rules = parse_rule_pack(YamlValue::parse(fmt::format("rules: [{}]", rule), "site.yaml"));
+  TextAnalysis analysis(rules, rules.size(), {});
   LogReader reader(analysis, {.name = "log"});
   reader.feed(text + "\n");
   return find_root_cause(analysis.attributed_findings()).cause.value_or(Finding());
-}
-
-SharedEvent record_of(int pid, const std::string& name, const std::string& payload = {}) {
-  return std::make_shared<Event>(
-      Event{.kind = EventKind::process, .text = name, .pid = pid, .fields = {{"payload", payload}}});
-}
-
-std::string spell_records(const RecordHistory& history) {
-  Strings names;
-  for (const SharedEvent& record : history.records())
-    names.push_back(cat(record->text, record->pid.value_or(0)));
-  return join(names, " ");
 }
 
 }  // namespace
@@ -65,17 +53,18 @@ TEST(Summaries, OnlyGpurunsOwnWordsGetTheRanksNumber) {
       {"it needs a rank of two", "it needs a rank of two"},
   };
   for (const auto& [summary, want] : cases) {
-    EXPECT_EQ(cause_by_rule(cat("{cause: site.x, match: 'refused: (?P<why>.*)', summary: '", summary, "'}"),
-                            "[rank3]: refused: a rank is odd")
-                  .summary,
-              want);
+    EXPECT_EQ(
+        cause_by_rule(fmt::format("{{cause: site.x, match: 'refused: (?P<why>.*)', summary: '{}'}}", summary),
+                      "[rank3]: refused: a rank is odd")
+            .summary,
+        want);
   }
 }
 
 TEST(Captures, ARulesOwnGroupsBlameNobody) {
   for (const std::string group : {"label", "local_rank", "bystander", "node"}) {
-    const std::string rule =
-        cat("{cause: site.x, match: 'bad class (?P<", group, ">[0-9]+)', summary: 'class {", group, "}'}");
+    const std::string rule = fmt::format(
+        "{{cause: site.x, match: 'bad class (?P<{}>[0-9]+)', summary: 'class {{{}}}'}}", group, group);
     EXPECT_EQ(cause_by_rule(rule, "bad class 17").rank, std::nullopt) << group;
     const Finding labelled = cause_by_rule(rule, "2: bad class 17");
     EXPECT_EQ(std::pair(labelled.rank, labelled.summary),
@@ -92,9 +81,9 @@ TEST(Stamps, OrderFilesAcrossNewYear) {
   };
   for (const auto& [earlier, later] : cases) {
     TextAnalysis analysis = shipped_analysis();
-    LogReader(analysis, {.name = "a"}).feed(cat(later, " KeyError: 'x'\n"));
+    LogReader(analysis, {.name = "a"}).feed(fmt::format("{} KeyError: 'x'\n", later));
     LogReader(analysis, {.name = "b"})
-        .feed(cat(earlier, " RuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB\n"));
+        .feed(fmt::format("{} RuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB\n", earlier));
     EXPECT_EQ(find_root_cause(analysis.attributed_findings()).cause.value_or(Finding()).cause,
               "memory.gpu-oom")
         << earlier;
@@ -110,9 +99,11 @@ TEST(Secrets, NoCutOfALongLineLeavesAPartOfOne) {
   const std::size_t second = piece - LineScanner::overlap_bytes;
   for (std::size_t shift = 0; shift < 400; shift += 7) {
     const std::string lines[] = {
-        cat(dots(300), secrets, dots(shift / 4), error),                       // Where the quote starts.
-        cat(dots(piece - 600), error, dots(150 + shift), secrets, dots(900)),  // Where a piece ends.
-        cat(dots(second - 80 + shift), secrets, error, dots(1100)),            // Where the next starts.
+        fmt::format("{}{}{}{}", dots(300), secrets, dots(shift / 4), error),  // Where the quote starts.
+        fmt::format("{}{}{}{}{}", dots(piece - 600), error, dots(150 + shift), secrets,
+                    dots(900)),  // Where a piece ends.
+        fmt::format("{}{}{}{}", dots(second - 80 + shift), secrets, error,
+                    dots(1100)),  // Where the next starts.
         secrets + dots(3750 + shift) +
             " x\nsrun: error: n1: task 0: Exited with exit code 1",  // The lines before.
     };
@@ -133,42 +124,21 @@ TEST(Secrets, AWatchGetsNone) {
   Event seen;
   analysis.on_watched_line = [&](int /*id*/, Event event) { seen = std::move(event); };
   LogReader(analysis, {.name = "log"}).feed("denied for ann password=hunter22\n");
-  EXPECT_EQ(cat(seen.text, "|", seen.field("user"), "|", seen.field("why")),
+  EXPECT_EQ(fmt::format("{}|{}|{}", seen.text, seen.field("user"), seen.field("why")),
             "denied for ann password=***|ann|***");
-}
-
-TEST(RecordHistory, KeepsWhatIsStillTrue) {
-  RecordHistory history;
-  for (const char* name : {"init", "sample", "met", "inspect", "sample", "ping"}) {
-    for (const int pid : {1, 2}) history.add(record_of(pid, name));
-  }
-  EXPECT_EQ(spell_records(history), "init1 init2 met1 met2 sample1 sample2");
-}
-
-TEST(RecordHistory, ForgetsOnlyProcessesThatAreGone) {
-  const std::string large(RecordHistory::max_bytes * 2 / 3, 'x');
-  RecordHistory history;
-  for (const auto& record : {record_of(1, "met"), record_of(2, "sample", large), record_of(2, "gone"),
-                             record_of(2, "hello"), record_of(3, "init", large), record_of(2, "sample")})
-    history.add(record);
-  EXPECT_EQ(spell_records(history), "met1 hello2 init3 sample2");
-  EXPECT_TRUE(history.is_whole());
-  history.add(record_of(4, "init", large));
-  EXPECT_FALSE(history.is_whole());
 }
 
 TEST(Detection, TwoAtOnceOnOneCatalogEachNameTheirOwnCause) {
   DetectorCatalog catalog({}, {});
   // Their host would be this program.
-  for (const auto& path : Strings(catalog.plugins())) catalog.drop_plugin(path);
+  for (const auto& path : catalog.plugins()) catalog.drop_plugin(path);
   const auto diagnose = [&](const char* line, const char* cause) {
     for (int round = 0; round < 3; ++round) {
       Detection detection(catalog, {.facts = {{"live", "1"}}});
-      detection.start();
       const int stream = detection.open_stream({.name = "stderr"});
-      for (int i = 0; i < 100; ++i) detection.feed(stream, cat("loading\n", line, "\n"));
+      for (int i = 0; i < 100; ++i) detection.feed(stream, fmt::format("loading\n{}\n", line));
       detection.settle();
-      EXPECT_EQ(detection.conclude(true).cause.value_or(Finding()).cause, cause);
+      EXPECT_EQ(find_root_cause(detection.findings()).cause.value_or(Finding()).cause, cause);
     }
   };
   const std::jthread other(diagnose, "RuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB",

@@ -2,8 +2,8 @@
 
 #include "model/causes.hpp"
 #include "shipped_rules.hpp"
-#include "stream/plain_text.hpp"
-#include "stream/required_literals.hpp"
+#include "text/plain_text.hpp"
+#include "text/required_literals.hpp"
 
 namespace gpurun {
 
@@ -17,8 +17,8 @@ TEST(ShippedRules, EachMatchesItsLinesThroughTheFilterAndIgnoresItsNearMisses) {
     for (const auto& sample : rule.matches) {
       std::string scratch;
       const std::string_view line = plain_text(sample, scratch);
-      EXPECT_EQ(std::ranges::count(analysis.matcher.patterns().match(line, parse_prefix(line)),
-                                   &rule - shipped_rules().data(), &PatternSet::Match::id),
+      EXPECT_EQ(std::ranges::count(analysis.matcher.match(line, parse_prefix(line)),
+                                   &rule - shipped_rules().data(), &Matcher::Match::id),
                 1)
           << sample;
     }
@@ -44,14 +44,14 @@ TEST(ShippedRules, CoverEveryCauseThatShowsInText) {
 TEST(Rule, APatternInABlockOrWithCurlyQuotesMatches) {
   for (const char* style : {"|", ">", "|+", ">-"}) {
     const auto rules = parse_rule_pack(YamlValue::parse(
-        cat("rules:\n- cause: site.x\n  match: ", style, "\n    can’t connect$\n\n"), "pack"));
+        fmt::format("rules:\n- cause: site.x\n  match: {}\n    can’t connect$\n\n", style), "pack"));
     EXPECT_EQ(rules[0].match.find("it can't connect"), "can't connect") << style;
   }
 }
 
 TEST(Rule, APatternOfEndlessGroupsIsRefused) {
   const std::string opened(100'000, '(');
-  for (const std::string& pattern : {opened, cat(opened, "a", std::string(opened.size(), ')'))}) {
+  for (const std::string& pattern : {opened, fmt::format("{}a{}", opened, std::string(opened.size(), ')'))}) {
     EXPECT_EQ(required_literals(pattern), Strings());
     EXPECT_THROW(check_rule({.match = Pattern(pattern)}), UserError);
   }

@@ -18,20 +18,23 @@ const char* const time_limit_line =
 const char* const chained_line = "\nDuring handling of the above exception, another exception occurred:\n\n";
 
 std::string traceback_of(const std::string& exception, const std::string& prefix = "") {
-  return cat(prefix, "Traceback (most recent call last):\n", prefix,
-             "  File \"/w/train.py\", line 9, in main\n", prefix, "    step()\n", prefix,
-             "  File \"/e/site-packages/torch/x.py\", line 1, in f\n", prefix, exception);
+  return fmt::format(
+      "{}Traceback (most recent call last):\n{}  File \"/w/train.py\", line 9, in main\n{}    step()\n{}  "
+      "File \"/e/site-packages/torch/x.py\", line 1, in f\n{}{}",
+      prefix, prefix, prefix, prefix, prefix, exception);
 }
 
 std::string steps(int count) {
   std::string text;
-  for (int step = 1; step <= count; ++step) text += cat("epoch 1 step ", step, " loss 0.5\n");
+  for (int step = 1; step <= count; ++step) text += fmt::format("epoch 1 step {} loss 0.5\n", step);
   return text;
 }
 
 std::string launcher_saw(int code, int rank) {
-  return cat("E0301 10:00:09.0 7 torch/distributed/elastic/multiprocessing/api.py:869] failed (exitcode: ",
-             code, ") local_rank: ", rank, " (pid: 50) of binary: python\n");
+  return fmt::format(
+      "E0301 10:00:09.0 7 torch/distributed/elastic/multiprocessing/api.py:869] failed (exitcode: {}) "
+      "local_rank: {} (pid: 50) of binary: python\n",
+      code, rank);
 }
 
 struct Story {
@@ -49,7 +52,10 @@ std::vector<Story> stories() {
       {"Open MPI's tags", traceback_of("MyOwnFailure: no shard\n", "[1,5]<stderr>:"), "user.error", 5},
       {"a watchdog yields to an error",
        traceback_of(oom_line, "[rank1]: ") + watchdog_line + launcher_saw(-6, 0), "memory.gpu-oom", 1},
-      {"a watchdog blames no rank", cat(watchdog_line, launcher_saw(-6, 0)), "hang.collective", {}},
+      {"a watchdog blames no rank",
+       fmt::format("{}{}", watchdog_line, launcher_saw(-6, 0)),
+       "hang.collective",
+       {}},
       {"a chain is followed to its start",
        traceback_of(oom_line) + chained_line + traceback_of("ValueError: cleanup\n"),
        "memory.gpu-oom",
@@ -59,17 +65,17 @@ std::vector<Story> stories() {
        "user.error",
        {}},
       {"quoted source",
-       cat("Traceback (most recent call last):\n  File \"a.py\", line 1, in f\n    if 'CUDA out of memory. "
-           "Tried to allocate' in text:\nNameError: text\n"),
+       fmt::format("Traceback (most recent call last):\n  File \"a.py\", line 1, in f\n    if 'CUDA out of "
+                   "memory. Tried to allocate' in text:\nNameError: text\n"),
        "user.error",
        {}},
-      {"a box outside a traceback", cat("│ ", oom_line), "memory.gpu-oom", {}},
+      {"a box outside a traceback", fmt::format("│ {}", oom_line), "memory.gpu-oom", {}},
       {"a box inside a traceback",
-       cat("╭─ Traceback (most recent call last) ─╮\n│   last = ", oom_line, "NameError: text\n"),
+       fmt::format("╭─ Traceback (most recent call last) ─╮\n│   last = {}NameError: text\n", oom_line),
        "user.error",
        {}},
-      {"a box whose start is missing", cat("│ ❱ 7 │ raise ", oom_line), nullptr, {}},
-      {"a script's own text", cat("+ echo ", oom_line, "# Against ", oom_line), nullptr, {}},
+      {"a box whose start is missing", fmt::format("│ ❱ 7 │ raise {}", oom_line), nullptr, {}},
+      {"a script's own text", fmt::format("+ echo {}# Against {}", oom_line, oom_line), nullptr, {}},
       {"survived, in a table",
        traceback_of(oom_line) + replace_all(steps(5), "epoch", "│ epoch"),
        nullptr,
@@ -79,7 +85,7 @@ std::vector<Story> stories() {
        traceback_of(oom_line) + replace_all(steps(500), "epoch", "+ eval --epoch"),
        "memory.gpu-oom",
        {}},
-      {"a warning", cat("x.py:3: UserWarning: ", oom_line), nullptr, {}},
+      {"a warning", fmt::format("x.py:3: UserWarning: {}", oom_line), nullptr, {}},
       {"a traceback cut short", traceback_of(""), "unknown", {}},
       {"a shell's word", "loading\nKilled\n", "process.crashed", {}},
       {"srun's line after an exception",
@@ -117,12 +123,12 @@ std::vector<Story> stories() {
       {"a bare SIGKILL", traceback_of(reset_line, "[rank0]: ") + launcher_saw(-9, 1), "process.crashed", 1},
       {"a silent abort", traceback_of(reset_line, "[rank0]: ") + launcher_saw(-6, 1), "process.crashed", 1},
       {"the time limit comes first",
-       cat(time_limit_line, traceback_of("KeyError: 'x'\n"), steps(9)),
+       fmt::format("{}{}{}", time_limit_line, traceback_of("KeyError: 'x'\n"), steps(9)),
        "scheduler.stopped",
        {}},
       {"the time limit comes after", traceback_of("KeyError: 'x'\n", "[rank4]: ") + time_limit_line,
        "user.error", 4},
-      {"gpurun's own words", cat("gpurun: error[memory.gpu-oom]: x\n   | ", oom_line), nullptr, {}},
+      {"gpurun's own words", fmt::format("gpurun: error[memory.gpu-oom]: x\n   | {}", oom_line), nullptr, {}},
   };
 }
 
@@ -150,14 +156,14 @@ TEST(RootCause, DoesNotDependOnHowTheOutputIsCut) {
 TEST(RootCause, InterleavedTracebacksKeepTheirOwnFrames) {
   const Finding cause =
       diagnose_text(
-          cat("[rank0]: Traceback (most recent call last):\n[rank1]: Traceback (most recent call last):\n",
-              "[rank1]:   File \"/w/data.py\", line 4, in load\n[rank0]:   File \"/w/train.py\", line 9, in "
-              "main\n",
-              "[rank1]:   File \"/e/site-packages/a.py\", line 1, in f\n[rank0]: ", reset_line,
-              "[rank1]: KeyError: 'x'\n"))
+          fmt::format("[rank0]: Traceback (most recent call last):\n[rank1]: Traceback (most recent call "
+                      "last):\n[rank1]:   File \"/w/data.py\", line 4, in load\n[rank0]:   File "
+                      "\"/w/train.py\", line 9, in main\n[rank1]:   File \"/e/site-packages/a.py\", line 1, "
+                      "in f\n[rank0]: {}[rank1]: KeyError: 'x'\n",
+                      reset_line))
           .cause.value_or(Finding{});
   EXPECT_EQ(cause.frame, "/w/data.py:4 in load");
-  EXPECT_EQ(cause.victims, std::set<int>{0});
+  EXPECT_EQ(cause.victims, RankSet{0});
   EXPECT_EQ(cause.evidence.at(0).line, 7U);
 }
 
@@ -187,46 +193,6 @@ TEST(RootCause, AdviceFitsTheEvidence) {
     EXPECT_EQ(cause.cause, id) << log;
     EXPECT_TRUE(contains(to_lower(cause.summary + join(cause.advice, " ")), to_lower(words))) << log;
   }
-}
-
-TEST(FindingLog, KeepsTheFirstAndTheLastOfAFlood) {
-  FindingLog log;
-  for (int i = 0; i < 1000; ++i)
-    log.add({.cause = "user.error", .summary = cat(i)},
-            std::string(static_cast<std::size_t>(i % 100), 'a') + static_cast<char>('b' + i / 100));
-  const auto kept = log.all();
-  ASSERT_EQ(kept.size(), FindingLog::kept_per_kind);
-  EXPECT_EQ(kept.front().summary, "0");
-  EXPECT_EQ(kept.back().summary, "999");
-}
-
-TEST(FindingLog, ListsEveryRankOfALargeJobAndMarksTheCutPastItsLimit) {
-  FindingLog log;
-  const auto report_from_all = [&](int kind) {
-    for (int rank = 0; rank < 16'384; ++rank) log.add({.cause = cat("site.kind-", kind), .rank = rank}, "");
-  };
-  report_from_all(0);
-  EXPECT_EQ(log.all().at(0).also_ranks.size(), 16'383U);
-  EXPECT_EQ(log.all().at(0).notes, Strings());
-
-  for (int kind = 1; kind < 30; ++kind) report_from_all(kind);
-  std::size_t listed = 0;
-  for (const Finding& finding : log.all()) {
-    listed += finding.also_ranks.size();
-    EXPECT_TRUE(finding.also_ranks.contains(5000));
-    EXPECT_EQ(finding.notes, Strings{"more ranks reported it than are listed"});
-  }
-  EXPECT_LE(listed, FindingLog::max_listed_ranks);
-}
-
-TEST(FindingLog, KeepsAnErrorThatFollowsTooManyKindsOfHint) {
-  FindingLog log;
-  for (int i = 0; i < 1000; ++i) log.add({.cause = cat("site.hint-", i), .role = Role::hint}, "");
-  log.add({.cause = "site.fatal", .role = Role::error}, "");
-  const auto kept = log.all();
-  ASSERT_EQ(kept.size(), FindingLog::max_kinds);
-  EXPECT_EQ(kept.back().cause, "site.fatal");
-  EXPECT_EQ(kept.back().notes, Strings{"findings of more than 256 kinds came, and not all are kept"});
 }
 
 }  // namespace gpurun

@@ -3,9 +3,10 @@
 #include <filesystem>
 
 #include "base/files.hpp"
+#include "launchers/argument_edit.hpp"
+#include "launchers/corrections.hpp"
 #include "launchers/launch.hpp"
 #include "launchers/plain_launch.hpp"
-#include "launchers/rewrite.hpp"
 
 namespace gpurun {
 
@@ -17,8 +18,8 @@ TEST(Launch, ReadsTorchrunsFlagsInAnySpellingAndOnlyBeforeTheScript) {
   };
   for (const auto& [command, nodes, endpoint] : cases) {
     const Launch launch = describe_launch({split(command, ' ')});
-    EXPECT_EQ(std::tuple(launch.launcher, launch.nodes, launch.endpoint),
-              std::tuple(Launcher::torchrun, nodes, endpoint))
+    EXPECT_EQ(std::tuple(launch.launcher.name, launch.nodes, launch.endpoint),
+              std::tuple(std::string_view("torchrun"), nodes, endpoint))
         << command;
   }
   EXPECT_EQ(describe_launch({{"torchrun", "t.py"}, {{"PET_NNODES", "4"}}}).nodes, 4);
@@ -42,7 +43,7 @@ TEST(Launch, IsPlainOnlyIfNothingButPythonWouldRunAgain) {
 }
 
 TEST(Launch, ReadsAcceleratesFlagsOverItsConfigFile) {
-  const std::string home = cat(testing::TempDir(), "gpurun-accelerate-", getpid());
+  const std::string home = fmt::format("{}gpurun-accelerate-{}", testing::TempDir(), getpid());
   make_private_folder(home + "/.cache/huggingface/accelerate");
   write_atomically(home + "/.cache/huggingface/accelerate/default_config.yaml",
                    "distributed_type: DEEPSPEED\nnum_machines: 2\nmachine_rank: 1\nmain_process_ip: n0\n"

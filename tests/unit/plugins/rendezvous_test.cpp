@@ -39,6 +39,35 @@ void call_init(Meeting& meeting, int process, const InitCall& call) {
 
 }  // namespace
 
+TEST(UnsharedFile, IsProvedOnlyIfEveryRankWaitsAndTheCopiesDiffer) {
+  const auto proofs = [](const char* ranks, const char* copy, const char* world = "2") {
+    Meeting job;
+    job.record("init", 0, 0, {{"method", "file"}, {"file", "/no/such/f"}, {"rank", "0"}, {"world", world}});
+    const auto hear = [&](const char* member, const char* its_ranks, const char* its_copy) {
+      job.record("shared", -1, -1,
+                 {{"topic", "store-file"},
+                  {"member", member},
+                  {"members", "2"},
+                  {"coordinator", "10.0.0.1"},
+                  {"file", "/no/such/f"},
+                  {"world", world},
+                  {"ranks", its_ranks},
+                  {"copy", its_copy}});
+    };
+    hear("0", "0", "a");
+    hear("1", ranks, copy);
+    if (!job.shared.empty()) job.record("shared", -1, -1, job.shared);
+    return job.findings;
+  };
+  const plugin::Finding proof = proofs("1", "b").at(0);
+  EXPECT_EQ(proof.kind, GPURUN_FINDING_PROOF);
+  EXPECT_EQ(proof.evidence.size(), 2U);
+  EXPECT_TRUE(proof.corrections.at(0).to.starts_with("10.0.0.1:"));
+  EXPECT_TRUE(proofs("1", "a").empty());
+  EXPECT_TRUE(proofs("0", "b").empty());
+  EXPECT_TRUE(proofs("1", "b", "3").empty());
+}
+
 TEST(RendezvousDetector, EndsOnlyWhatCanNeverMeet) {
   const struct {
     const char* story;

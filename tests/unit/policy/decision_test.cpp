@@ -6,24 +6,10 @@
 #include <random>
 
 #include "model/causes.hpp"
-#include "policy/layers.hpp"
-#include "policy/startup.hpp"
+#include "policies.hpp"
 
 namespace gpurun {
 namespace {
-
-Policy policy_with(const Strings& flags, const std::string& entry = "") {
-  PolicySources sources;
-  for (const auto& flag : flags) {
-    const Strings parts = split(flag, '=');
-    sources.flags.push_back(
-        {find_option(parts[0]), YamlValue::word(parts.size() > 1 ? parts[1] : "true", flag)});
-  }
-  Policy policy = load_policy(sources);
-  if (!entry.empty())
-    policy.entries.insert(policy.entries.begin(), read_entry(YamlValue::parse(entry, "mine")));
-  return policy;
-}
 
 Policy as_users(Policy policy) {
   policy.entries[0].is_users = true;
@@ -135,8 +121,9 @@ TEST(Decide, NoRunExceedsItsBudgetRepeatsACorrectionOrAppliesAForbiddenOne) {
     JobSpec job{{"job"}};
     for (int number = 1;; ++number) {
       ASSERT_LE(number, policy.max_attempts);
-      const Finding cause = correctable(causes[random() % causes.size()],
-                                        static_cast<CorrectionClass>(random() % 3), cat("fix", random() % 3));
+      const Finding cause =
+          correctable(causes[random() % causes.size()], static_cast<CorrectionClass>(random() % 3),
+                      fmt::format("fix{}", random() % 3));
       const Decision decision = decide(
           policy, job, cause, {.why_not_startup = random() % 4 == 0 ? "trained" : ""}, {.attempts = number});
       if (!decision.retry) break;
@@ -176,51 +163,6 @@ TEST(Decide, LocalGpusNeverDecideARemoteList) {
       .corrections = {{.id = "device-list", .to = "0", .env = {{"CUDA_VISIBLE_DEVICES", "0"}}}}};
   EXPECT_TRUE(decide(policy_with({}), {{"job"}}, cause, {}, {}).retry);
   EXPECT_FALSE(decide(policy_with({}), {{"job"}}, cause, {.may_be_remote = true}, {}).retry);
-}
-
-TEST(CallsForKill, NeedsProofADeadlineOrTheUsersRule) {
-  const Finding text{.cause = "hardware.gpu", .evidence = {{"stderr", 1, "ECC"}}};
-  EXPECT_FALSE(calls_for_kill(policy_with({}), text));
-  EXPECT_FALSE(calls_for_kill(policy_with({"policy=resilient"}), text));
-  EXPECT_FALSE(calls_for_kill(policy_with({}), {.cause = "hang.collective", .urgency = Urgency::notice}));
-  EXPECT_TRUE(calls_for_kill(policy_with({}, "{cause: hardware.*, action: kill}"), text));
-  EXPECT_TRUE(calls_for_kill(policy_with({}), {.cause = "rendezvous.bad-rank", .urgency = Urgency::proof}));
-  EXPECT_FALSE(calls_for_kill(policy_with({}, "{cause: '*', action: annotate}"),
-                              {.cause = "rendezvous.bad-rank", .urgency = Urgency::proof}));
-}
-
-TEST(Startup, EndsWithTrainingOrAfterThreeMinutes) {
-  const struct {
-    const char* story;
-    StartupEvidence evidence;
-    const char* cause;
-    Seconds time;
-    bool shown;
-  } cases[] = {
-      {"no agent, a rendezvous error", {}, "rendezvous.timeout", 1800, true},
-      {"no agent, no GPU at once", {}, "devices.bad-list", 1, true},
-      {"no agent, no GPU later on", {}, "devices.busy", 200, false},
-      {"no agent, a rendezvous error long before the end",
-       {.ran_on = 7200},
-       "rendezvous.port-in-use",
-       1,
-       false},
-      {"soon after the ranks met",
-       {.agent_since = 1, .ranks_called = true, .ranks_met = 900},
-       "memory.gpu-oom",
-       1000,
-       true},
-      {"long after the ranks met",
-       {.agent_since = 1, .ranks_called = true, .ranks_met = 5},
-       "rendezvous.timeout",
-       1000,
-       false},
-      {"after a backward pass", {.agent_since = 1, .trained = true}, "rendezvous.port-in-use", 2, false},
-      {"an hour of inference", {.agent_since = 1}, "memory.gpu-oom", 3600, false},
-      {"after a long stage", {.agent_since = 1, .last_stage_started = 3590}, "memory.gpu-oom", 3600, true},
-  };
-  for (const auto& c : cases)
-    EXPECT_EQ(why_not_startup(c.evidence, c.cause, c.time).empty(), c.shown) << c.story;
 }
 
 }  // namespace gpurun

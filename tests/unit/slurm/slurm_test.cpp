@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "base/files.hpp"
-#include "model/marks.hpp"
 #include "slurm/faulty_node.hpp"
 #include "slurm/scontrol.hpp"
 
@@ -29,14 +28,14 @@ TEST(FaultyNode, IsOneOfTheJobsOrUnknown) {
       {{.host = "login3"}, ""},
       {{}, ""},
       {{.role = Role::consequence, .host = "n2"}, ""},
-      {{.host = "box", .captures = {{mark::node, "n2"}}}, "n2"},
+      {{.host = "box", .node = "n2"}, "n2"},
       {{.host = "n2", .captures = {{"node", "n1"}}}, "n2"},
   };
   for (const auto& [cause, node] : cases) EXPECT_EQ(faulty_node(cause, job), node) << cause.host;
 }
 
 TEST(ScontrolJobId, NamesOneTaskOfAnArray) {
-  const std::string folder = cat(testing::TempDir(), "gpurun-scontrol-", getpid());
+  const std::string folder = fmt::format("{}gpurun-scontrol-{}", testing::TempDir(), getpid());
   make_private_folder(folder);
   write_atomically(folder + "/scontrol", R"(#!/bin/sh
 case $3 in 7|8|7_0) echo 'JobId=8 ArrayJobId=7 ArrayTaskId=0 JobName=a';; esac

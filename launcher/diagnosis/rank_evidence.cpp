@@ -1,0 +1,80 @@
+#include "diagnosis/rank_evidence.hpp"
+
+#include <algorithm>
+
+#include "diagnosis/root_cause.hpp"
+
+namespace gpurun {
+namespace {
+
+bool is_about(const Finding& finding, const ProcessId& id, const Process& process) {
+  if (finding.pid) return finding.pid == id.pid && (id.host.empty() || id.host == finding.host);
+  return finding.rank && finding.rank == process.rank && process.called;
+}
+
+}  // namespace
+
+void add_vanished_rank(const JobState& state, std::vector<Finding>& findings) {
+  const auto loss = std::ranges::find(findings, Role::consequence, &Finding::role);
+  if (loss == findings.end() || state.torchruns > 0 || state.launch.starts_ranks()) return;
+  const Process* first = nullptr;
+  for (const auto& [id, process] : state.processes) {
+    const bool vanished = process.met && process.ended && !process.left && !process.is_accounted_for &&
+                          process.rank != loss->rank;
+    if (vanished && *process.ended <= loss->time && (first == nullptr || process.ended < first->ended))
+      first = &process;
+  }
+  if (first == nullptr || !first->rank) return;
+  findings.push_back(
+      {.cause = "process.crashed",
+       .role = Role::crash,
+       .summary = fmt::format("rank {} ended without a word, as after SIGKILL or os._exit", *first->rank),
+       .rank = first->rank,
+       .host = first->host,
+       .evidence = {{"agent", 0, "its connection closed before the other ranks lost theirs to it"}},
+       .order = findings.back().order + 1,
+       .time = first->ended.value_or(0)});
+}
+
+void add_rank_evidence(const JobState& state, Finding& finding) {
+  Seconds advanced = state.last_advance - rank_skew;
+  bool from_a_rank = false;
+  for (const auto& [id, process] : state.processes) {
+    if (!is_about(finding, id, process)) continue;
+    if (!finding.rank && !process.is_torchrun && !finding.reporter.is_bystander) finding.rank = process.rank;
+    from_a_rank = from_a_rank || process.called || process.is_torchrun;
+    if (!process.host.empty()) finding.host = process.host;
+    if (!process.hello.node.empty()) finding.node = process.hello.node;
+    // What the agent itself sent is in order with its other records.
+    if (finding.pid && finding.evidence.size() == 1 && finding.evidence[0].line == 0)
+      advanced = std::max(advanced, process.last_advance);
+  }
+  // A script goes on after a failed training too, only to fail on the missing checkpoint.
+  const bool earlier_stage =
+      state.last_stage && finding.time < state.last_stage->started &&
+      (finding.time < state.last_advance || (finding.fatal && !from_a_rank && state.torchruns == 0));
+  if (finding.urgency < Urgency::overdue && (earlier_stage || (finding.time < advanced && !finding.fatal))) {
+    finding.survival = Survival::yes;
+    finding.fatal = false;
+  }
+  const bool is_local = !state.launch.may_be_remote() && (!state.launch.may_have_stages || state.agent_since);
+  if (is_local && (finding.host.empty() || finding.host == "localhost") && !finding.reporter.is_bystander)
+    finding.host = state.host;
+}
+
+void add_silent_victims(const JobState& state, Diagnosis& diagnosis) {
+  if (!diagnosis.cause || !diagnosis.cause->rank || diagnosis.cause->role < Role::crash) return;
+  Finding& cause = *diagnosis.cause;
+  // Before they meet, or when gpurun ends them, the others may have been on their way to the same error.
+  if (cause.urgency != Urgency::none || (state.ranks_have_agent() && !state.ranks_met))
+    return cause.victims.clear();
+  for (const auto& [id, process] : state.processes) {
+    if (process.called && !process.exited_cleanly && process.rank) cause.victims.insert(*process.rank);
+  }
+  for (const Finding& other : diagnosis.findings) {
+    if (other.rank && other.role >= Role::exception && other.fatal) cause.victims.erase(*other.rank);
+  }
+  drop_culprits_from_victims(cause);
+}
+
+}  // namespace gpurun

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <set>
+#include <variant>
+
+#include "base/duration.hpp"
+#include "model/event.hpp"
+#include "model/job_spec.hpp"
+
+namespace gpurun {
+
+/// A process of the job, on any host.
+struct ProcessId {
+  /// Empty for the host that this gpurun runs on.
+  std::string host;
+  pid_t pid = 0;
+
+  auto operator<=>(const ProcessId&) const =
+      default;  // NOLINT(modernize-use-nullptr): clang-tidy misreads it.
+};
+
+/// gpurun's decision to end the job, or some ranks of it. The policy returns it as a command, and once it is
+/// carried out it is an observation.
+struct Kill {
+  /// None if the reason is that another member's part of the job has failed.
+  std::optional<Finding> reason;
+  /// The processes of this host to end. Empty for the whole job.
+  std::set<pid_t> ranks;
+  /// In a script: the launchers that those belong to.
+  std::set<pid_t> launchers;
+  Seconds grace = 0;
+  /// When it was carried out, in seconds into the attempt.
+  Seconds time = 0;
+};
+
+/// What a source can observe. docs/plugins.md says when the agent sends each of its records.
+namespace seen {
+
+/// A Python process has connected.
+struct Hello {
+  pid_t parent = 0;
+  /// In a script: the Python process that the script started, and that this one is or descends from.
+  pid_t launcher = 0;
+  /// Slurm's name for the host.
+  std::string node;
+  /// How often torchrun has started its ranks again.
+  int restarts = 0;
+  /// Since its interpreter started.
+  Seconds age = 0;
+  bool uses_torch = false;
+  bool is_in_background = false;
+  bool is_nohuped = false;
+  /// The files that its output goes to, each with its size when the process started.
+  std::map<std::string, long> output_files;
+};
+
+/// The process is a torchrun, with these settings.
+struct Launching {
+  int nodes = 1;
+  int max_nodes = 1;
+  std::optional<int> node_rank;
+  std::string run_id;
+  std::string endpoint;
+  /// Its handlers for SIGUSR1 and SIGUSR2 are the agent's, and only keep it alive.
+  bool is_shielded = false;
+};
+
+/// The process has called init_process_group.
+struct Calling {
+  int world = 0;
+  bool may_use_nccl = false;
+};
+
+enum class Milestone { spawned, met, training, left, exiting, gone };
+
+struct Exception {
+  std::string text;
+  /// It has not ended the process yet, and may still be caught.
+  bool is_pending = false;
+};
+
+/// A line from Python's faulthandler.
+struct DumpLine {
+  std::string text;
+};
+
+/// Where the process stands. It replaces the process's last sample, and only plugins read it.
+struct Sample {};
+
+/// A launcher in a script has failed, or was asked to hold, and waits to hear whether it starts again.
+struct Hold {
+  pid_t pid = 0;
+  pid_t parent = 0;
+  /// As it was started.
+  JobSpec spec;
+  /// That it would exit with; 0 if it was asked to hold.
+  int status = 0;
+  /// By descriptor: the inodes of the pipes and sockets that it was given to read.
+  std::map<int, ino_t> inputs;
+};
+
+/// A gpurun inside the job has retried it, and given up.
+struct InnerGaveUp {};
+
+/// The process is the command that gpurun started.
+struct JobStarted {};
+
+/// A stop signal has come or, with 0, the job has survived it.
+struct Stop {
+  int signal = 0;
+};
+
+/// This gpurun has turned out to be one of the job's several.
+struct Joined {
+  int members = 1;
+  /// The user's options say that they are one job. Slurm's tasks may be independent.
+  bool is_declared = false;
+};
+
+/// Another member's part of the job has failed.
+struct MemberFailed {};
+
+/// Only plugins read its record.
+struct ForPlugins {};
+
+/// Time has passed. It may have a record that asks something of the plugins, but it tells nothing of the job.
+struct Tick {};
+
+using What = std::variant<Tick, ForPlugins, Hello, Launching, Calling, Milestone, Exception, DumpLine, Sample,
+                          Hold, InnerGaveUp, JobStarted, Stop, Joined, MemberFailed, Kill>;
+
+}  // namespace seen
+
+/// Something that a source has seen of the job. The job's output is no part of this: it is far too much, so
+/// the detectors read it directly.
+struct Observation {
+  seen::What what;
+  /// Whom it is about, if anyone.
+  ProcessId process;
+  /// The same news in the form that plugins hear, with the rank and the host's name. May be null.
+  std::shared_ptr<const Event> record;
+  /// Seconds into the attempt.
+  Seconds time = 0;
+};
+
+}  // namespace gpurun

@@ -1,0 +1,84 @@
+#include "policy/reactions.hpp"
+
+#include <csignal>
+
+#include "model/causes.hpp"
+
+namespace gpurun {
+namespace {
+
+/// Ranks that never met have nothing to save, and a launcher inside a store call can't run its handler.
+constexpr Seconds rendezvous_grace = 1;
+
+/// The ranks, and any torchrun that would start them again.
+std::set<pid_t> with_their_torchruns(const JobState& state, const std::vector<pid_t>& ranks) {
+  std::set<pid_t> pids(ranks.begin(), ranks.end());
+  for (const pid_t pid : ranks) {
+    const Process* const rank = state.find({.pid = pid});
+    const Process* const parent = rank == nullptr ? nullptr : state.find({.pid = rank->hello.parent});
+    if (parent != nullptr && parent->is_torchrun) pids.insert(rank->hello.parent);
+  }
+  return pids;
+}
+
+Kill kill_for(const Policy& policy, const JobState& state, const std::optional<Finding>& reason) {
+  const bool names_ranks = reason && !reason->pids.empty();
+  Kill kill{.reason = reason,
+            .launchers = names_ranks ? state.launchers_of(reason->pids) : state.script_launchers(true)};
+  // A launcher that is the whole command ends with its ranks anyway.
+  if (names_ranks && reason->urgency == Urgency::proof && (state.runs_script || !state.launch.starts_ranks()))
+    kill.ranks = with_their_torchruns(state, reason->pids);
+  if (kill.ranks.contains(state.first_process)) kill.ranks.clear();
+
+  const bool is_starting =
+      reason ? traits_of(reason->cause).before_training : state.torchruns > 0 || state.ranks_have_agent();
+  const bool nothing_to_save =
+      !kill.ranks.empty() || (is_starting && !state.ranks_have_met() && !state.launch.may_be_remote());
+  kill.grace = nothing_to_save && !policy.grace_is_users ? rendezvous_grace : policy.grace;
+  return kill;
+}
+
+}  // namespace
+
+bool calls_for_kill(const Policy& policy, const Finding& finding) {
+  if (finding.urgency == Urgency::overdue) return true;
+  const Action action = policy.entry_for(finding.cause).action;
+  if (finding.urgency == Urgency::proof) return action != Action::annotate;
+  // A launcher that reports the end is ending the job itself.
+  const bool is_error = finding.role >= Role::exception || finding.role == Role::consequence;
+  return action == Action::kill &&
+         (finding.urgency == Urgency::notice || (is_error && !finding.evidence.empty()));
+}
+
+Command react_to_finding(const Policy& policy, const JobState& state, const Finding& finding) {
+  // The job may survive any signal but SIGTERM, and must then still meet its deadlines.
+  if (state.stop_signal == SIGTERM || (state.stop_signal != 0 && finding.urgency < Urgency::overdue))
+    return {};
+  const bool kills = calls_for_kill(policy, finding);
+  if (kills && !policy.observe) return kill_for(policy, state, finding);
+  if (kills || finding.urgency != Urgency::none) return Annotate{finding, kills};
+  return {};
+}
+
+std::vector<Seconds> stranding_times(const JobState& state) {
+  // Ranks that notice by themselves say why, which beats being ended.
+  constexpr Seconds time_to_fail_alone = 1.5;
+  // By then a rank that is slow to start has shown whom it works with.
+  constexpr Seconds time_to_start = 30;
+  if (!state.member_failed_at) return {};
+  const Seconds first = *state.member_failed_at + time_to_fail_alone;
+  return {first, std::max(first, time_to_start)};
+}
+
+Command react_to_members(const Policy& policy, const JobState& state) {
+  const std::vector<Seconds> times = stranding_times(state);
+  if (times.empty() || state.now < times.front() || state.stop_signal != 0) return {};
+  // The cause is not known here yet.
+  const bool may_kill = !policy.observe && policy.entry_for("unknown").action != Action::annotate;
+  // Ranks that have left their group may be saving the model.
+  if (!may_kill || state.is_elastic() || state.ranks_have_left()) return Stay();
+  if (state.is_bound_to_members()) return kill_for(policy, state, std::nullopt);
+  return state.now < times.back() ? Command() : Stay();
+}
+
+}  // namespace gpurun

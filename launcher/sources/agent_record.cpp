@@ -1,0 +1,79 @@
+#include "sources/agent_record.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "agent/hold.hpp"
+
+namespace gpurun {
+namespace {
+
+seen::Hello hello_in(const Event& record) {
+  const auto number = [&](const char* key) { return to_int(record.field(key)).value_or(0); };
+  seen::Hello hello{.parent = number("parent"),
+                    .launcher = number("launcher"),
+                    .node = record.field("node"),
+                    .restarts = number("restarts"),
+                    .age = std::max(0.0, monotonic_now() - to_double(record.field("started")).value_or(0)),
+                    .uses_torch = record.fields.contains("torch"),
+                    .is_in_background = record.fields.contains("background"),
+                    .is_nohuped = record.fields.contains("nohup")};
+  for (const std::string stream : {"stdout", "stderr"}) {
+    if (record.fields.contains(stream))
+      hello.output_files.emplace(record.field(stream), std::atol(record.field(stream + "_size").c_str()));
+  }
+  return hello;
+}
+
+seen::What what_is(const Event& record) {
+  using enum seen::Milestone;
+  static const std::map<std::string, seen::What> without_fields{
+      {"spawned", spawned},     {"met", met},   {"training", training},     {"left", left},
+      {"exit", exiting},        {"gone", gone}, {"sample", seen::Sample()}, {"gave-up", seen::InnerGaveUp()},
+      {"inspect", seen::Tick()}};
+  const std::string& kind = record.text;
+  if (without_fields.contains(kind)) return without_fields.at(kind);
+  if (kind == "hello") return hello_in(record);
+  if (kind == "launch") {
+    return seen::Launching{.nodes = to_int(record.field("nodes")).value_or(1),
+                           .max_nodes = to_int(record.field("max_nodes")).value_or(1),
+                           .node_rank = to_int(record.field("node_rank")),
+                           .run_id = record.field("run_id"),
+                           .endpoint = record.field("endpoint"),
+                           .is_shielded = record.fields.contains("shielded")};
+  }
+  if (kind == "init")
+    return seen::Calling{to_int(record.field("world")).value_or(0),
+                         contains(record.field("backends"), "nccl")};
+  if (kind == "exception") return seen::Exception{record.field("text"), !record.field("pending").empty()};
+  if (kind == "dump") return seen::DumpLine{record.field("line")};
+  // A garbled one must get its answer too, since the launcher waits for it.
+  if (kind == "hold") return read_hold(record).value_or(seen::Hold{.pid = record.pid.value_or(0)});
+  return seen::ForPlugins();
+}
+
+}  // namespace
+
+Observation observation_of(Event record) {
+  return {what_is(record), {.pid = record.pid.value_or(0)}, std::make_shared<const Event>(std::move(record))};
+}
+
+std::optional<Event> read_agent_line(const std::string& line, Event& sender) {
+  Fields fields{{"kind", "dump"}, {"line", line}};
+  if (line.starts_with('{')) {
+    const auto record = nlohmann::json::parse(line, nullptr, false);
+    if (!record.is_object()) return std::nullopt;
+    fields.clear();
+    for (const auto& [key, value] : record.items()) {
+      if (value.is_string()) fields[key] = value.get<std::string>();
+    }
+  }
+  if (fields.contains("host")) sender.host = fields["host"];
+  if (const auto rank = fields.contains("rank") ? to_int(fields["rank"]) : std::nullopt; rank >= 0)
+    sender.rank = rank;
+  Event event = sender;
+  event.text = fields["kind"];
+  event.fields = std::move(fields);
+  return event;
+}
+
+}  // namespace gpurun

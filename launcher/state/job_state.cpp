@@ -1,0 +1,216 @@
+#include "state/job_state.hpp"
+
+#include <algorithm>
+
+#include "base/overloaded.hpp"
+
+namespace gpurun {
+namespace {
+
+constexpr std::size_t max_known_processes = 20'000;
+constexpr std::size_t max_dump_lines = 200;
+
+Process& process_of(JobState& state, const Observation& observation) {
+  // Data loaders start new workers for every epoch.
+  if (state.processes.size() >= max_known_processes)
+    std::erase_if(state.processes, [](const auto& known) { return known.second.ended.has_value(); });
+  Process& process = state.processes[observation.process];
+  if (std::holds_alternative<seen::Hello>(observation.what)) process = {.since = observation.time};
+  if (observation.record) {
+    process.rank = observation.record->rank;
+    process.host = observation.record->host;
+  }
+  return process;
+}
+
+void on_hello(JobState& state, const ProcessId& id, Process& process, const seen::Hello& hello) {
+  process.hello = hello;
+  state.restarts = std::max(state.restarts, hello.restarts);
+  const Process* const parent = state.find({id.host, hello.parent});
+  process.is_helper = parent != nullptr && !parent->is_torchrun;
+  // From the interpreter's start, not the process's: a shell runs its last command in its own.
+  if (parent == nullptr && (state.launch.may_have_stages || state.launch.is_python))
+    state.last_stage = {id,
+                        std::max(state.last_stage ? state.last_stage->started : 0, state.now - hello.age)};
+  if (!hello.uses_torch) return;
+  if (!state.agent_since) state.agent_since = state.now;
+  for (const auto& [path, size] : hello.output_files) {
+    if (state.output_files.size() >= max_known_processes) break;
+    auto& source =
+        state.output_files.try_emplace(path, JobState::OutputFile{state.source_for(path, id), size})
+            .first->second.source;
+    if (source.rank != process.rank) source = {.name = path};  // Several ranks share it.
+  }
+}
+
+void on_launching(JobState& state, Process& process, const seen::Launching& torchrun) {
+  process.is_torchrun = true;
+  ++state.torchruns;
+  state.reported_launch = {.launcher = torchrun_launcher(),
+                           .nodes = torchrun.nodes,
+                           .max_nodes = torchrun.max_nodes,
+                           .node_rank = torchrun.node_rank,
+                           .run_id = torchrun.run_id,
+                           .endpoint = torchrun.endpoint,
+                           .slurm_tasks = state.launch.slurm_tasks};
+  state.most_nodes = std::max(state.most_nodes, torchrun.nodes);
+  if (state.agent_since == process.since) state.agent_since.reset();
+}
+
+void on_milestone(JobState& state, const ProcessId& id, Process& process, seen::Milestone milestone) {
+  using enum seen::Milestone;
+  if (milestone == met && !state.ranks_met) state.ranks_met = state.now;
+  if (milestone == met && !process.met) process.met = state.now;
+  if (milestone == training) state.has_trained = true;
+  if (milestone == training && !process.training) process.training = state.now;
+  if (milestone == met || milestone == training) state.last_advance = process.last_advance = state.now;
+  if (milestone == left) process.left = true;
+  if (milestone == exiting) process.exited_cleanly = true;
+  if (milestone == exiting || milestone == spawned) process.is_accounted_for = true;
+  if (milestone == gone) process.ended = state.now;
+  if (milestone == gone && state.last_stage && state.last_stage->process == id)
+    state.last_stage->ended = state.now;
+}
+
+void on_dump_line(Process& process, const std::string& line) {
+  process.is_accounted_for = true;
+  // The lines before that are stacks that gpurun asked for.
+  if (line.starts_with("Fatal Python error")) {
+    process.dump = {line};
+  } else if (!process.dump.empty() && process.dump.size() < max_dump_lines) {
+    process.dump.push_back(line);
+  }
+}
+
+/// Whether the ranks' world is shown to be `members` times those that are here.
+bool spans(const JobState& state, int members) {
+  // While any rank lives, those of a script's earlier stages don't count.
+  const bool any_lives = !state.live_ranks().empty();
+  std::vector<const Process*> here;
+  for (const auto& [id, process] : state.processes) {
+    if (process.called && !(any_lives && process.ended)) here.push_back(&process);
+  }
+  if (here.empty() || here[0]->world != members * std::ssize(here)) return false;
+  // Before they have met, more may yet come from this host, unless nothing here starts any.
+  return here[0]->met || state.processes.size() == 1;
+}
+
+}  // namespace
+
+void JobState::apply(const Observation& observation) {
+  journal->add(observation);
+  now = observation.time;
+  const ProcessId& id = observation.process;
+  const auto process = [&]() -> Process& { return process_of(*this, observation); };
+  std::visit(Overloaded{[&](const seen::Hello& hello) { on_hello(*this, id, process(), hello); },
+                        [&](const seen::Launching& torchrun) { on_launching(*this, process(), torchrun); },
+                        [&](const seen::Calling& call) {
+                          Process& caller = process();
+                          caller.called = ranks_called = true;
+                          caller.world = call.world;
+                          caller.left = false;
+                        },
+                        [&](seen::Milestone milestone) { on_milestone(*this, id, process(), milestone); },
+                        [&](const seen::Exception&) { process().is_accounted_for = true; },
+                        [&](const seen::DumpLine& line) { on_dump_line(process(), line.text); },
+                        [&](seen::InnerGaveUp) { was_retried_inside = true; },
+                        [&](seen::JobStarted) { first_process = id.pid; },
+                        [&](seen::Stop stop) {
+                          stop_signal = stop.signal;
+                          stopped_at = now;
+                        },
+                        [&](seen::Joined joined) { members = joined; },
+                        [&](seen::MemberFailed) { member_failed_at = member_failed_at.value_or(now); },
+                        [&](const Kill& kill) { kills.push_back(kill); }, [](const auto& /*for others*/) {}},
+             observation.what);
+}
+
+const Process* JobState::find(const ProcessId& id) const {
+  const auto known = processes.find(id);
+  return known == processes.end() ? nullptr : &known->second;
+}
+
+bool JobState::ranks_have_left() const {
+  return ranks_met && std::ranges::all_of(processes, [](const auto& known) {
+           const Process& process = known.second;
+           return !process.called || process.left || process.exited_cleanly;
+         });
+}
+
+std::vector<pid_t> JobState::live_ranks() const {
+  std::vector<pid_t> pids;
+  for (const auto& [id, process] : processes) {
+    if (id.host.empty() && process.called && !process.ended) pids.push_back(id.pid);
+  }
+  return pids;
+}
+
+std::set<pid_t> JobState::launchers_of(const std::vector<pid_t>& pids) const {
+  std::set<pid_t> launchers;
+  for (const pid_t pid : pids) {
+    const Process* const process = find({.pid = pid});
+    if (process != nullptr && process->hello.launcher > 0 && !process->ended)
+      launchers.insert(process->hello.launcher);
+  }
+  return launchers;
+}
+
+std::set<pid_t> JobState::script_launchers(bool only_running) const {
+  std::set<pid_t> launchers;
+  for (const auto& [id, process] : processes) {
+    if (id.host.empty() && process.hello.launcher > 0 && !(only_running && process.ended))
+      launchers.insert(process.hello.launcher);
+  }
+  return launchers;
+}
+
+bool JobState::is_bound_to_members() const {
+  return members && !is_elastic() &&
+         (members->is_declared || nodes().nodes == members->members || spans(*this, members->members));
+}
+
+std::optional<Kill> JobState::fatal_kill(int wait_status) const {
+  const auto of_the_job = std::ranges::find_if(kills, [](const Kill& kill) { return kill.ranks.empty(); });
+  if (of_the_job != kills.end()) return *of_the_job;
+
+  // A job that fails this soon after its only ranks were ended has failed of that.
+  constexpr Seconds longest_aftermath = 60;
+  if (kills.empty() || wait_status == 0 || stop_signal != 0 || now >= kills.back().time + longest_aftermath)
+    return std::nullopt;
+  const Kill& kill = kills.back();
+  const bool had_other_ranks = std::ranges::any_of(processes, [&](const auto& known) {
+    const auto& [id, process] = known;
+    const bool was_ended =
+        id.host.empty() && (kill.ranks.contains(id.pid) || kill.ranks.contains(process.hello.parent));
+    return process.called && !was_ended && process.ended.value_or(kill.time) >= kill.time;
+  });
+  return had_other_ranks ? std::nullopt : std::optional(kill);
+}
+
+TextSource JobState::source_for(const std::string& name, const ProcessId& writer) const {
+  TextSource source{.name = name};
+  if (writer.pid > 0) source.pid = writer.pid;
+  if (const Process* const process = find(writer)) {
+    if (!process->is_torchrun) source.rank = process->rank;
+    source.host = process->host;
+  }
+  return source;
+}
+
+std::vector<RankRecord> JobState::timeline() const {
+  std::map<int, const Process*> latest;
+  for (const auto& [id, process] : processes) {
+    if (!process.rank || process.is_torchrun || (process.is_helper && !process.called)) continue;
+    const Process*& known = latest[*process.rank];
+    if (known == nullptr || known->since < process.since) known = &process;
+  }
+  std::vector<RankRecord> records;
+  records.reserve(latest.size());
+  for (const auto& [rank, process] : latest) {
+    records.push_back({rank, process->host, process->since, process->met, process->training, process->ended,
+                       process->exited_cleanly});
+  }
+  return records;
+}
+
+}  // namespace gpurun
