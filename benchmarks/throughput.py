@@ -72,23 +72,19 @@ def each_rule(log: Path) -> None:
     """A mixed flood hides the one rule that is slow."""
     megabytes = 1
     rng = random.Random(1)
-    endings = {
-        "number": [str(rng.randrange(100_000)) for _ in range(100_000)],
-        "word": [logs.word(rng) for _ in range(100_000)],
-    }
-    for name, ends in endings.items():
-        speeds = []
-        for rule in logs.shipped_rules():
-            message = rule["matches"][0]
-            lines = (f"[rank{n % 64}]: {message} {end}\n" for n, end in enumerate(ends))
-            log.write_text("".join(itertools.islice(lines, megabytes * 1_000_000 // len(message))))
-            once, thrice = in_turns([f"{GPURUN} diagnose {copies(log, count)}" for count in (1, 3)], 1)
-            speeds.append((2 * log.stat().st_size / 1e6 / max(thrice - once, 0.001), message))
-        slowest, message = min(speeds)
-        row(
-            f"Each rule's message by itself, with another {name} on each line",
-            f"median {statistics.median(speed for speed, _ in speeds):.0f} MB/s, slowest {slowest:.0f} MB/s ({message})",
-        )
+    ends = [logs.word(rng) for _ in range(100_000)]
+    speeds = []
+    for rule in logs.shipped_rules():
+        message = rule["matches"][0]
+        lines = (f"[rank{n % 64}]: {message} {end}\n" for n, end in enumerate(ends))
+        log.write_text("".join(itertools.islice(lines, megabytes * 1_000_000 // len(message))))
+        once, thrice = in_turns([f"{GPURUN} diagnose {copies(log, count)}" for count in (1, 3)], 1)
+        speeds.append((2 * log.stat().st_size / 1e6 / max(thrice - once, 0.001), message))
+    slowest, message = min(speeds)
+    row(
+        "Each rule's message by itself, with another word on each line",
+        f"median {statistics.median(speed for speed, _ in speeds):.0f} MB/s, slowest {slowest:.0f} MB/s ({message})",
+    )
 
 
 def measure(folder: Path) -> None:

@@ -9,7 +9,7 @@ add_custom_target(gpurun_plugins)
 function(gpurun_plugin name)
   add_library(${name}_logic OBJECT)
   gpurun_add_sources(${name}_logic ${name})
-  target_link_libraries(${name}_logic PUBLIC gpurun_plugin_api gpurun_fmt Threads::Threads)
+  target_link_libraries(${name}_logic PUBLIC gpurun_plugin_api gpurun_fmt nlohmann_json::nlohmann_json Threads::Threads)
   get_target_property(sources ${name}_logic SOURCES)
   list(FILTER sources EXCLUDE REGEX "/export\\.cpp$")
   set_target_properties(${name}_logic PROPERTIES SOURCES "${sources}" POSITION_INDEPENDENT_CODE ON

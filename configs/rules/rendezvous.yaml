@@ -154,7 +154,7 @@ rules:
       argument|[Cc]onnect timeout|timed out connecting|address family)|makeDeviceFor(?:Hostname|Interface)\(\)|Could not find
       interface'
     unless: 'Connection (?:closed|reset) by peer|Address already in use'
-    summary: the ranks met, but Gloo could not connect them at the addresses that they offered
+    summary: the ranks reached the store, but Gloo could not connect them to each other at the addresses that they offered
     advice: ['set GLOO_SOCKET_IFNAME on every node to the interface that the nodes share, and allow connections between them on all ports']
     matches:
       - 'RuntimeError: Gloo connectFullMesh failed with [pair.cc:144] no error'

@@ -10,6 +10,8 @@
 namespace gpurun {
 
 /// Reassembles newline-terminated messages from a socket. A message over the limit is dropped whole.
+/// Asio's `async_read_until` can't serve here: callers must take all that has arrived at a moment of their
+/// choosing, and some run on threads without a loop.
 class LineBuffer {
  public:
   /// Takes what `fd` has now, without waiting. That is bounded, so that a chatty peer can't starve the

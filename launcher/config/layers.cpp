@@ -47,7 +47,9 @@ Layer read_layer(const YamlValue& file, std::optional<YamlValue>& extends) {
 
 Layer builtin_layer(const std::string& name) {
   std::optional<YamlValue> ignored;
-  return read_layer(YamlValue::parse(builtin_policies().at(name), name), ignored);
+  Layer layer = read_layer(YamlValue::parse(builtin_policies().at(name), name), ignored);
+  for (PolicyEntry& entry : layer.entries) entry.is_built_in = true;
+  return layer;
 }
 
 /// Reads files and what they extend into layers, the weakest first. A file is read only once.

@@ -33,6 +33,10 @@ void read_edits(const std::string& key, const YamlValue& value, PolicyEntry& ent
 
 }  // namespace
 
+std::string PolicyEntry::source() const {
+  return is_built_in ? fmt::format("the built-in policy `{}`", origin.name) : origin.to_string();
+}
+
 bool PolicyEntry::matches(const std::string& cause) const {
   return std::ranges::any_of(
       causes, [&](const YamlValue& pattern) { return glob_matches(pattern.keyword(), cause); });

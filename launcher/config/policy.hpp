@@ -35,7 +35,10 @@ struct PolicyEntry {
   bool only_runs = false;
   /// The user wrote it, not the site or gpurun, so its `retry` is consent to run the job again.
   bool is_users = false;
+  bool is_built_in = false;
 
+  /// For a message: its file and line, or the name of the built-in policy that it is from.
+  [[nodiscard]] std::string source() const;
   [[nodiscard]] bool matches(const std::string& cause) const;
   /// It has the cause itself, not only a pattern that matches it.
   [[nodiscard]] bool names(const std::string& cause) const;

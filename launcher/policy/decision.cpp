@@ -107,7 +107,7 @@ std::string obstacle(const Policy& policy, const PolicyEntry& entry, const Faile
                            : "");
   }
   if (entry.times && granted >= *entry.times)
-    return fmt::format("{} has granted its {} retries", entry.origin.to_string(), *entry.times);
+    return fmt::format("{} has granted its {} retries", entry.source(), *entry.times);
   return {};
 }
 
@@ -145,9 +145,8 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
   const CauseTraits traits = traits_of(cause.cause);
   if (attempt.stopped_from_outside || traits.is_stop || (traits.is_bug && !is_asked_for)) return {};
   if (entry.action == Action::annotate || entry.action == Action::kill) {
-    return {.reason = cause.corrections.empty()
-                          ? ""
-                          : fmt::format("{} does not ask for one", entry.origin.to_string())};
+    return {.reason =
+                cause.corrections.empty() ? "" : fmt::format("{} does not ask for one", entry.source())};
   }
   const auto missing = missing_consent(policy, entry, attempt);
   Decision decision{.next = job};
@@ -180,7 +179,7 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
   decision.backoff = std::max(
       first_wait, std::min(first_wait * std::pow(2, std::min(granted, 30)), longest_doubled_backoff));
   decision.reason.clear();
-  if (entry.action != Action::repair) decision.asked_by = entry.origin;
+  if (entry.action != Action::repair) decision.asked_by = entry.source();
   return decision;
 }
 

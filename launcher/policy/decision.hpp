@@ -23,8 +23,8 @@ struct Decision {
   std::vector<Correction> added;
   Seconds backoff = 0;
   std::size_t entry = 0;
-  /// The entry that asked for the retry, unless it is gpurun's own repair.
-  std::optional<Origin> asked_by;
+  /// The source of the entry that asked for the retry; empty for gpurun's own repair.
+  std::string asked_by;
   /// Why there is no retry, if a user might expect one.
   std::string reason;
   /// What the user could add to get a retry.

@@ -40,7 +40,9 @@ struct Spawned {
   int error = 0;  ///< errno, if there is no process.
 };
 
-/// Starts a child, which the caller must reap. As in a shell, a script without `#!` is run by /bin/sh.
+/// Starts a child with Boost.Process. The caller must reap it: Boost's handle would miss the orphans that
+/// gpurun adopts, and would kill a job that is meant to outlive it.
+/// As in a shell, a script without `#!` is run by /bin/sh.
 Spawned spawn(const SpawnRequest& request);
 
 /// `fork`, for a child that will call `spawn`, whatever other threads are doing.

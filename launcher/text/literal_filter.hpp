@@ -1,18 +1,20 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 namespace gpurun {
 
-/// Finds any of many literals, in either letter case, without trying each offset of the text.
+/// Finds any of many literals, in either letter case, while reading only samples of the text.
 ///
-/// A literal of 15 bytes covers a whole aligned word of 8 wherever it starts, and one of 7 a word of 4. So it
-/// is enough to look up the text's words in a table of such samples. docs/performance.md says why no library
-/// does this.
+/// A literal of `2 * width - 1` bytes covers a whole aligned word of `width` bytes wherever it starts, so
+/// looking each word up misses none. Long literals allow wide words. For long texts, a table of the words'
+/// four-byte halves rules nearly all of them out first, many at a time. docs/performance.md says why this
+/// is not a library's job.
 class LiteralFilter {
  public:
   static constexpr std::size_t shortest_literal = 2;
@@ -34,33 +36,46 @@ class LiteralFilter {
     int owner;
   };
 
-  /// Where a sample was taken.
-  struct Place {
-    std::size_t literal;
-    std::size_t offset;
+  struct Sample {
+    std::uint64_t bytes;
+    std::uint32_t literal;
+    std::uint32_t next;  ///< Another sample with the same hash, counted from 1; 0 for none.
+    std::uint16_t offset;
+    /// Two bytes from the literal's other end, which rule most out without a look at the literal.
+    std::uint16_t second_offset;
+    std::uint16_t second;
   };
 
   /// The samples of one width.
   struct Samples {
-    /// A bit for each hash that some sample has. It is small enough to stay in the processor's cache.
-    std::vector<std::uint64_t> sieve;
-    std::unordered_multimap<std::uint64_t, Place> places;
+    std::vector<std::uint64_t> sieve;  ///< A bit for each hash that some sample has.
+    std::vector<std::uint32_t> first;
+    std::vector<Sample> all;
 
-    [[nodiscard]] bool may_have(std::uint64_t sample) const;
+    [[nodiscard]] bool may_have(std::uint64_t bytes) const;
     [[nodiscard]] std::size_t rarest_window(std::string_view folded, std::size_t width,
                                             std::size_t stride) const;
   };
 
-  template <typename Word, std::size_t Stride>
-  void scan(const Samples& samples, std::string_view text, std::vector<Hit>& hits) const;
-  void verify(const Samples& samples, std::uint64_t sample, std::string_view text, std::size_t at,
+  void mark_halves(std::uint64_t bytes, std::size_t width);
+  /// Returns how many bytes of the text it has dealt with.
+  std::size_t scan_blocks(std::string_view text, std::vector<Hit>& hits) const;
+  template <typename Word>
+  void scan_words(const Samples& samples, std::string_view text, std::size_t from,
+                  std::vector<Hit>& hits) const;
+  template <typename Word>
+  void look_up(const Samples& samples, std::string_view text, std::size_t at, std::vector<Hit>& hits) const;
+  void verify(const Samples& samples, std::uint64_t bytes, std::string_view text, std::size_t at,
               std::vector<Hit>& hits) const;
 
   std::vector<Literal> literals_;
   Samples wide_;
   Samples narrow_;
-  /// Of two bytes, looked up at every offset, for the literals that are too short for the others.
+  /// Of two bytes, at every offset, for the literals that are too short for the others.
   Samples pairs_;
+  /// By the hash of the first, and of the second, half of an eight-byte word: one bit if the half is a narrow
+  /// sample, and one of seven that both halves of a wide sample share.
+  std::array<std::vector<std::uint8_t>, 2> halves_;
 };
 
 }  // namespace gpurun

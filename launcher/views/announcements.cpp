@@ -15,7 +15,7 @@ std::string describe_action(const Policy& policy, const Decision& decision, cons
       fmt::format("(attempt {} of {}){}{}{}", spent + 1, policy.max_attempts,
                   decision.backoff > 0 && !decision.requeue ? " in " + format_duration(decision.backoff) : "",
                   decision.added.empty() ? "" : " with " + describe(decision.added),
-                  decision.asked_by ? ", by " + decision.asked_by->to_string() : "");
+                  decision.asked_by.empty() ? "" : ", by " + decision.asked_by);
   const char* const verb = decision.requeue ? "requeue" : "retry";
   const std::string rest = !decision.retry ? "no retry: " + decision.reason
                            : policy.observe

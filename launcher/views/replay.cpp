@@ -26,13 +26,12 @@ std::string replay(const Policy& policy, const JobSpec& job, const std::vector<F
         finding.evidence.empty()
             ? ""
             : fmt::format("{}:{}: ", finding.evidence.back().source, finding.evidence.back().line);
-    text +=
-        printable(fmt::format("{}{}: {}{}{}", place, finding.cause, finding.summary,
-                              kills ? fmt::format(" -> would end the job, by {}{}", entry.origin.to_string(),
-                                                  policy.observe ? ", but the policy only observes" : "")
-                                    : "",
-                              hooks)) +
-        "\n";
+    text += printable(fmt::format("{}{}: {}{}{}", place, finding.cause, finding.summary,
+                                  kills ? fmt::format(" -> would end the job, by {}{}", entry.source(),
+                                                      policy.observe ? ", but the policy only observes" : "")
+                                        : "",
+                                  hooks)) +
+            "\n";
     killed = kills && !policy.observe;
     if (killed) cause = finding;
   }

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <gpurun/procfs.hpp>
 #include <gpurun/text.hpp>
+#include <nlohmann/json.hpp>
 
 namespace gpurun::rendezvous {
 namespace {
@@ -63,13 +64,17 @@ std::optional<Work> work_of(int pid) {
 
 /// The port that gpurun gave the process in place of `port`; empty if none.
 std::string port_moved_to(int pid, const std::string& port) {
-  std::string corrections = variable_of(plugin::process_words(pid, "environ"), "GPURUN_CORRECTIONS");
-  std::erase(corrections, ' ');
-  const std::string marker = R"("from":")" + port + R"(","id":"port","to":")";
-  const auto at = corrections.find(marker);
-  if (at == std::string::npos) return {};
-  const auto start = at + marker.size();
-  return corrections.substr(start, corrections.find('"', start) - start);
+  using nlohmann::json;
+  const json orders =
+      json::parse(variable_of(plugin::process_words(pid, "environ"), "GPURUN_CORRECTIONS"), nullptr, false);
+  try {
+    for (const json& correction : orders.at("corrections")) {
+      if (correction.at("id") == "port" && correction.at("from") == port) return correction.at("to");
+    }
+  } catch (const json::exception&) {
+    return {};  // Most processes have no such variable.
+  }
+  return {};
 }
 
 /// The correction may have been written into the script's own arguments.

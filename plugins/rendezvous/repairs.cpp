@@ -150,9 +150,10 @@ Explanation explain_short_timeout(const Call& call, const Meetings& meetings) {
   const double timeout = call.record.number("timeout");
   if (timeout < 0 || timeout >= default_timeout || call.waited < timeout / 2 - 1) return std::nullopt;
   const auto spell = [](double seconds) { return std::to_string(std::lround(std::ceil(seconds))) + "s"; };
-  Finding finding{.cause = "rendezvous.timeout",
-                  .summary = fmt::format("the script's own timeout of {} ran out before all ranks had met",
-                                         spell(timeout))};
+  Finding finding{
+      .cause = "rendezvous.timeout",
+      .summary = fmt::format("the script's own timeout of {} ran out before all ranks had connected",
+                             spell(timeout))};
   if (!meetings.ranks_were_late) return finding;
   finding.notes = {"other ranks were still on their way"};
   finding.advice = {"raise `timeout` in init_process_group at " + call.record.field("where")};
