@@ -11,6 +11,8 @@ struct Additions {
   /// Empty for no agent.
   std::string agent_socket;
   std::string change_log;
+  /// How other hosts find this gpurun; empty if it does not listen for them.
+  std::string head;
   /// Each Python process that the script starts is a launcher of its own.
   bool runs_script = false;
   /// The variables before any correction.

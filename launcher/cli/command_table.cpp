@@ -12,7 +12,7 @@ constexpr Command command_table[] = {
   {"diagnose", "[--json | --replay [--command WORDS]] PATH...", "name the root cause in the saved logs of one job", diagnose_command, "json replay command=", "policy rules plugin"},
   {"check", "[--json] [--nccl] [-- COMMAND...]", "check this machine, and a job against it", check_command, "json nccl"},
   {"arch", "[--json] [--gpu sm_NN] FILE...", "list the GPU architectures in binaries", arch_command, "json gpu="},
-  {"stacks", "[PID]", "show where each rank of a running job is", stacks_command},
+  {"stacks", "[--json] [RUN]", "show where each rank of a running job is", stacks_command, "json"},
   {"history", "[--json]", "list past runs, and totals by cause", history_command, "json"},
   {"report", "[--json | --html] [RUN]", "show one run; the last by default", report_command, "json html"},
   {"explain", "[CAUSE]", "symptom, cause, fix and false alarms", explain_command, "markdown"},

@@ -9,6 +9,7 @@
 #include "process/bare_relay.hpp"
 #include "process/inherited_state.hpp"
 #include "process/spawn.hpp"
+#include "remote/watcher.hpp"
 #include "views/message.hpp"
 
 namespace gpurun {
@@ -64,6 +65,7 @@ int dispatch(const Strings& words) {
       return run_bare_relay({words.begin() + 1, words.end()});
     if (words.size() == 2 && words[0] == plugin_host_flag) return run_plugin_host(words[1]);
     InheritedState::capture();
+    if (words.size() == 1 && words[0] == watcher_flag) return run_watcher();
     // Slurm's hooks see no job output, and the variables that they export must stay as they are.
     if (slurm_hook_in(words).empty()) learn_secrets(current_environment(), words);
     return choose_and_run(words);

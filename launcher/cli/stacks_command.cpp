@@ -3,24 +3,53 @@
 #include <gpurun/procfs.hpp>
 
 #include "base/files.hpp"
+#include "base/locations.hpp"
 #include "cli/commands.hpp"
+#include "model/finding_json.hpp"
 #include "process/proc.hpp"
+#include "slurm/scontrol.hpp"
 #include "sources/agent_channel.hpp"
 #include "views/message.hpp"
 
 namespace gpurun {
 namespace {
 
-pid_t choose_run(const Strings& words) {
+/// `run` is a gpurun's pid or a Slurm job's id; empty for any.
+std::vector<ProcessInfo> runs_on_this_host(const std::string& run) {
   std::vector<ProcessInfo> runs;
   for (const pid_t pid : find_gpuruns()) {
     const auto process = read_process(pid);
-    if (process && (words.empty() || fmt::to_string(pid) == words[0]) && connect_to_gpurun(pid))
-      runs.push_back(*process);
+    if (!process || !connect_to_gpurun(pid)) continue;
+    if (fmt::to_string(pid) == run) return {*process};
+    if (run.empty() || value_at(initial_environment(pid), "SLURM_JOB_ID") == run) runs.push_back(*process);
   }
+  return runs;
+}
+
+/// Becomes an srun that asks on the job's first node. It returns only if there is no such job.
+void ask_on_batch_host(const std::string& job, bool as_json) {
+  const std::string host = is_digit(job[0]) ? batch_host_of(job) : "";
+  if (host.empty() || host == environment_value("SLURMD_NODENAME")) return;
+  const std::string number = own_number_of(job);
+  Strings command{
+      "srun",      "--jobid=" + number, "--overlap",  "--nodes=1", "--ntasks=1",     "--nodelist=" + host,
+      "--chdir=/", "--input=none",      "--mpi=none", "--quiet",   own_executable(), "stacks",
+      number};
+  if (as_json) command.emplace_back("--json");
+  std::vector<char*> words;
+  std::ranges::transform(command, std::back_inserter(words), [](std::string& word) { return word.data(); });
+  words.push_back(nullptr);
+  execvp(words[0], words.data());
+  throw UserError(fmt::format("job {} runs on {}, and srun can't be started: {}", job, host, errno_text()));
+}
+
+pid_t choose_run(const std::string& wanted, bool as_json) {
+  std::vector<ProcessInfo> runs = runs_on_this_host(wanted);
+  if (runs.empty() && wanted.empty())
+    throw UserError("you have no job running under gpurun on this host", "name a Slurm job by its id");
   if (runs.empty()) {
-    throw UserError(words.empty() ? "you have no job running under gpurun on this host"
-                                  : fmt::format("you have no running gpurun with pid {}", words[0]));
+    ask_on_batch_host(wanted, as_json);
+    throw UserError(fmt::format("you have no running gpurun with pid {0}, or in Slurm job {0}", wanted));
   }
   std::ranges::sort(runs, std::greater(), &ProcessInfo::started);
   if (runs.size() == 1) return runs[0].pid;
@@ -42,8 +71,10 @@ pid_t choose_run(const Strings& words) {
 }  // namespace
 
 int stacks_command(const Arguments& arguments) {
-  if (arguments.words.size() > 1) throw UserError("`gpurun stacks` takes one run: its gpurun's pid");
-  const Descriptor channel = connect_to_gpurun(choose_run(arguments.words));
+  if (arguments.words.size() > 1)
+    throw UserError("`gpurun stacks` takes one run: its gpurun's pid, or its Slurm job's id");
+  const Descriptor channel =
+      connect_to_gpurun(choose_run(arguments.words.empty() ? "" : arguments.words[0], arguments.has("json")));
   write_all(channel.get(), "{\"kind\": \"inspect\"}\n");
   constexpr int patience_ms = 10'000;
   std::string answer;
@@ -54,7 +85,14 @@ int stacks_command(const Arguments& arguments) {
   }
   if (answer.empty())
     throw UserError("the job's gpurun gave no answer", "it may be suspended, or the job has just ended");
-  for (const auto& line : split(answer, '\n')) print(printable(line) + "\n");
+  // A site's own plugin may answer in plain text.
+  Json stacks = Json::parse(answer, nullptr, false);
+  if (!stacks.is_object()) stacks = {{"jobs", Json::array()}, {"text", answer}};
+  if (arguments.has("json")) {
+    print(spell_json(stacks) + "\n");
+  } else {
+    for (const auto& line : split(stacks.value("text", ""), '\n')) print(printable(line) + "\n");
+  }
   return 0;
 }
 

@@ -28,8 +28,7 @@ ChannelLink::ChannelLink(EventLoop& loop, const Membership& membership,
                          !membership.index       ? "either"
                          : membership.index == 0 ? "coordinator"
                                                  : "member",
-                         is_given ? "given-key" : "make-key",
-                         is_given ? membership.key_file : user_configuration_folder() + "/key",
+                         is_given ? "given-key" : "make-key", is_given ? membership.key_file : own_key_file(),
                          join(membership.ports, ","), join(membership.hosts, ",")},
              .env = current_environment(),
              .descriptors = {{ends.theirs.get(), STDIN_FILENO},

@@ -1,5 +1,7 @@
 #include "cluster/membership.hpp"
 
+#include "base/locations.hpp"
+
 #include <algorithm>
 
 #include "launchers/launch.hpp"
@@ -21,18 +23,6 @@ Endpoint split_endpoint(const std::string& text) {
   const auto colon = text.ends_with(']') ? std::string::npos : text.rfind(':');
   return {replace_all(replace_all(text.substr(0, colon), "[", ""), "]", ""),
           colon == std::string::npos ? "" : text.substr(colon + 1)};
-}
-
-/// FNV-1a, which is the same in every build.
-Strings ports_for(const std::string& name, const Strings& taken) {
-  std::uint32_t hash = 2166136261U;
-  for (const unsigned char byte : name) hash = (hash ^ byte) * 16777619U;
-  Strings ports;
-  for (; ports.size() < port_candidates; hash = hash % port_range + 1) {
-    const std::string port = fmt::to_string(lowest_port + hash % port_range);
-    if (std::ranges::count(taken, port) == 0) ports.push_back(port);
-  }
-  return ports;
 }
 
 std::optional<int> first_number(const JobSpec& job, const Strings& variables) {
@@ -76,6 +66,20 @@ void apply_options(const Policy& policy, const JobSpec& job, Membership& found) 
 }
 
 }  // namespace
+
+/// FNV-1a, which is the same in every build.
+Strings ports_for(const std::string& name, const Strings& taken) {
+  std::uint32_t hash = 2166136261U;
+  for (const unsigned char byte : name) hash = (hash ^ byte) * 16777619U;
+  Strings ports;
+  for (; ports.size() < port_candidates; hash = hash % port_range + 1) {
+    const std::string port = fmt::to_string(lowest_port + hash % port_range);
+    if (std::ranges::count(taken, port) == 0) ports.push_back(port);
+  }
+  return ports;
+}
+
+std::string own_key_file() { return user_configuration_folder() + "/key"; }
 
 std::optional<Membership> find_membership(const Policy& policy, const JobSpec& job, const Launch& launch) {
   if (policy.members == 1) return std::nullopt;

@@ -32,6 +32,12 @@ struct Membership {
   bool is_declared = false;
 };
 
+/// Where a channel with this name may listen, the likeliest first.
+Strings ports_for(const std::string& name, const Strings& taken);
+
+/// The one that gpurun makes, if the user names none.
+std::string own_key_file();
+
 /// From the options, Slurm's variables or the launcher's flags; nothing for a gpurun that is the job's only
 /// one. Throws a UserError for options that don't fit together.
 std::optional<Membership> find_membership(const Policy& policy, const JobSpec& job, const Launch& launch);

@@ -226,7 +226,7 @@ void Detection::on_plugin_failure(const std::string& path, const PluginFailure& 
 void Detection::on_plugin_message(const std::string& path, const HostMessage& message, const Event& event) {
   using enum PluginRequest::Kind;
   static const std::map<std::string, PluginRequest::Kind> requests{
-      {"sample", sample}, {"answer", answer}, {"share", share}};
+      {"sample", sample}, {"dump", dump}, {"answer", answer}, {"share", share}};
   if (message.kind == HostMessage::Kind::request && requests.contains(message.words[0]) && on_news_) {
     const Lock lock = acquire();
     if (news_.requests.size() < max_waiting_news)

@@ -12,7 +12,7 @@ namespace gpurun {
 
 /// What a plugin has asked gpurun to do. docs/plugins.md lists the requests.
 struct PluginRequest {
-  enum class Kind { sample, answer, share };
+  enum class Kind { sample, dump, answer, share };
 
   Kind kind;
   std::string argument;

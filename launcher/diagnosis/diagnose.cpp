@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "diagnosis/exit_finding.hpp"
+#include "diagnosis/other_hosts.hpp"
 #include "diagnosis/rank_evidence.hpp"
 #include "diagnosis/root_cause.hpp"
 #include "model/causes.hpp"
@@ -137,6 +138,8 @@ Diagnosis diagnose(const JobState& state, const Ending& end, std::vector<Finding
   for (Finding& finding : findings) add_rank_evidence(state, finding);
 
   Diagnosis diagnosis = failed ? diagnose(findings, refine) : without_cause(findings);
+  name_vanished_rank(state, diagnosis);
+  blame_lost_host(state, state.stop_signal != 0, diagnosis);
   add_silent_victims(state, diagnosis);
   diagnosis.outlived_stop = outlived;
   diagnosis.has_heard_of_a_rank = has_heard_of_a_rank;

@@ -7,9 +7,25 @@
 namespace gpurun {
 namespace {
 
-bool is_about(const Finding& finding, const ProcessId& id, const Process& process) {
-  if (finding.pid) return finding.pid == id.pid && (id.host.empty() || id.host == finding.host);
-  return finding.rank && finding.rank == process.rank && process.called;
+bool is_same_host(std::string_view a, std::string_view b) {
+  return a.substr(0, a.find('.')) == b.substr(0, b.find('.'));
+}
+
+/// Hosts have the same pids, so a pid names a process only together with its host.
+std::string host_of_pid(const JobState& state, const Finding& finding) {
+  std::string found;
+  for (const auto& [id, process] : state.processes) {
+    if (id.host.empty()) continue;
+    if (is_same_host(id.host, finding.host)) return id.host;
+    const bool fits =
+        id.pid == finding.pid && finding.host.empty() && (!finding.rank || finding.rank == process.rank);
+    if (fits && state.find({.pid = id.pid}) == nullptr) found = found.empty() ? id.host : "?";
+  }
+  return found;
+}
+
+bool has_vanished(const Process& process) {
+  return process.met && process.ended && !process.left && !process.is_accounted_for;
 }
 
 }  // namespace
@@ -19,8 +35,7 @@ void add_vanished_rank(const JobState& state, std::vector<Finding>& findings) {
   if (loss == findings.end() || state.torchruns > 0 || state.launch.starts_ranks()) return;
   const Process* first = nullptr;
   for (const auto& [id, process] : state.processes) {
-    const bool vanished = process.met && process.ended && !process.left && !process.is_accounted_for &&
-                          process.rank != loss->rank;
+    const bool vanished = has_vanished(process) && process.rank != loss->rank;
     if (vanished && *process.ended <= loss->time && (first == nullptr || process.ended < first->ended))
       first = &process;
   }
@@ -36,11 +51,33 @@ void add_vanished_rank(const JobState& state, std::vector<Finding>& findings) {
        .time = first->ended.value_or(0)});
 }
 
+void name_vanished_rank(const JobState& state, Diagnosis& diagnosis) {
+  if (!diagnosis.cause || diagnosis.cause->role != Role::crash || diagnosis.cause->rank) return;
+  Finding& cause = *diagnosis.cause;
+  std::vector<const Process*> vanished;
+  for (const auto& [id, process] : state.processes) {
+    if (has_vanished(process) && process.ended > state.ranks_last_met &&
+        (cause.host.empty() || is_same_host(cause.host, process.host)))
+      vanished.push_back(&process);
+  }
+  std::ranges::sort(vanished, {}, &Process::ended);
+  // The launcher kills the others at once, and their news may overtake the first one's.
+  constexpr Seconds clear_lead = 0.25;
+  if (vanished.empty() ||
+      (vanished.size() > 1 && vanished[1]->ended < vanished[0]->ended.value_or(0) + clear_lead))
+    return;
+  cause.rank = vanished[0]->rank;
+  cause.host = vanished[0]->host;
+  cause.node = vanished[0]->hello.node;
+}
+
 void add_rank_evidence(const JobState& state, Finding& finding) {
   Seconds advanced = state.last_advance - rank_skew;
   bool from_a_rank = false;
+  const ProcessId named{finding.pid ? host_of_pid(state, finding) : "", finding.pid.value_or(0)};
   for (const auto& [id, process] : state.processes) {
-    if (!is_about(finding, id, process)) continue;
+    if (finding.pid ? id != named : !finding.rank || finding.rank != process.rank || !process.called)
+      continue;
     if (!finding.rank && !process.is_torchrun && !finding.reporter.is_bystander) finding.rank = process.rank;
     from_a_rank = from_a_rank || process.called || process.is_torchrun;
     if (!process.host.empty()) finding.host = process.host;

@@ -49,7 +49,8 @@ void forward_variables(JobSpec& job, const Strings& names);
 /// Whether the command tells its launcher, by name, to pass this variable on to other hosts.
 bool forwards_variable(const JobSpec& job, const std::string& name);
 
-/// The first name in a Slurm host list: `gpu[07-09,12],cpu1` gives `gpu07`.
+/// The names in a Slurm host list, such as `gpu[07-09,12],cpu1`.
+Strings hosts_in(std::string_view list);
 std::string first_host_in(std::string_view list);
 
 }  // namespace gpurun

@@ -23,6 +23,8 @@ struct CauseTraits {
   bool is_bug = false;
   /// The job did nothing but wait before it, for a time that may be unknown.
   bool is_wait = false;
+  /// A connection between ranks failed, as it would if a host were lost.
+  bool is_transport = false;
   /// It arises while a model is compiled, so before that model has run.
   bool in_compiler = false;
 };

@@ -46,7 +46,7 @@ struct Evidence {
 };
 
 /// Not a `std::set`, which takes twelve times the memory: each of many findings may list thousands of ranks.
-using RankSet = boost::container::flat_set<int>;
+using RankSet = boost::container::flat_set<int, std::less<>, std::vector<int>>;
 
 /// Stands for the rank in a summary until its number is known.
 inline constexpr std::string_view some_rank = "a rank";
@@ -71,7 +71,7 @@ struct Finding {
   std::optional<int> rank;
   std::string host;
   std::optional<int> pid;
-  /// For a proof: the processes of this host that it is about. Empty if it is about the whole job.
+  /// For a proof: the processes that it is about, by their numbers. Empty if it is about the whole job.
   std::vector<int> pids;
   /// The innermost frame of the user's own code, as `file:line in function`.
   std::string frame;

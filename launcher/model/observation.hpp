@@ -27,7 +27,7 @@ struct ProcessId {
 struct Kill {
   /// None if the reason is that another member's part of the job has failed.
   std::optional<Finding> reason;
-  /// The processes of this host to end. Empty for the whole job.
+  /// The processes to end, by their numbers. Empty for the whole job.
   std::set<pid_t> ranks;
   /// In a script: the launchers that those belong to.
   std::set<pid_t> launchers;
@@ -46,6 +46,8 @@ struct Hello {
   pid_t launcher = 0;
   /// Slurm's name for the host.
   std::string node;
+  /// Slurm's list of the hosts in its step.
+  std::string step_hosts;
   /// How often torchrun has started its ranks again.
   int restarts = 0;
   /// Since its interpreter started.
@@ -74,7 +76,8 @@ struct Calling {
   bool may_use_nccl = false;
 };
 
-enum class Milestone { spawned, met, training, left, exiting, gone };
+/// `unseen` comes before a `gone` that only means that its watcher has hung up.
+enum class Milestone { spawned, met, training, left, exiting, unseen, gone };
 
 struct Exception {
   std::string text;
@@ -123,6 +126,11 @@ struct Joined {
 /// Another member's part of the job has failed.
 struct MemberFailed {};
 
+/// The host's watcher has stopped answering, or answers again.
+struct HostSilence {
+  bool is_silent = true;
+};
+
 /// Only plugins read its record.
 struct ForPlugins {};
 
@@ -130,7 +138,7 @@ struct ForPlugins {};
 struct Tick {};
 
 using What = std::variant<Tick, ForPlugins, Hello, Launching, Calling, Milestone, Exception, DumpLine, Sample,
-                          Hold, InnerGaveUp, JobStarted, Stop, Joined, MemberFailed, Kill>;
+                          Hold, InnerGaveUp, JobStarted, Stop, Joined, MemberFailed, HostSilence, Kill>;
 
 }  // namespace seen
 

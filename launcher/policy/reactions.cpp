@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "diagnosis/other_hosts.hpp"
 #include "model/causes.hpp"
 
 namespace gpurun {
@@ -10,24 +11,13 @@ namespace {
 /// Ranks that never met have nothing to save, and a launcher inside a store call can't run its handler.
 constexpr Seconds rendezvous_grace = 1;
 
-/// The ranks, and any torchrun that would start them again.
-std::set<pid_t> with_their_torchruns(const JobState& state, const std::vector<pid_t>& ranks) {
-  std::set<pid_t> pids(ranks.begin(), ranks.end());
-  for (const pid_t pid : ranks) {
-    const Process* const rank = state.find({.pid = pid});
-    const Process* const parent = rank == nullptr ? nullptr : state.find({.pid = rank->hello.parent});
-    if (parent != nullptr && parent->is_torchrun) pids.insert(rank->hello.parent);
-  }
-  return pids;
-}
-
 Kill kill_for(const Policy& policy, const JobState& state, const std::optional<Finding>& reason) {
   const bool names_ranks = reason && !reason->pids.empty();
   Kill kill{.reason = reason,
             .launchers = names_ranks ? state.launchers_of(reason->pids) : state.script_launchers(true)};
   // A launcher that is the whole command ends with its ranks anyway.
   if (names_ranks && reason->urgency == Urgency::proof && (state.runs_script || !state.launch.starts_ranks()))
-    kill.ranks = with_their_torchruns(state, reason->pids);
+    kill.ranks = state.with_their_torchruns(reason->pids);
   if (kill.ranks.contains(state.first_process)) kill.ranks.clear();
 
   const bool is_starting =
@@ -58,6 +48,26 @@ Command react_to_finding(const Policy& policy, const JobState& state, const Find
   if (kills && !policy.observe) return kill_for(policy, state, finding);
   if (kills || finding.urgency != Urgency::none) return Annotate{finding, kills};
   return {};
+}
+
+Command react_to_silence(const Policy& policy, const JobState& state) {
+  if (state.silent_hosts.empty() || state.stop_signal != 0 || state.is_elastic()) return {};
+  std::map<std::string, int> ranks_on;
+  for (const auto& [id, process] : state.processes) ranks_on[id.host] += process.met ? 1 : 0;
+  bool has_failed = false;
+  for (const auto& [id, process] : state.processes) {
+    if (state.silent_hosts.contains(id.host)) continue;
+    if (!process.ended && (process.called || process.is_torchrun)) return {};
+    // An earlier stage of a script says nothing of this one.
+    const bool is_recent = process.ended > state.ranks_last_met;
+    has_failed =
+        has_failed || (process.has_failed && process.met && is_recent && process.world > ranks_on[id.host]);
+  }
+  std::optional<Finding> lost = find_lost_host(state);
+  if (!has_failed || !lost) return {};
+  lost->urgency = Urgency::proof;
+  lost->notes = {"the ranks on the other hosts have failed"};
+  return react_to_finding(policy, state, *lost);
 }
 
 std::vector<Seconds> stranding_times(const JobState& state) {

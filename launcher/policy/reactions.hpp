@@ -25,6 +25,10 @@ bool calls_for_kill(const Policy& policy, const Finding& finding);
 
 Command react_to_finding(const Policy& policy, const JobState& state, const Finding& finding);
 
+/// A silent host is grounds for ending the job only once every rank that needed it has failed. Its launcher
+/// would wait for that host for minutes.
+Command react_to_silence(const Policy& policy, const JobState& state);
+
 /// Once another member's part has failed, the ranks here may be unable to finish. Ask whenever something has
 /// happened, and at each of the `stranding_times`.
 Command react_to_members(const Policy& policy, const JobState& state);

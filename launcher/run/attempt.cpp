@@ -32,6 +32,7 @@ Attempt::Attempt(const RunContext& context, const JobSpec& spec, Environment unc
       watch_(std::make_unique<Watch>(context, spec, number, !is_plain_launch(spec.command), scratch_.path())),
       changes_(scratch_.path(), state().launch.may_be_remote() && !context.policy.no_agent),
       channel_(context.loop, scratch_.path(), [this](Observation seen) { on_agent(std::move(seen)); }),
+      hosts_(listen_for_hosts()),
       tap_(std::make_shared<OutputTap>(watch_->detection())),
       output_(tap_->observers(), context.loop.waker()),
       job_(context.loop, context.inbox, job_request(), scratch_.path()),
@@ -57,6 +58,7 @@ Additions Attempt::additions(int number) const {
   return {.attempt = number,
           .agent_socket = has_agent ? AgentChannel::path_in(scratch_.path()) : "",
           .change_log = changes_.folder(),
+          .head = hosts_ ? hosts_->address() : "",
           .runs_script = state().runs_script,
           .uncorrected = uncorrected_};
 }
@@ -79,6 +81,7 @@ void Attempt::start_timers() {
   });
   if (const auto deadline = context_.policy.hang_timeout; deadline && !context_.policy.silence_timeout)
     timers_.agent = context_.loop.after(*deadline, [this] { check_for_agent(); });
+  if (hosts_ && context_.policy.hang_timeout) check_for_hosts();
 }
 
 void Attempt::check_for_agent() {
@@ -99,6 +102,7 @@ std::optional<AttemptResult> Attempt::supervise() {
       observe_members();
       take_news();
       if (!postponed_ && !launchers_.is_holding()) carry_out(react_to_members(context_.policy, state()));
+      carry_out(react_to_silence(context_.policy, state()));
       return is_over() || launchers_.is_holding();
     });
     if (is_over()) return std::nullopt;
@@ -168,7 +172,11 @@ void Attempt::take_news() {
   const DetectionNews news = watch_->detection()->take_news();
   for (const auto& warning : news.warnings) context_.console.warn(warning);
   for (const auto& [kind, argument, plugin] : news.requests) {
-    if (kind == PluginRequest::Kind::sample && argument != "hold") channel_.ask_watchers(argument);
+    if (kind == PluginRequest::Kind::sample && argument != "hold") {
+      channel_.ask_agents(argument);
+      if (hosts_) hosts_->ask_agents(argument);
+    }
+    if (kind == PluginRequest::Kind::dump && hosts_) hosts_->dump(to_int(argument).value_or(0));
     if (kind == PluginRequest::Kind::answer) channel_.answer_inspectors(argument);
     if (kind == PluginRequest::Kind::share)
       context_.team.tell({.kind = Message::Kind::share, .text = plugin, .fields = fields_in(argument)});
@@ -212,6 +220,7 @@ void Attempt::kill_now(Kill kill) {
   kill.time = watch_->now();
   watch_->observe({kill});
   endings_.carry_out(kill, state());
+  if (hosts_) hosts_->end(kill.ranks, kill.grace);
 }
 
 bool Attempt::clear_launcher() {
@@ -235,7 +244,7 @@ void Attempt::restart_launcher(const std::vector<Correction>& added, const Budge
   auto next = std::make_unique<Watch>(context_, spec, number, state().runs_script, scratch_.path());
   tap_->switch_to(next->detection());
   launchers_.restart(added, budget, additions(number));
-  next->catch_up(state(), others);
+  next->catch_up(state(), others, true);
   watch_ = std::move(next);
   start_timers();
 }

@@ -3,6 +3,7 @@
 #include "policy/reactions.hpp"
 #include "process/bare_relay.hpp"
 #include "process/scratch_folder.hpp"
+#include "remote/remote_hosts.hpp"
 #include "run/endings.hpp"
 #include "run/script_launchers.hpp"
 #include "sources/output_tap.hpp"
@@ -60,6 +61,17 @@ class Attempt {
   void kill_unless_saved(const Kill& kill);
   void kill_now(Kill kill);
 
+  // attempt_hosts.cpp
+  /// Null for a job that stays on this host.
+  std::unique_ptr<RemoteHosts> listen_for_hosts();
+  void on_other_host(Observation observation);
+  void note_silence();
+  /// Says, once that is known, which part of the job a deadline can't see.
+  void check_for_hosts();
+  [[nodiscard]] std::string why_hosts_are_unseen() const;
+  /// After a failure. Returns whether no rank lives on there, as far as is known.
+  bool end_what_hosts_left();
+
   // attempt_results.cpp
   /// Until the detectors have had what the job has written so far.
   void wait_for_output();
@@ -74,6 +86,7 @@ class Attempt {
 
   ChangeLog changes_;
   AgentChannel channel_;
+  std::unique_ptr<RemoteHosts> hosts_;
   std::shared_ptr<OutputTap> tap_;
   JobOutput output_;
   Job job_;
@@ -94,6 +107,8 @@ class Attempt {
   struct Timers {
     EventLoop::Subscription start;
     EventLoop::Subscription agent;
+    EventLoop::Subscription hosts;
+    EventLoop::Subscription silence;
     EventLoop::Subscription stop;
     EventLoop::Subscription hold;
     std::vector<EventLoop::Subscription> stranding;

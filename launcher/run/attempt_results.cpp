@@ -1,5 +1,6 @@
 // What became of the job, or of one launcher in it.
 
+#include "diagnosis/other_hosts.hpp"
 #include "run/attempt.hpp"
 
 namespace gpurun {
@@ -27,6 +28,7 @@ AttemptResult Attempt::finish() {
     observe_late_stop();
     return state();
   });
+  if (hosts_ && failed && !end_what_hosts_left()) end.wholly_gone = false;
   output_.finish(failed);
   const bool drained = context_.wait_out([&] { return output_.drained(); });
   channel_.drain();
@@ -35,6 +37,12 @@ AttemptResult Attempt::finish() {
   if (failed) end.changes = changes_.read();
   end.launcher_obstacle = launcher_obstacle_;
   AttemptResult result = conclude(*watch_, std::move(end));
+  if (auto& cause = result.record.diagnosis.cause; cause && hosts_) {
+    if (const std::string part = unseen_part(state(), result.end.changes.is_watched || !cause->frame.empty());
+        !part.empty())
+      cause->notes.push_back(
+          fmt::format("of {}, gpurun had only the output: {}", part, why_hosts_are_unseen()));
+  }
   take_news();
   if (drained && !job_.is_gone()) leave_relay_behind(output_);
   result.start_error = start_error();
@@ -63,7 +71,7 @@ AttemptResult Attempt::examine_launcher() {
   std::optional<Watch> apart;
   if (!std::ranges::includes(group, state().script_launchers(false))) {
     apart.emplace(context_, launchers_.is_one_of_a_group() ? spec_ : held.spec, state().attempt, false, "");
-    apart->catch_up(state(), group);
+    apart->catch_up(state(), group, false);
   }
   Watch& watch = apart ? *apart : *watch_;
 

@@ -39,7 +39,7 @@ void ScriptLaunchers::on_hold(seen::Hold added) {
 }
 
 bool ScriptLaunchers::ask_to_hold(const std::set<pid_t>& launchers) {
-  return std::ranges::any_of(launchers, [&](pid_t pid) { return channel_.ask_watcher(pid, "hold"); });
+  return std::ranges::any_of(launchers, [&](pid_t pid) { return channel_.ask_agent(pid, "hold"); });
 }
 
 std::optional<ScriptLaunchers::Siblings> ScriptLaunchers::siblings_of(const Environment& env,
@@ -146,7 +146,7 @@ bool ScriptLaunchers::gather() {
       return false;
     for (const pid_t pid : launchers) {
       const bool is_due = !asked.contains(pid) && std::ranges::count(holds_, pid, &seen::Hold::pid) == 0;
-      if (is_due && channel_.ask_watcher(pid, "hold")) asked.insert(pid);
+      if (is_due && channel_.ask_agent(pid, "hold")) asked.insert(pid);
     }
     context_.loop.run_until([] { return false; }, 0.02);
   }

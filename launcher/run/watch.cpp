@@ -61,13 +61,16 @@ void Watch::observe(Observation observation) {
   if (call != nullptr && call->may_use_nccl && !nccl_timer_) poll_nccl_logs();
 }
 
-void Watch::catch_up(const JobState& earlier, const std::set<pid_t>& launchers) {
+void Watch::catch_up(const JobState& earlier, const std::set<pid_t>& launchers, bool with_other_hosts) {
   observe({seen::JobStarted(), {.pid = earlier.first_process}});
   if (earlier.members) observe({*earlier.members});
   if (earlier.was_retried_inside) observe({seen::InnerGaveUp()});
   for (const Observation& past : earlier.journal->read().value_or(std::vector<Observation>())) {
     const Process* const process = earlier.find(past.process);
-    if (past.record && process != nullptr && launchers.contains(process->hello.launcher)) observe(past);
+    if (!past.record || process == nullptr) continue;
+    if (past.process.host.empty() ? launchers.contains(process->hello.launcher)
+                                  : with_other_hosts && !process->ended)
+      observe(past);
   }
 }
 

@@ -25,8 +25,9 @@ class Watch {
 
   /// Gives the observation its time.
   void observe(Observation observation);
-  /// Observes again what `earlier` has seen of these launchers of a script.
-  void catch_up(const JobState& earlier, const std::set<pid_t>& launchers);
+  /// Observes again what `earlier` has seen of these launchers of a script, and perhaps of what runs on other
+  /// hosts.
+  void catch_up(const JobState& earlier, const std::set<pid_t>& launchers, bool with_other_hosts);
 
   /// Waits for the detectors. The job may go on afterwards, if it is only a launcher that has ended.
   AttemptResult conclude(Ending end);

@@ -85,6 +85,15 @@ std::string scontrol_job_id(const JobSpec& job) {
   return task.empty() || !tasks.empty() || !reply.problem.empty() ? number : task;
 }
 
+std::string batch_host_of(const std::string& job) {
+  return field_of_job(job, "JobState").starts_with("RUNNING") ? field_of_job(job, "BatchHost") : "";
+}
+
+std::string own_number_of(const std::string& job) {
+  const std::string text = scontrol({"show", "job", job}).text;
+  return word_in(text.substr(0, text.find(" JobName=")), "JobId");
+}
+
 std::string requeue_job(const std::string& job) { return scontrol({"requeue", job}).problem; }
 
 std::string exclude_node(const std::string& job, const std::string& node) {

@@ -9,6 +9,12 @@ namespace gpurun {
 /// number, by which scontrol would act on them all. It may ask Slurm.
 std::string scontrol_job_id(const JobSpec& job);
 
+/// Where a running job's batch script is; empty if there is no such job, or no Slurm.
+std::string batch_host_of(const std::string& job);
+/// What the job's processes have in SLURM_JOB_ID. For a task of an array, such as `7_2`, it is another
+/// number.
+std::string own_number_of(const std::string& job);
+
 /// Each returns what went wrong, or nothing.
 std::string requeue_job(const std::string& job);
 /// For a job that waits in the queue. The nodes that it excludes already stay so.

@@ -74,6 +74,12 @@ AgentChannel::AgentChannel(EventLoop& loop, const std::string& scratch_folder, H
   }
 }
 
+AgentChannel::AgentChannel(EventLoop& loop, Descriptor listener, Handler on_record)
+    : loop_(loop), on_record_(std::move(on_record)) {
+  listeners_[1].socket = std::move(listener);
+  listen_on(listeners_[1]);
+}
+
 void AgentChannel::listen_on(Listener& listener) {
   listener.accepting = loop_.watch(listener.socket.get(), [this, &listener] { accept_peers(listener); });
 }
@@ -99,7 +105,7 @@ void AgentChannel::read_peer(int fd) {
   Peer& peer = peers_.at(fd);
   const bool is_open = peer.received.read_from(fd);
   while (const auto line = peer.received.next()) handle_line(peer, *line);
-  if (is_open) return;
+  if (is_open && !is_unknown(peer)) return;
   if (peer.purpose == "hello") handle_line(peer, R"({"kind": "gone"})");
   peers_.erase(fd);
 }
@@ -110,7 +116,7 @@ void AgentChannel::handle_line(Peer& peer, const std::string& line) {
   const Event& event = *record;
   peer.watches = peer.watches || event.text == "watching";
   if (peer.purpose.empty()) peer.purpose = event.text;
-  on_record_(observation_of(event));
+  if (!is_unknown(peer)) on_record_(observation_of(event));
 }
 
 void AgentChannel::drain() {
@@ -120,14 +126,14 @@ void AgentChannel::drain() {
   for (auto peer = peers_.begin(); peer != peers_.end();) read_peer((peer++)->first);
 }
 
-void AgentChannel::ask_watchers(const std::string& request) {
+void AgentChannel::ask_agents(const std::string& request) {
   const std::string line = request + "\n";
   for (const auto& [fd, peer] : peers_) {
     if (peer.watches) send(fd, line.data(), line.size(), MSG_NOSIGNAL);
   }
 }
 
-bool AgentChannel::ask_watcher(pid_t pid, const std::string& request) {
+bool AgentChannel::ask_agent(pid_t pid, const std::string& request) {
   const std::string line = request + "\n";
   return std::ranges::any_of(peers_, [&](const auto& entry) {
     return entry.second.watches && entry.second.identity.pid == pid &&

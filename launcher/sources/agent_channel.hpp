@@ -23,6 +23,8 @@ class AgentChannel {
   static std::string path_in(const std::string& scratch_folder) { return scratch_folder + "/agent"; }
 
   AgentChannel(EventLoop& loop, const std::string& scratch_folder, Handler on_record);
+  /// For a watcher, whose socket has a name only.
+  AgentChannel(EventLoop& loop, Descriptor listener, Handler on_record);
   ~AgentChannel() = default;
   AgentChannel(const AgentChannel&) = delete;
   AgentChannel& operator=(const AgentChannel&) = delete;
@@ -31,9 +33,9 @@ class AgentChannel {
   /// Reads all that has been sent so far.
   void drain();
   /// Sends a line to every agent that watches its process groups. One that isn't reading misses it.
-  void ask_watchers(const std::string& request);
+  void ask_agents(const std::string& request);
   /// The same for one process. Returns whether it watches.
-  bool ask_watcher(pid_t pid, const std::string& request);
+  bool ask_agent(pid_t pid, const std::string& request);
   /// Answers the "hold" record of a launcher that waits, and hangs up. With no text, it goes on.
   void answer_holder(pid_t pid, const std::string& text);
   /// Sends the text to every waiting `gpurun stacks`, and hangs up.
@@ -53,6 +55,11 @@ class AgentChannel {
     Descriptor socket;
     EventLoop::Subscription accepting;
   };
+
+  /// A process outside our pid namespace has no pid here, and could not be told from another such.
+  static bool is_unknown(const Peer& peer) {
+    return peer.identity.pid == 0 && (peer.purpose == "hello" || peer.purpose == "hold");
+  }
 
   void listen_on(Listener& listener);
   void accept_peers(Listener& listener);

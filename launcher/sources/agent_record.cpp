@@ -12,6 +12,7 @@ seen::Hello hello_in(const Event& record) {
   seen::Hello hello{.parent = number("parent"),
                     .launcher = number("launcher"),
                     .node = record.field("node"),
+                    .step_hosts = record.field("step_hosts"),
                     .restarts = number("restarts"),
                     .age = std::max(0.0, monotonic_now() - to_double(record.field("started")).value_or(0)),
                     .uses_torch = record.fields.contains("torch"),

@@ -1,6 +1,7 @@
 #include "state/job_state.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/overloaded.hpp"
 
@@ -17,6 +18,7 @@ Process& process_of(JobState& state, const Observation& observation) {
   Process& process = state.processes[observation.process];
   if (std::holds_alternative<seen::Hello>(observation.what)) process = {.since = observation.time};
   if (observation.record) {
+    process.number = observation.record->pid.value_or(0);
     process.rank = observation.record->rank;
     process.host = observation.record->host;
   }
@@ -25,6 +27,7 @@ Process& process_of(JobState& state, const Observation& observation) {
 
 void on_hello(JobState& state, const ProcessId& id, Process& process, const seen::Hello& hello) {
   process.hello = hello;
+  if (!hello.step_hosts.empty()) state.step_hosts = std::exchange(process.hello.step_hosts, {});
   state.restarts = std::max(state.restarts, hello.restarts);
   const Process* const parent = state.find({id.host, hello.parent});
   process.is_helper = parent != nullptr && !parent->is_torchrun;
@@ -64,9 +67,11 @@ void on_milestone(JobState& state, const ProcessId& id, Process& process, seen::
   if (milestone == training) state.has_trained = true;
   if (milestone == training && !process.training) process.training = state.now;
   if (milestone == met || milestone == training) state.last_advance = process.last_advance = state.now;
+  if (milestone == met) state.ranks_last_met = state.now;
+  if (milestone == unseen) process.is_unseen = !process.is_accounted_for;
   if (milestone == left) process.left = true;
   if (milestone == exiting) process.exited_cleanly = true;
-  if (milestone == exiting || milestone == spawned) process.is_accounted_for = true;
+  if (milestone == exiting || milestone == spawned || milestone == unseen) process.is_accounted_for = true;
   if (milestone == gone) process.ended = state.now;
   if (milestone == gone && state.last_stage && state.last_stage->process == id)
     state.last_stage->ended = state.now;
@@ -80,6 +85,10 @@ void on_dump_line(Process& process, const std::string& line) {
   } else if (!process.dump.empty() && process.dump.size() < max_dump_lines) {
     process.dump.push_back(line);
   }
+}
+
+bool is_tied(const Process& process) {
+  return process.world > 1 && !process.ended && !process.hello.is_nohuped;
 }
 
 /// Whether the ranks' world is shown to be `members` times those that are here.
@@ -111,7 +120,14 @@ void JobState::apply(const Observation& observation) {
                           caller.left = false;
                         },
                         [&](seen::Milestone milestone) { on_milestone(*this, id, process(), milestone); },
-                        [&](const seen::Exception&) { process().is_accounted_for = true; },
+                        [&](const seen::Exception& exception) {
+                          process().is_accounted_for = true;
+                          process().has_failed = !exception.is_pending;
+                        },
+                        [&](seen::HostSilence silence) {
+                          if (silence.is_silent) silent_hosts.emplace(id.host, now);
+                          if (!silence.is_silent) silent_hosts.erase(id.host);
+                        },
                         [&](const seen::DumpLine& line) { on_dump_line(process(), line.text); },
                         [&](seen::InnerGaveUp) { was_retried_inside = true; },
                         [&](seen::JobStarted) { first_process = id.pid; },
@@ -141,6 +157,32 @@ std::vector<pid_t> JobState::live_ranks() const {
   std::vector<pid_t> pids;
   for (const auto& [id, process] : processes) {
     if (id.host.empty() && process.called && !process.ended) pids.push_back(id.pid);
+  }
+  return pids;
+}
+
+std::vector<pid_t> JobState::tied_ranks(const std::string& on_host) const {
+  std::vector<pid_t> pids;
+  for (const auto& [id, process] : processes) {
+    if (id.host == on_host && is_tied(process)) pids.push_back(id.pid);
+  }
+  return pids;
+}
+
+std::set<std::string> JobState::hosts_with_ranks() const {
+  std::set<std::string> hosts;
+  for (const auto& [id, process] : processes) {
+    if (!id.host.empty() && is_tied(process)) hosts.insert(id.host);
+  }
+  return hosts;
+}
+
+std::set<pid_t> JobState::with_their_torchruns(const std::vector<pid_t>& ranks) const {
+  std::set<pid_t> pids(ranks.begin(), ranks.end());
+  for (const pid_t pid : ranks) {
+    const Process* const rank = find({.pid = pid});
+    const Process* const parent = rank == nullptr ? nullptr : find({.pid = rank->hello.parent});
+    if (parent != nullptr && parent->is_torchrun) pids.insert(rank->hello.parent);
   }
   return pids;
 }
@@ -180,8 +222,9 @@ std::optional<Kill> JobState::fatal_kill(int wait_status) const {
   const Kill& kill = kills.back();
   const bool had_other_ranks = std::ranges::any_of(processes, [&](const auto& known) {
     const auto& [id, process] = known;
-    const bool was_ended =
-        id.host.empty() && (kill.ranks.contains(id.pid) || kill.ranks.contains(process.hello.parent));
+    const bool was_ended = id.host.empty()
+                               ? kill.ranks.contains(id.pid) || kill.ranks.contains(process.hello.parent)
+                               : kill.ranks.contains(process.number);
     return process.called && !was_ended && process.ended.value_or(kill.time) >= kill.time;
   });
   return had_other_ranks ? std::nullopt : std::optional(kill);

@@ -13,6 +13,8 @@ inline constexpr Seconds rank_skew = 2;
 /// A Python process of the job, as its agent has told of it. Times are seconds into the attempt.
 struct Process {
   seen::Hello hello;
+  /// What plugins know it by: on this host, its pid.
+  pid_t number = 0;
   std::optional<int> rank;
   /// Its host's name, as the process itself sees it.
   std::string host;
@@ -33,6 +35,10 @@ struct Process {
   /// It told of its end, or the parent that `mp.spawn` gave it will.
   bool is_accounted_for = false;
   bool exited_cleanly = false;
+  /// An exception ended it.
+  bool has_failed = false;
+  /// Its watcher hung up, so it may run on although it counts as ended.
+  bool is_unseen = false;
   /// What Python printed as the process crashed.
   Strings dump;
 };
@@ -63,6 +69,13 @@ struct JobState {
   [[nodiscard]] bool ranks_have_left() const;
   /// The processes of this host that are in a process group now.
   [[nodiscard]] std::vector<pid_t> live_ranks() const;
+  /// The living ranks of a host that are of no use without the other ranks, and that the user has not
+  /// detached.
+  [[nodiscard]] std::vector<pid_t> tied_ranks(const std::string& on_host) const;
+  /// The other hosts that have such ranks.
+  [[nodiscard]] std::set<std::string> hosts_with_ranks() const;
+  /// These processes, and any torchrun of this host that would start them again.
+  [[nodiscard]] std::set<pid_t> with_their_torchruns(const std::vector<pid_t>& ranks) const;
   /// In a script: the launchers that these processes of this host belong to.
   [[nodiscard]] std::set<pid_t> launchers_of(const std::vector<pid_t>& pids) const;
   /// Those that have been heard of or, if `only_running`, that still have a process.
@@ -96,6 +109,8 @@ struct JobState {
   std::map<std::string, OutputFile> output_files;
   std::optional<Stage> last_stage;
   std::optional<Launch> reported_launch;
+  /// Slurm's list of the hosts in the latest step.
+  std::string step_hosts;
   int torchruns = 0;
   int most_nodes = 1;
   /// How often torchrun started its ranks again.
@@ -105,6 +120,7 @@ struct JobState {
   std::optional<Seconds> agent_since;
   bool ranks_called = false;
   std::optional<Seconds> ranks_met;
+  Seconds ranks_last_met = 0;
   bool has_trained = false;
   Seconds last_advance = -1;
 
@@ -116,6 +132,8 @@ struct JobState {
   /// None for a gpurun that is the job's only one.
   std::optional<seen::Joined> members;
   std::optional<Seconds> member_failed_at;
+  /// The hosts whose watchers give no answer, and since when that is known.
+  std::map<std::string, Seconds> silent_hosts;
 
   std::shared_ptr<Journal> journal = std::make_shared<Journal>();
 };

@@ -91,7 +91,8 @@ void BackendDetector::explain(const plugin::Event& cause) {
                              : calls_.empty() ? plugin::Event()
                                               : calls_.begin()->second;
   const std::string built_in = call.field("backends");
-  const bool has_gpu = host_.fact("gpu.granted") == "1";
+  const bool has_gpu =
+      (plugin::is_remote(call.pid) ? call.field("gpu_granted") : host_.fact("gpu.granted")) == "1";
   const auto cannot_exist = [&](const std::string& name) {
     return (!built_in.empty() && !has(built_in, name)) || (name == "nccl" && !has_gpu);
   };

@@ -29,8 +29,18 @@ double deadline_in(plugin::Host& host, const std::string& key) {
 
 std::string condition_of(char state) {
   if (state == 'T') return "stopped by a signal";
+  if (state == 0) return "not answering, and neither is its host";
   if (state == 'D') return "in disk sleep, inside the kernel";
   return "not answering: it holds the GIL in native code";
+}
+
+/// Equal for the ranks of one job. Independent jobs on several hosts may well use the same port.
+std::string store_of(const plugin::Event& init) {
+  const int world = init.integer("world");
+  const bool has_one_host =
+      plugin::is_loopback(init.field("address")) || world == 1 || init.integer("local_world") == world;
+  return fmt::format("{} {}{}", has_one_host ? init.host : init.field("address"), init.field("port"),
+                     init.field("file"));
 }
 
 /// faulthandler's `  File "train.py", line 13 in main`
@@ -90,8 +100,8 @@ void HangDetector::on_event(const plugin::Event& event) {
 
 void HangDetector::on_record(const plugin::Event& record) {
   const std::string& kind = record.text;
-  if (kind == "watching") watchers_[record.pid] = record;
-  if (kind == "init") stores_[record.pid] = record.field("port") + record.field("file");
+  if (kind == "watching") samplers_[record.pid] = record;
+  if (kind == "init") stores_[record.pid] = store_of(record);
   if (kind == "met") {
     jobs_[job_of_pid_[record.pid] = stores_[record.pid]][record.pid] = {.rank = record.rank,
                                                                         .world = record.integer("world"),
@@ -114,6 +124,7 @@ void HangDetector::on_record(const plugin::Event& record) {
   if (const auto job = job_of_pid_.find(record.pid); job != job_of_pid_.end()) {
     Rank& rank = jobs_[job->second][record.pid];
     if (kind == "sample") rank.take_sample(record, clock_);
+    if (kind == "silent") rank.remote_state = record.field("state")[0];
     if (kind == "training") rank.begin_training();
     if (kind == "left")
       departed_[record.pid] = {
@@ -131,10 +142,11 @@ void HangDetector::on_record(const plugin::Event& record) {
     Rank& rank = outside_groups_[record.pid];
     rank.take_sample(record, clock_);
     rank.rank = record.rank;
+    rank.host = record.host;
     rank.condition = "in no process group";
   }
   if (kind == "gone") {
-    watchers_.erase(record.pid);
+    samplers_.erase(record.pid);
     stores_.erase(record.pid);
   }
 }
@@ -148,19 +160,25 @@ void HangDetector::examine_silent_ranks() {
     for (auto& [pid, rank] : ranks) {
       ++rank.unanswered;
       if (!rank.is_silent()) continue;
-      const char state = plugin::process_status(pid).state;
+      const char state = plugin::is_remote(pid) ? rank.remote_state : plugin::process_status(pid).state;
       rank.group.reset();
       rank.waits_if_ahead = false;
       rank.in_debugger = state == 't';
-      // Only while its Python frames stand still, and to the agent's own thread, so no call is interrupted.
-      if (matters && rank.condition.empty() && !rank.in_debugger) {
-        rank.condition = condition_of(state);
-        const plugin::Event& watcher = watchers_[pid];
-        if (state != 'T' && watcher.integer("dump_signal") > 0)
-          syscall(SYS_tgkill, pid, watcher.integer("thread"), watcher.integer("dump_signal"));
-      }
+      if (!matters || rank.in_debugger) continue;
+      // Only while its Python frames stand still, and only once.
+      const bool is_new = rank.condition.empty() || rank.condition == condition_of(0);
+      if (is_new) rank.condition = condition_of(state);
+      if (is_new && state != 'T' && state != 0) ask_for_dump(pid);
     }
   }
+}
+
+/// The signal goes to the agent's own thread, so no call is interrupted.
+void HangDetector::ask_for_dump(int pid) {
+  if (plugin::is_remote(pid)) return host_.request("dump", std::to_string(pid));
+  const plugin::Event& sampler = samplers_[pid];
+  if (sampler.integer("dump_signal") > 0)
+    syscall(SYS_tgkill, pid, sampler.integer("thread"), sampler.integer("dump_signal"));
 }
 
 void HangDetector::count_waits(double lap) {
@@ -193,7 +211,9 @@ void HangDetector::report(const Ranks& job, unsigned kind) {
       finding.advice = {"--hang-timeout would end such a job; `gpurun stacks` shows the ranks at any time"};
   }
   std::vector<int> pids;
-  for (const auto& [pid, rank] : job) pids.push_back(pid);
+  for (const auto& [pid, rank] : job) {
+    if (!plugin::is_remote(pid)) pids.push_back(pid);
+  }
   add_ras_report(query_ras(host_.fact("env.NCCL_RAS_ADDR"), pids), finding);
   host_.emit(finding);
 }
@@ -212,22 +232,6 @@ void HangDetector::count_silence(double lap) {
                   "--silence-timeout"}});
 }
 
-void HangDetector::answer_inspection() {
-  std::string text;
-  for (const auto& [store, ranks] : jobs_) {
-    const bool someone_waits =
-        std::ranges::any_of(ranks, [](const auto& entry) { return entry.second.group.has_value(); });
-    text += (someone_waits ? describe_hang(ranks).summary : "no rank waits for another") + "\n";
-    for (const auto& line : describe_stacks(ranks)) text += line + "\n";
-  }
-  for (const auto& line : describe_stacks(outside_groups_)) text += line + "\n";
-  outside_groups_.clear();
-  host_.request("answer",
-                text.empty()
-                    ? "no rank has called init_process_group yet, or the Python agent is not loaded in them\n"
-                    : text);
-}
-
 void HangDetector::on_tick(double now) {
   const double lap = stopwatch_.lap(now, tick_delay_);
   clock_ += lap;
@@ -235,7 +239,8 @@ void HangDetector::on_tick(double now) {
   examine_silent_ranks();
   count_waits(lap);
   count_silence(lap);
-  if (inspection_rounds_ > 0 && --inspection_rounds_ == 0) answer_inspection();
+  if (inspection_rounds_ > 0 && --inspection_rounds_ == 0)
+    host_.request("answer", spell_inspection(jobs_, std::exchange(outside_groups_, {})));
   const bool inspecting = inspection_rounds_ > 0;
   ticking_ = false;
   const bool samples = !jobs_.empty() || !departed_.empty() || inspecting;

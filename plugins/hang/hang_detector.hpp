@@ -19,8 +19,8 @@ class HangDetector {
   void count_waits(double lap);
   void count_silence(double lap);
   void examine_silent_ranks();
+  void ask_for_dump(int pid);
   void report(const Ranks& job, unsigned kind);
-  void answer_inspection();
   void tick_in(double seconds);
   [[nodiscard]] double sampling_interval() const;
   [[nodiscard]] std::optional<plugin::Finding> look(double time) const;
@@ -36,7 +36,7 @@ class HangDetector {
   /// Ranks that have left their group, and may yet get stuck on their way out.
   Ranks departed_;
   std::map<int, std::string> job_of_pid_;
-  std::map<int, plugin::Event> watchers_;
+  std::map<int, plugin::Event> samplers_;
   std::map<int, std::string> stores_;
   plugin::Stopwatch stopwatch_;
   plugin::LastLook last_look_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <gpurun/text.hpp>
+#include <nlohmann/json.hpp>
 
 namespace gpurun::hang {
 namespace {
@@ -28,7 +29,12 @@ plugin::Strings shown_stack(const Rank& rank) {
 std::string activity(const Rank& rank) {
   if (!rank.condition.empty()) return rank.condition;
   if (rank.in_debugger) return "at a debugger's prompt";
-  return rank.group ? "waiting in " + rank.operation : "not in a collective";
+  if (rank.group) return "waiting in " + rank.operation;
+  const bool waits_for_worker = std::ranges::any_of(rank.stack, [](const std::string& frame) {
+    return frame.find("/torch/utils/data/dataloader.py") != std::string::npos &&
+           frame.ends_with(" in _try_get_data");
+  });
+  return waits_for_worker ? "waiting for a worker of its DataLoader" : "not in a collective";
 }
 
 /// A rank that ran out of batches has gone on to a barrier, and stays away from the others' collective.
@@ -37,14 +43,17 @@ bool has_moved_on(const Rank& rank) { return rank.operation.ends_with("barrier")
 struct Group {
   const Rank* example;
   std::set<int> ranks;
+  std::set<std::string> hosts;
 };
 
 /// Those that don't wait come first, and among equals the smallest group.
 std::vector<Group> group_by_stack(const Ranks& ranks) {
   std::map<std::pair<std::string, plugin::Strings>, Group> by_stack;
-  for (const auto& [pid, rank] : ranks)
-    by_stack.try_emplace({activity(rank), rank.stack}, Group{&rank, {}})
-        .first->second.ranks.insert(rank.rank);
+  for (const auto& [pid, rank] : ranks) {
+    Group& group = by_stack.try_emplace({activity(rank), rank.stack}, Group{&rank}).first->second;
+    group.ranks.insert(rank.rank);
+    group.hosts.insert(rank.host);
+  }
   std::vector<Group> groups;
   groups.reserve(by_stack.size());
   for (auto& [stack, group] : by_stack) groups.push_back(std::move(group));
@@ -111,6 +120,7 @@ void Rank::take_sample(const plugin::Event& sample, double now) {
   waits_if_ahead = !sample.field("waits_if_ahead").empty();
   in_debugger = !sample.field("debugger").empty();
   unanswered = 0;
+  remote_state = 0;
   condition.clear();
 }
 
@@ -135,6 +145,7 @@ void resolve_waits(Ranks& ranks) {
 
 plugin::Strings describe_stacks(const Ranks& ranks) {
   plugin::Strings lines;
+  const bool has_remote = !ranks.empty() && plugin::is_remote(ranks.rbegin()->first);
   const std::vector<Group> groups = group_by_stack(ranks);
   for (std::size_t i = 0; i < groups.size(); ++i) {
     // The last group is the crowd that waits, which is always worth a look.
@@ -143,11 +154,44 @@ plugin::Strings describe_stacks(const Ranks& ranks) {
         lines.push_back(fmt::format("({} more groups of ranks are left out)", groups.size() - shown_groups));
       continue;
     }
-    lines.push_back(fmt::format("{}: {}", spell_ranks(groups[i].ranks), activity(*groups[i].example)));
+    const std::string where = has_remote ? " on " + plugin::spell_hosts(groups[i].hosts) : "";
+    lines.push_back(
+        fmt::format("{}{}: {}", spell_ranks(groups[i].ranks), where, activity(*groups[i].example)));
     const auto frames = shown_stack(*groups[i].example);
     lines.insert(lines.end(), frames.begin(), frames.end());
   }
   return lines;
+}
+
+std::string spell_inspection(const std::map<std::string, Ranks>& jobs, const Ranks& outside_groups) {
+  constexpr std::size_t most_groups = 32;
+  std::string text;
+  auto listed = nlohmann::ordered_json::array();
+  const auto add = [&](const std::string& summary, const Ranks& ranks) {
+    if (!summary.empty()) text += summary + "\n";
+    for (const auto& line : describe_stacks(ranks)) text += line + "\n";
+    const std::vector<Group> groups = group_by_stack(ranks);
+    auto shown = nlohmann::ordered_json::array();
+    for (const Group& group : groups) {
+      if (shown.size() + 1 >= most_groups && &group != &groups.back()) continue;
+      shown.push_back({{"ranks", group.ranks},
+                       {"hosts", group.hosts},
+                       {"activity", activity(*group.example)},
+                       {"stack", group.example->stack}});
+    }
+    listed.push_back(
+        {{"summary", summary}, {"groups", shown}, {"groups_left_out", groups.size() - shown.size()}});
+  };
+  for (const auto& [store, ranks] : jobs) {
+    const bool someone_waits =
+        std::ranges::any_of(ranks, [](const auto& entry) { return entry.second.group.has_value(); });
+    add(someone_waits ? describe_hang(ranks).summary : "no rank waits for another", ranks);
+  }
+  if (!outside_groups.empty()) add("", outside_groups);
+  if (text.empty())
+    text = "no rank has called init_process_group yet, or the Python agent is not loaded in them\n";
+  return nlohmann::ordered_json{{"jobs", listed}, {"text", text}}.dump(
+      -1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 plugin::Finding describe_hang(const Ranks& ranks) {
@@ -194,7 +238,7 @@ plugin::Finding describe_hang(const Ranks& ranks) {
       blamed = &odd;
   } else {
     finding.summary = wait + (static_cast<int>(ranks.size()) < longest.world
-                                  ? " for a rank that has exited or runs on another host"
+                                  ? " for a rank that has exited, or that gpurun can't see"
                                   : ", which every rank has entered");
   }
   if (blamed != nullptr) {

@@ -24,6 +24,8 @@ struct Rank {
   bool in_debugger = false;
 
   int unanswered = 0;
+  /// On another host: its state as `ps` shows it, once it has missed a sample. 0 until its watcher says.
+  char remote_state = 0;
   /// Why it gives no answer, in words.
   std::string condition;
   /// Running time spent in its present wait.
@@ -64,6 +66,9 @@ void resolve_waits(Ranks& ranks);
 
 /// Who waits for whom, with stacks grouped by equal frames and the odd rank first. It fits one screen.
 plugin::Finding describe_hang(const Ranks& ranks);
+/// The answer to `gpurun stacks`, as docs/hangs.md describes it.
+std::string spell_inspection(const std::map<std::string, Ranks>& jobs, const Ranks& outside_groups);
+
 /// The grouped stacks alone.
 plugin::Strings describe_stacks(const Ranks& ranks);
 

@@ -26,7 +26,12 @@ plugin::Finding proof(const std::string& summary, const std::string& advice, con
                           .advice = {advice}};
   for (const Call* call : {&blamed, other}) {
     if (call != nullptr)
-      finding.evidence.push_back(fmt::format("pid {}: {}", call->record.pid, call->spelled()));
+      finding.evidence.push_back(
+          fmt::format("pid {}: {}",
+                      plugin::is_remote(call->record.pid)
+                          ? fmt::format("{} on {}", call->record.field("own_pid"), call->record.host)
+                          : std::to_string(call->record.pid),
+                      call->spelled()));
   }
   return finding;
 }

@@ -41,10 +41,9 @@ std::string Call::store() const {
   if (method == "file") return fmt::format("{} {}", record.host, endpoint());
   if ((method != "env" && method != "tcp") || record.integer("port") <= 0) return {};
   // A loopback address is another store in each network namespace.
-  const std::string address = record.field("address");
-  const bool is_loopback = address == "localhost" || address.starts_with("127.") || address == "::1";
-  return is_loopback ? fmt::format("{}{}:{}", record.host, record.field("network"), record.field("port"))
-                     : endpoint();
+  return plugin::is_loopback(record.field("address"))
+             ? fmt::format("{}{}:{}", record.host, record.field("network"), record.field("port"))
+             : endpoint();
 }
 
 std::string Call::spelled() const {
@@ -90,7 +89,7 @@ void Meetings::on_record(const plugin::Event& record) {
 
   if (const auto launch = launches.find(kind == "hello" ? record.integer("parent") : record.pid);
       launch != launches.end()) {
-    if (kind == "hello" || kind == "gone") launch->second.waiting = false;
+    if (kind == "hello" || kind == "children" || kind == "gone") launch->second.waiting = false;
     if (kind == "hello") launch->second.started_ranks = true;
     if (kind == "sample") launch->second.joined = record.integer("joined");
     // An elastic job that has its least number of nodes only lingers for more.

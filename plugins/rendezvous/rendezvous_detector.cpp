@@ -67,7 +67,7 @@ void RendezvousDetector::on_record(const plugin::Event& event) {
   if (event.text == "shared") unshared_file_.on_shared(event, meetings_);
   if (event.text == "met") proof_of_failure_.reset();
   meetings_.on_record(event);
-  copies_.on_record(event);
+  if (!plugin::is_remote(event.pid)) copies_.on_record(event);
   // Without the agent, the command line tells, though not when PyTorch has finished loading.
   const int nodes = plugin::integer_in(event.text == "job" ? host_.fact("launcher.nodes") : "", 1);
   if (nodes > 1 && !meetings_.has_agent && host_.fact("launcher.name") == "torchrun") {
@@ -114,7 +114,8 @@ void RendezvousDetector::watch_launch(Launch& launch) {
   // Ranks without the agent never say hello, but a launcher has children only once the nodes have met.
   const bool each_second =
       static_cast<long>(launch.waited) != static_cast<long>(launch.waited - tick_interval);
-  if ((each_second || is_due(launch.waited)) && !plugin::children_of(launch.pid).empty())
+  if ((each_second || is_due(launch.waited)) && !plugin::is_remote(launch.pid) &&
+      !plugin::children_of(launch.pid).empty())
     launch.waiting = false;
   if (each_second && launch.backend == "c10d") host_.request("sample", "joined");
   if (!launch.waiting || !each_second || static_cast<long>(launch.waited) != answer_seconds) return;

@@ -24,14 +24,17 @@ std::string at_line(const std::optional<Call>& call) {
   return call && !call->record.field("where").empty() ? " before " + call->record.field("where") : "";
 }
 
-Finding taken_port(const std::string& port, const std::optional<Call>& call, const Copies& copies) {
-  const auto holder = find_holder(getpid(), std::stoi(port));
+/// `other_host` is empty for a port of this host.
+Finding taken_port(const std::string& port, const std::optional<Call>& call, const Copies& copies,
+                   const std::string& other_host = "") {
+  const auto holder = other_host.empty() ? find_holder(getpid(), std::stoi(port)) : std::nullopt;
   Finding finding{
       .cause = "rendezvous.port-in-use",
       .summary = fmt::format("port {} is taken{}", port, holder ? " by " + holder->description : "")};
   finding.notes = {
       holder ? "gpurun leaves that process alone"
              : "nothing listens on it now: its holder has left, or was one of this job's own processes"};
+  if (!other_host.empty()) finding.notes = {"gpurun can't see who holds it on " + other_host};
   finding.advice = {call
                         ? fmt::format("choose a free port in place of {} (MASTER_PORT, or the init_method){}",
                                       port, at_line(call))
@@ -68,7 +71,9 @@ Explanation explain_port(const plugin::Event& cause, const Meetings& meetings, c
     return entry.second.is_guest && port_of(entry.second.endpoint) == port;
   };
   if (std::ranges::any_of(meetings.launches, is_guest_there)) return std::nullopt;
-  return taken_port(port, call, copies);
+  const bool is_elsewhere =
+      !cause.host.empty() && cause.host != host.fact("host") && !host.fact("launcher.may-be-remote").empty();
+  return taken_port(port, call, copies, is_elsewhere ? cause.host : "");
 }
 
 std::string clear_choice_of_interface(const Meetings& meetings, plugin::Host& host) {
@@ -79,6 +84,7 @@ std::string clear_choice_of_interface(const Meetings& meetings, plugin::Host& ho
                              ? meetings.is_all_local(*call)
                              : host.fact("launcher.nodes") == "1" && host.fact("launcher.name") == "torchrun";
   if (all_local) return "lo";
+  if (call && plugin::is_remote(call->record.pid)) return {};
   if (usable.size() == 1) return usable[0];
   const std::string routed =
       interface_towards(call ? call->record.field("address") : host_of(host.fact("launcher.endpoint")));
@@ -93,10 +99,11 @@ Explanation explain_interface(const plugin::Event& cause, const Meetings& meetin
   Finding finding{.cause = "rendezvous.bad-address"};
   if (!asked.empty())
     finding.summary =
-        fmt::format("GLOO_SOCKET_IFNAME names {}, but this host has no such interface with an address", name);
+        fmt::format("GLOO_SOCKET_IFNAME names {}, but {} has no such interface with an address", name,
+                    call && plugin::is_remote(call->record.pid) ? call->record.host : "this host");
   std::string usable = "lo";
   for (const auto& interface : usable_interfaces()) usable += ", " + interface;
-  finding.notes = {"usable interfaces here: " + usable};
+  if (!call || !plugin::is_remote(call->record.pid)) finding.notes = {"usable interfaces here: " + usable};
   const std::string choice = clear_choice_of_interface(meetings, host);
   if (choice.empty()) {
     finding.advice = {
@@ -173,7 +180,8 @@ bool says_timeout(const std::string& error) {
 
 Explanation stranger_on_port(const Launch& launch, const Copies& copies) {
   const int port = plugin::integer_in(port_of(launch.endpoint), 0);
-  if (launch.backend != "c10d" || launch.nodes != 1 || launch.is_guest || launch.started_ranks || port <= 0)
+  if (launch.backend != "c10d" || launch.nodes != 1 || launch.is_guest || launch.started_ranks || port <= 0 ||
+      plugin::is_remote(launch.pid))
     return std::nullopt;
   const auto holder = find_holder(getpid(), port);
   if (!holder || holder->pid == launch.pid || !is_this_host(host_of(launch.endpoint))) return std::nullopt;

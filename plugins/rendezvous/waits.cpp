@@ -87,14 +87,21 @@ plugin::Finding describe_launch_wait(const Launch& launch, int clients) {
 
 plugin::Finding describe_rank_wait(const Call& call, const Meetings& meetings, plugin::Host& host) {
   std::set<int> arrived;
+  std::set<std::string> hosts;
   for (const auto& [pid, other] : meetings.calls) {
-    if (other.group() == call.group() && other.state == Call::State::waiting) arrived.insert(other.rank());
+    if (other.group() != call.group() || other.state != Call::State::waiting) continue;
+    arrived.insert(other.rank());
+    hosts.insert(other.record.host);
   }
   plugin::Finding finding{
       .cause = "rendezvous.timeout", .frame = call.record.field("where"), .evidence = {call.spelled()}};
+  const bool has_remote = plugin::is_remote(meetings.calls.rbegin()->first);
   finding.summary =
       fmt::format("{} of {} ranks have joined {}at {}{}", arrived.size(), call.world(),
-                  meetings.is_all_local(call) ? "" : "from this host ", call.endpoint(), after(call.waited));
+                  meetings.is_all_local(call)
+                      ? ""
+                      : fmt::format("from {} ", has_remote ? plugin::spell_hosts(hosts) : "this host"),
+                  call.endpoint(), after(call.waited));
   finding.notes = {"arrived: " + plugin::spell_ranks(arrived)};
   if (meetings.is_all_local(call)) {
     std::set<int> missing;
@@ -116,7 +123,8 @@ plugin::Finding describe_rank_wait(const Call& call, const Meetings& meetings, p
     stale->notes = finding.notes;
     return *stale;
   }
-  if (const auto type = local_file_system(call.endpoint()); type && !meetings.is_all_local(call)) {
+  if (const auto type = local_file_system(call.endpoint());
+      type && !meetings.is_all_local(call) && !plugin::is_remote(call.record.pid)) {
     finding.cause = "rendezvous.unshared-file";
     finding.notes.push_back(
         fmt::format("the file is on a local file system ({}), which other hosts can't see", *type));
@@ -168,7 +176,7 @@ plugin::Finding recall_wait(const Meetings& meetings, plugin::Host& host) {
 plugin::Finding describe_wait(const Meetings& meetings, plugin::Host& host) {
   if (const Call* const call = call_to_describe(meetings)) {
     plugin::Finding finding = describe_rank_wait(*call, meetings, host);
-    if (call->record.field("method") != "file") {
+    if (call->record.field("method") != "file" && !plugin::is_remote(call->record.pid)) {
       const Sighting seen = look_briefly(call->endpoint(), own_processes(meetings, call->record.pid));
       finding.evidence.push_back(fmt::format("{}: {}", call->endpoint(), seen.text));
     }
@@ -176,6 +184,8 @@ plugin::Finding describe_wait(const Meetings& meetings, plugin::Host& host) {
   }
   const Launch* const launch = longest_launch(meetings);
   if (launch == nullptr) return {.cause = "rendezvous.timeout"};
+  // What this host can reach says nothing of another.
+  if (plugin::is_remote(launch->pid)) return describe_launch_wait(*launch, -1);
   if (auto nameless = describe_nameless_host(*launch, host.fact("host"))) return *nameless;
   const Sighting seen = look_briefly(launch->endpoint, own_processes(meetings, launch->pid));
   plugin::Finding finding = describe_launch_wait(*launch, seen.clients);

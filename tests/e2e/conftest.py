@@ -2,7 +2,8 @@ import os
 import signal
 
 import pytest
-from harness import Sandbox
+from harness import BUILD, Sandbox
+from private_cluster import Cluster
 
 
 def pytest_configure():
@@ -25,3 +26,11 @@ def any_torch(request, tmp_path):
     with Sandbox(tmp_path, os.environ[request.param]) as sandbox:
         sandbox.env["TEST_WITH_DDP"] = "1"
         yield sandbox
+
+
+@pytest.fixture
+def cluster(box):
+    box.env["PATH"] = f"{BUILD}/bin:{box.env['PATH']}"
+    made = Cluster(box)
+    yield made
+    made.stop()

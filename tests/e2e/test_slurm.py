@@ -4,63 +4,13 @@ import json
 import re
 import shutil
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
-from harness import BUILD, GPURUN, JOBS, ROOT, TOOLS, needs_root, torchrun, wait_until
+from harness import BUILD, GPURUN, JOBS, ROOT, needs_root, torchrun, wait_until
 
 pytestmark = needs_root
 WITH_GPUS = ROOT / "tests/with-gpus"
 LOSSES = ["1.7398", "3.2298"]
-
-
-class Cluster:
-    def __init__(self, box):
-        self.box = box
-        # A socket's path must be short.
-        self.folder = Path(tempfile.mkdtemp(prefix="slurm"))
-
-    def start(self, *settings):
-        subprocess.run([TOOLS / "slurm-up", self.folder, *settings], check=True, capture_output=True)
-        return self
-
-    def stop(self):
-        subprocess.run([TOOLS / "slurm-up", "--down", self.folder], check=True)
-        shutil.rmtree(self.folder)
-
-    def run(self, *command):
-        return self.box.plain(TOOLS / "slurm-up", "--exec", self.folder, *command)
-
-    def submit(self, script, *flags):
-        self.box.write("job.sbatch", f"#!/bin/sh\n{script}\n")
-        return self.run(
-            "sbatch", "--parsable", "--output=out", "--open-mode=append", *flags, "job.sbatch"
-        ).out.strip()
-
-    def job(self, job, field):
-        found = re.search(rf"\b{field}=(\S*)", self.run("scontrol", "show", "job", job).out)
-        return found and found[1]
-
-    def finish(self, job):
-        def is_over():
-            state = self.job(job, "JobState")
-            if state == "PENDING":
-                # Slurm holds a requeued job until its old credential has expired.
-                self.run("scontrol", "update", f"JobId={job}", "StartTime=now")
-            return state not in ("PENDING", "RUNNING", "COMPLETING") and state
-
-        state = wait_until(is_over)
-        print(self.box.read("out"))
-        return state
-
-
-@pytest.fixture
-def cluster(box):
-    box.env["PATH"] = f"{BUILD}/bin:{box.env['PATH']}"
-    made = Cluster(box)
-    yield made
-    made.stop()
 
 
 def test_outside_srun_a_script_that_needs_torchruns_variables_trains(box, cluster):
@@ -87,7 +37,6 @@ def test_independent_tasks_are_not_ended_for_one_that_fails(box, cluster):
 
 
 def test_the_example_script_repairs_a_job_on_both_nodes(box, cluster):
-    box.env["MASTER_ADDR"] = "127.0.0.1"
     script = ROOT / "examples/clusters/train.sbatch"
     job = (
         cluster.start()

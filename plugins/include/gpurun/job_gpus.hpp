@@ -73,6 +73,7 @@ struct JobGpus {
 /// Keeps what the agents say that a GPU error needs.
 struct GpuWitnesses {
   void on_event(const Event& event) {
+    if (is_remote(event.pid)) return;
     if (event.is_record("launch")) ranks_here = event.integer("local_world");
     if (event.is_record("hello")) ranks_here = std::max(ranks_here, event.integer("mpi_local_world"));
     if (event.is_record("spawned")) ranks_here = std::max(ranks_here, event.integer("index") + 1);

@@ -28,6 +28,12 @@ inline int integer_in(const std::string& text, int otherwise) {
   return value >= -largest && value <= largest ? static_cast<int>(value) : otherwise;
 }
 
+/// A process on another host has a number from here up in place of its pid, which no process of this host
+/// has.
+inline constexpr int first_remote_number = 10'000'000;
+
+inline bool is_remote(int pid) { return pid >= first_remote_number; }
+
 struct Event {
   unsigned kind = GPURUN_EVENT_TICK;
   double time = 0;
@@ -51,6 +57,12 @@ struct Event {
     return kind == GPURUN_EVENT_PROCESS && text == name;
   }
 };
+
+/// Whether an address means a different machine on each host that uses it.
+inline bool is_loopback(const std::string& address) {
+  return address.rfind("localhost", 0) == 0 || address.rfind("127.", 0) == 0 || address == "::1" ||
+         address == "0.0.0.0" || address == "::";
+}
 
 struct Correction {
   std::string id;

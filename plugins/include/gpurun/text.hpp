@@ -19,6 +19,18 @@ inline std::string joined(const Strings& parts, const std::string& separator) {
   return text;
 }
 
+/// "node1", "node1 and node2", "a, b, c and 5 more"
+inline std::string spell_hosts(const std::set<std::string>& hosts) {
+  constexpr std::size_t longest_list = 4;
+  Strings names(hosts.begin(), hosts.end());
+  if (names.size() > longest_list) {
+    names.resize(longest_list);
+    names.back() = std::to_string(hosts.size() - longest_list + 1) + " more";
+  }
+  if (names.size() < 2) return joined(names, "");
+  return joined({names.begin(), names.end() - 1}, ", ") + " and " + names.back();
+}
+
 /// "rank 3", "ranks 0 and 2", "ranks 0-5, 8 and 9"; a long list is cut.
 inline std::string spell_ranks(const std::set<int>& ranks) {
   constexpr std::size_t longest_list = 8;

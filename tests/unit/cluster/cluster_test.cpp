@@ -173,7 +173,7 @@ TEST(Member, SaysItAllAgainAfterABrokenConnectionAndForgetsItAfterAGo) {
     member.on_connected(now);
     member.hear({.kind = Kind::welcome, .member = 1, .text = "token"}, now);
     std::vector<Kind> kinds;
-    for (const Message& message : sent) kinds.push_back(message.kind);
+    std::ranges::transform(sent, std::back_inserter(kinds), &Message::kind);
     return kinds;
   };
   member.say({.kind = Kind::failed}, 1);

@@ -3,19 +3,17 @@
 #include <filesystem>
 
 #include "base/files.hpp"
+#include "launchers/launch.hpp"
 #include "slurm/faulty_node.hpp"
 #include "slurm/scontrol.hpp"
 
 namespace gpurun {
 
-TEST(HostList, HoldsExactlyTheNamesThatItExpandsTo) {
-  const char* const list = "gpu[07-09,12],cpu1,r[1-2]n[8-10]-ib,n[1-2]0,10.0.0.[2-3]";
-  for (const char* name : {"gpu07", "gpu09", "gpu12", "cpu1", "r2n10-ib", "n20", "10.0.0.2"})
-    EXPECT_TRUE(is_in_host_list(name, list)) << name;
-  for (const char* name :
-       {"gpu7", "gpu007", "gpu10", "gpu", "cpu", "cpu11", "12", "r2n10", "r1n08-ib", "10", ""})
-    EXPECT_FALSE(is_in_host_list(name, list)) << name;
-  EXPECT_FALSE(is_in_host_list("n1", "n[1"));
+TEST(HostList, Expands) {
+  EXPECT_EQ(join(hosts_in("gpu[07-09,12],cpu1,r[1-2]n[9-10]-ib,n[1-2]0,10.0.0.[2-3]"), " "),
+            "gpu07 gpu08 gpu09 gpu12 cpu1 r1n9-ib r1n10-ib r2n9-ib r2n10-ib n10 n20 10.0.0.2 10.0.0.3");
+  EXPECT_EQ(hosts_in("n[1"), Strings{"n[1"});
+  EXPECT_EQ(hosts_in(""), Strings());
 }
 
 TEST(FaultyNode, IsOneOfTheJobsOrUnknown) {

@@ -94,7 +94,8 @@ def _judge(function: str, *arguments: Any) -> None:
     while frame.f_globals is globals() and frame.f_back is not None:
         frame = frame.f_back
     # Python keeps compiled code for every import, the one below included.
-    if not _has_changed and not frame.f_code.co_filename.startswith("<frozen importlib"):
+    is_import = frame.f_code.co_filename.startswith("<frozen importlib")
+    if not _has_changed and not is_import and frame.f_globals.get("__name__") != f"{__package__}.watcher":
         getattr(__import__(f"{__package__}.deeds", fromlist=[function]), function)(*arguments)
 
 

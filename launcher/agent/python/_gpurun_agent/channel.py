@@ -29,6 +29,22 @@ def harmless(function: Callable[..., Any]) -> Callable[..., Any]:
     return guarded
 
 
+@harmless
+def _connect_to_watcher(connection: _socket.socket) -> bool:
+    from . import watcher
+
+    return watcher.connect(connection)
+
+
+def _reach(connection: _socket.socket) -> bool:
+    head = os.environ.get("GPURUN_HEAD")
+    # On gpurun's own host a watcher is needed only where the socket is hidden.
+    is_elsewhere = head is not None and head.split(":")[2:3] != [os.uname().nodename]
+    if is_elsewhere:
+        return _connect_to_watcher(connection) or connection.connect_ex(_PATH) == 0
+    return connection.connect_ex(_PATH) == 0 or bool(head and _connect_to_watcher(connection))
+
+
 class _Connection:
     def __init__(self) -> None:
         self.socket = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
@@ -36,7 +52,7 @@ class _Connection:
         self.inode = os.fstat(self.socket.fileno()).st_ino
         self.lock = _thread.RLock()
         self.backlog = b""
-        self.is_open = self.socket.connect_ex(_PATH) == 0
+        self.is_open = _reach(self.socket)
         if not self.is_open:
             self.socket.close()
 

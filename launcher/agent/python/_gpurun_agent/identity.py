@@ -75,6 +75,7 @@ def describe(uses_torch: bool) -> dict[str, object]:
     return {
         "host": os.uname().nodename,
         "node": os.environ.get("SLURMD_NODENAME"),
+        "step_hosts": os.environ.get("SLURM_STEP_NODELIST"),
         "restarts": os.environ.get("TORCHELASTIC_RESTART_COUNT"),
         "parent": os.getppid(),
         "launcher": os.environ.get("GPURUN_LAUNCHER"),

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "model/run_record.hpp"
+#include "state/job_state.hpp"
+
+// What the state says of hosts that are silent, or were never heard.
+
+namespace gpurun {
+
+/// `node.lost`, if a host whose ranks were running gives no answer. That alone proves nothing: it may be only
+/// gpurun's channel that is cut.
+std::optional<Finding> find_lost_host(const JobState& state);
+
+/// Makes such a host the cause of a failure that has no better one. `signalled`: a stop signal came to
+/// gpurun.
+void blame_lost_host(const JobState& state, bool signalled, Diagnosis& diagnosis);
+
+/// The part of the job that gpurun knows only by its output, as "ranks 2-3 on node1". Empty if no such part
+/// is known. `had_agent`: some process is known to have loaded the agent, heard or not.
+std::string unseen_part(const JobState& state, bool had_agent);
+
+}  // namespace gpurun

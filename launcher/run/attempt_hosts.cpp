@@ -1,0 +1,73 @@
+// The part of an attempt that runs on other hosts.
+#include "diagnosis/other_hosts.hpp"
+#include "run/attempt.hpp"
+
+namespace gpurun {
+
+std::unique_ptr<RemoteHosts> Attempt::listen_for_hosts() {
+  const bool may_span_hosts =
+      state().launch.may_be_remote() || (state().runs_script && !state().launch.is_part_of_job &&
+                                         to_int(spec_.variable("SLURM_JOB_NUM_NODES")) > 1);
+  if (!may_span_hosts || context_.policy.no_agent || !channel_.is_open()) return nullptr;
+  return std::make_unique<RemoteHosts>(
+      context_.loop, context_.policy.key_file, [this](Observation seen) { on_other_host(std::move(seen)); },
+      [this](Finding finding) { watch_->detection()->add_finding(std::move(finding)); });
+}
+
+void Attempt::on_other_host(Observation observation) {
+  const bool is_silence = std::holds_alternative<seen::HostSilence>(observation.what);
+  watch_->observe(std::move(observation));
+  if (state().ranks_met) context_.team.on_ranks_met();
+  // Hosts that fall silent together get one note.
+  if (is_silence && is_running())
+    timers_.silence = context_.loop.after(beat_interval / 2, [this] { note_silence(); });
+}
+
+void Attempt::note_silence() {
+  std::optional<Finding> lost = find_lost_host(state());
+  if (!lost) {
+    if (noted_.erase({"node.lost", false}) > 0) context_.console.note("every host answers again");
+    return;
+  }
+  // This is never put to the policy, since silence alone must not end a job.
+  lost->notes = {"it may be only gpurun's connection that is cut, so gpurun keeps waiting"};
+  context_.on_finding(*lost);
+  carry_out(Annotate{*lost});
+}
+
+void Attempt::check_for_hosts() {
+  // Until then a watcher may be on its way, or srun may wait for its nodes.
+  constexpr Seconds time_to_connect = 6;
+  constexpr Seconds time_to_start = 60;
+  const bool has_met = state().ranks_met && watch_->now() > *state().ranks_met + time_to_connect;
+  const bool is_unheard =
+      state().processes.empty() && (watch_->now() > time_to_start || !hosts_->problem().empty());
+  if (!has_met && !is_unheard) {
+    timers_.hosts = context_.loop.after(1, [this] { check_for_hosts(); });
+  } else if (const std::string part = unseen_part(state(), true); !part.empty()) {
+    context_.console.note(fmt::format("--hang-timeout can't see {}: {}", part, why_hosts_are_unseen()));
+  }
+}
+
+std::string Attempt::why_hosts_are_unseen() const {
+  return hosts_->problem().empty()
+             ? "no agent has reported from there; docs/clusters.md says what a host needs"
+             : hosts_->problem();
+}
+
+bool Attempt::end_what_hosts_left() {
+  hosts_->drain();
+  const auto are_gone = [&] {
+    return std::ranges::all_of(state().hosts_with_ranks(),
+                               [&](const std::string& host) { return state().silent_hosts.contains(host); });
+  };
+  // After a stop they may be saving, and what a script has detached may be their launcher.
+  if (!are_gone() && state().stop_signal == 0 && job_.is_gone()) {
+    hosts_->end_ranks(context_.policy.grace);
+    context_.loop.run_until([&] { return are_gone() || context_.inbox.stop_signal() != 0; },
+                            context_.policy.grace + 2 * beat_interval);
+  }
+  return state().hosts_with_ranks().empty();
+}
+
+}  // namespace gpurun

@@ -1,0 +1,55 @@
+"""A Slurm cluster whose hosts have their own network, pids and temporary files."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness import TOOLS, wait_until
+
+
+class Cluster:
+    def __init__(self, box):
+        self.box = box
+        # A socket's path must be short.
+        self.folder = Path(tempfile.mkdtemp(prefix="slurm"))
+
+    def control(self, action, *words):
+        subprocess.run([TOOLS / "cluster", action, self.folder, *words], check=True, capture_output=True)
+
+    def start(self, *settings, nodes=2):
+        self.control("up", str(nodes), *settings)
+        return self
+
+    def stop(self):
+        self.control("down")
+        shutil.rmtree(self.folder)
+
+    def spawn(self, *command, on="login", **options):
+        return self.box.spawn([TOOLS / "cluster", "on", self.folder, on, *command], **options)
+
+    def run(self, *command, **options):
+        return self.box.finish(self.spawn(*command, **options))
+
+    def submit(self, script, *flags):
+        self.box.write("job.sbatch", f"#!/bin/sh\n{script}\n")
+        return self.run(
+            "sbatch", "--parsable", "--output=out", "--open-mode=append", *flags, "job.sbatch"
+        ).out.strip()
+
+    def job(self, job, field):
+        found = re.search(rf"\b{field}=(\S*)", self.run("scontrol", "show", "job", job).out)
+        return found and found[1]
+
+    def finish(self, job):
+        def is_over():
+            state = self.job(job, "JobState")
+            if state == "PENDING":
+                # Slurm holds a requeued job until its old credential has expired.
+                self.run("scontrol", "update", f"JobId={job}", "StartTime=now")
+            return state not in ("PENDING", "RUNNING", "COMPLETING") and state
+
+        state = wait_until(is_over)
+        print(self.box.read("out"))
+        return state
