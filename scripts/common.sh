@@ -37,6 +37,17 @@ boost_package() {
     if grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then echo libboost1.81-dev; else echo libboost-dev; fi
 }
 
+# Prints the path of an sshd. Its package is only unpacked, since installing it would open this machine to logins.
+sshd_path() {
+    [[ -x /usr/sbin/sshd ]] && echo /usr/sbin/sshd && return
+    local folder=$cache/sshd
+    if [[ ! -x $folder/usr/sbin/sshd ]]; then
+        mkdir -p "$folder"
+        (cd "$folder" && apt-get download -qq openssh-server && dpkg-deb --extract ./*.deb .) >&2 || die "could not get sshd"
+    fi
+    echo "$folder/usr/sbin/sshd"
+}
+
 has_torchrun() { [[ -x $1/torchrun ]] && "$1/python" -c 'import torch.distributed' 2>/dev/null; }
 
 # install_torch NAME CONDA_PACKAGES PIP_PACKAGES; prints the new environment's bin folder.

@@ -87,13 +87,7 @@ void add_findings_for_end(const JobState& state, const Ending& end, bool was_sto
   };
   if (was_stopped) return add(finding_for_stop(state.stop_signal, findings));
   add(finding_for_status(end));
-  if (end.oom_kill && std::ranges::any_of(findings, shows_sigkill)) {
-    add({.cause = "memory.host-oom",
-         .role = Role::hint,
-         .summary = "the kernel killed a process of the job for lack of RAM",
-         .evidence = {*end.oom_kill},
-         .explains = {"process.crashed"}});
-  }
+  if (end.oom_kill && std::ranges::any_of(findings, shows_sigkill)) add(finding_for_oom_kill(*end.oom_kill));
 }
 
 void add_other_ranks(Finding& cause, const std::vector<Finding>& all) {
@@ -138,7 +132,7 @@ Diagnosis diagnose(const JobState& state, const Ending& end, std::vector<Finding
   for (Finding& finding : findings) add_rank_evidence(state, finding);
 
   Diagnosis diagnosis = failed ? diagnose(findings, refine) : without_cause(findings);
-  name_vanished_rank(state, diagnosis);
+  if (!end.kill && state.stop_signal == 0) name_vanished_rank(state, diagnosis);
   blame_lost_host(state, state.stop_signal != 0, diagnosis);
   add_silent_victims(state, diagnosis);
   diagnosis.outlived_stop = outlived;

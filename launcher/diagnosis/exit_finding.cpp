@@ -46,4 +46,12 @@ Finding finding_for_exit(int code, const std::string& who) {
   return finding;
 }
 
+Finding finding_for_oom_kill(const Evidence& evidence) {
+  return {.cause = "memory.host-oom",
+          .role = Role::hint,
+          .summary = "the kernel killed a process of the job for lack of RAM",
+          .evidence = {evidence},
+          .explains = {"process.crashed"}};
+}
+
 }  // namespace gpurun

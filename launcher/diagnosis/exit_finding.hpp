@@ -14,4 +14,7 @@ Finding finding_for_exit(int code, const std::string& who);
 /// "SIGSEGV" for 11, by Linux's numbers.
 std::string signal_name(int signal);
 
+/// The reason for a death by SIGKILL.
+Finding finding_for_oom_kill(const Evidence& evidence);
+
 }  // namespace gpurun

@@ -28,6 +28,18 @@ bool has_vanished(const Process& process) {
   return process.met && process.ended && !process.left && !process.is_accounted_for;
 }
 
+Finding finding_for_vanished(const Process& process, std::uint64_t order) {
+  return {.cause = "process.crashed",
+          .role = Role::crash,
+          .summary = fmt::format("rank {} ended without a word, as after SIGKILL or os._exit",
+                                 process.rank.value_or(0)),
+          .rank = process.rank,
+          .host = process.host,
+          .evidence = {{"agent", 0, "its connection closed before the other ranks lost theirs to it"}},
+          .order = order,
+          .time = process.ended.value_or(0)};
+}
+
 }  // namespace
 
 void add_vanished_rank(const JobState& state, std::vector<Finding>& findings) {
@@ -40,35 +52,38 @@ void add_vanished_rank(const JobState& state, std::vector<Finding>& findings) {
       first = &process;
   }
   if (first == nullptr || !first->rank) return;
-  findings.push_back(
-      {.cause = "process.crashed",
-       .role = Role::crash,
-       .summary = fmt::format("rank {} ended without a word, as after SIGKILL or os._exit", *first->rank),
-       .rank = first->rank,
-       .host = first->host,
-       .evidence = {{"agent", 0, "its connection closed before the other ranks lost theirs to it"}},
-       .order = findings.back().order + 1,
-       .time = first->ended.value_or(0)});
+  findings.push_back(finding_for_vanished(*first, findings.back().order + 1));
 }
 
 void name_vanished_rank(const JobState& state, Diagnosis& diagnosis) {
-  if (!diagnosis.cause || diagnosis.cause->role != Role::crash || diagnosis.cause->rank) return;
+  if (!diagnosis.cause || diagnosis.cause->rank) return;
   Finding& cause = *diagnosis.cause;
-  std::vector<const Process*> vanished;
+  if (cause.role != Role::crash && cause.role != Role::outcome) return;
+  std::vector<const Process*> ended;
   for (const auto& [id, process] : state.processes) {
-    if (has_vanished(process) && process.ended > state.ranks_last_met &&
-        (cause.host.empty() || is_same_host(cause.host, process.host)))
-      vanished.push_back(&process);
+    if (process.met && process.ended > state.ranks_last_met) ended.push_back(&process);
   }
-  std::ranges::sort(vanished, {}, &Process::ended);
-  // The launcher kills the others at once, and their news may overtake the first one's.
-  constexpr Seconds clear_lead = 0.25;
-  if (vanished.empty() ||
-      (vanished.size() > 1 && vanished[1]->ended < vanished[0]->ended.value_or(0) + clear_lead))
+  // A launcher kills the others for any rank's failure, so only the first of the whole world to end counts.
+  if (ended.empty() || (cause.role == Role::outcome && std::ssize(ended) != ended[0]->world)) return;
+  std::erase_if(ended, [&](const Process* process) {
+    return !cause.host.empty() && !is_same_host(cause.host, process->host);
+  });
+  std::ranges::sort(ended, {}, &Process::ended);
+  // srun leaves the others running, unless all were killed at once from outside.
+  const Seconds clear_lead = state.launch.launcher.uses_daemons ? 0.25 : 0.001;
+  if (ended.empty() || !has_vanished(*ended[0])) return;
+  if (ended.size() > 1 && has_vanished(*ended[1]) &&
+      ended[1]->ended < ended[0]->ended.value_or(0) + clear_lead)
     return;
-  cause.rank = vanished[0]->rank;
-  cause.host = vanished[0]->host;
-  cause.node = vanished[0]->hello.node;
+  if (cause.role == Role::outcome) {
+    const std::vector<Evidence> lines = cause.evidence;
+    cause = finding_for_vanished(*ended[0], cause.order);
+    cause.evidence.insert(cause.evidence.end(), lines.begin(), lines.end());
+    complete(cause);
+  }
+  cause.rank = ended[0]->rank;
+  cause.host = ended[0]->host;
+  cause.node = ended[0]->hello.node;
 }
 
 void add_rank_evidence(const JobState& state, Finding& finding) {

@@ -120,8 +120,10 @@ void Attempt::on_agent(Observation observation) {
   const seen::What what = observation.what;
   if (const auto* const hold = std::get_if<seen::Hold>(&what)) return launchers_.on_hold(*hold);
   if (std::holds_alternative<seen::Hello>(what)) launchers_.on_new_process(pid);
-  watch_->observe(std::move(observation));
+  watch_->observe(observation);
+  if (uplink_) uplink_->pass_on(observation);
   if (state().ranks_met) context_.team.on_ranks_met();
+  if (observation.record && observation.record->text == "met") gather_members();
 
   const auto* const torchrun = std::get_if<seen::Launching>(&what);
   if (torchrun == nullptr) return;
@@ -159,8 +161,13 @@ void Attempt::observe_members() {
   Team& team = context_.team;
   if (team.membership() && !state().members)
     watch_->observe({seen::Joined{team.membership()->size, team.membership()->is_declared}});
-  for (Fields& fields : team.take_shared())
-    watch_->observe(recorded(seen::ForPlugins(), "shared", {}, std::move(fields)));
+  for (Fields& fields : team.take_shared()) {
+    if (fields.contains(head_variable)) {
+      link_up(fields[head_variable]);
+    } else {
+      watch_->observe(recorded(seen::ForPlugins(), "shared", {}, std::move(fields)));
+    }
+  }
   if (team.failed_member().empty() || state().member_failed_at) return;
   watch_->observe({seen::MemberFailed()});
   for (const Seconds time : stranding_times(state()))
@@ -235,6 +242,8 @@ void Attempt::restart_launcher(const std::vector<Correction>& added, const Budge
   endings_.settle_announcement(!state().kills.empty() && !overlap(state().kills.back().launchers, group));
   noted_.clear();
   timers_.stranding.clear();
+  uplink_.reset();
+  if (state().members && !state().launch.may_be_remote()) hosts_.reset();
   wait_for_output();
   remove_nccl_logs(scratch_.path(), group);
 
@@ -244,7 +253,7 @@ void Attempt::restart_launcher(const std::vector<Correction>& added, const Budge
   auto next = std::make_unique<Watch>(context_, spec, number, state().runs_script, scratch_.path());
   tap_->switch_to(next->detection());
   launchers_.restart(added, budget, additions(number));
-  next->catch_up(state(), others, true);
+  next->catch_up(state(), others, hosts_ != nullptr);
   watch_ = std::move(next);
   start_timers();
 }

@@ -4,6 +4,7 @@
 #include "process/bare_relay.hpp"
 #include "process/scratch_folder.hpp"
 #include "remote/remote_hosts.hpp"
+#include "remote/uplink.hpp"
 #include "run/endings.hpp"
 #include "run/script_launchers.hpp"
 #include "sources/output_tap.hpp"
@@ -64,13 +65,17 @@ class Attempt {
   // attempt_hosts.cpp
   /// Null for a job that stays on this host.
   std::unique_ptr<RemoteHosts> listen_for_hosts();
+  std::unique_ptr<RemoteHosts> open_hosts();
+  /// Once the ranks have met, the coordinator becomes the head, and the other members link up to it.
+  void gather_members();
+  void link_up(const std::string& address);
   void on_other_host(Observation observation);
   void note_silence();
   /// Says, once that is known, which part of the job a deadline can't see.
   void check_for_hosts();
   [[nodiscard]] std::string why_hosts_are_unseen() const;
-  /// After a failure. Returns whether no rank lives on there, as far as is known.
-  bool end_what_hosts_left();
+  /// After a failure: hears the watchers out, and ends the ranks that their launcher has left.
+  void end_what_hosts_left(bool was_killed);
 
   // attempt_results.cpp
   /// Until the detectors have had what the job has written so far.
@@ -94,6 +99,7 @@ class Attempt {
   Endings endings_;
   std::unique_ptr<CrashGuard> guard_;
   std::optional<XidWatch> xids_;
+  std::optional<Uplink> uplink_;
 
   /// A kill that waits a moment for its launchers to hold, since a correction may save them.
   std::optional<Kill> postponed_;

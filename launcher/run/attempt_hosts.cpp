@@ -8,10 +8,39 @@ std::unique_ptr<RemoteHosts> Attempt::listen_for_hosts() {
   const bool may_span_hosts =
       state().launch.may_be_remote() || (state().runs_script && !state().launch.is_part_of_job &&
                                          to_int(spec_.variable("SLURM_JOB_NUM_NODES")) > 1);
-  if (!may_span_hosts || context_.policy.no_agent || !channel_.is_open()) return nullptr;
+  return may_span_hosts && !context_.policy.no_agent && channel_.is_open() ? open_hosts() : nullptr;
+}
+
+std::unique_ptr<RemoteHosts> Attempt::open_hosts() try {
   return std::make_unique<RemoteHosts>(
       context_.loop, context_.policy.key_file, [this](Observation seen) { on_other_host(std::move(seen)); },
       [this](Finding finding) { watch_->detection()->add_finding(std::move(finding)); });
+} catch (const std::system_error&) {
+  return nullptr;  // Out of descriptors.
+}
+
+void Attempt::gather_members() {
+  const Membership* const membership = context_.team.membership();
+  if (hosts_ || membership == nullptr || membership->index != 0 || !state().is_bound_to_members()) return;
+  hosts_ = open_hosts();
+  if (hosts_)
+    context_.team.tell({.kind = Message::Kind::share, .fields = {{head_variable, hosts_->address()}}});
+}
+
+void Attempt::link_up(const std::string& address) try {
+  const auto head = HeadAddress::read(address);
+  if (!head || hosts_ || !is_running()) return;
+  Membership way = *context_.team.membership();
+  way.index = 1;
+  way.ports = head->ports;
+  const auto on_order = [this](const Strings& order) {
+    if (order[0] == "welcome" || order[0] == "lost")
+      watch_->observe(
+          recorded(seen::ForPlugins(), "head", {}, {{"connected", order[0] == "welcome" ? "1" : "0"}}));
+  };
+  uplink_.emplace(context_.loop, channel_, state(), Uplink::Setup{head->token, way, true, on_order});
+} catch (const std::system_error&) {
+  return;  // This host is then judged alone.
 }
 
 void Attempt::on_other_host(Observation observation) {
@@ -55,19 +84,18 @@ std::string Attempt::why_hosts_are_unseen() const {
              : hosts_->problem();
 }
 
-bool Attempt::end_what_hosts_left() {
+void Attempt::end_what_hosts_left(bool was_killed) {
   hosts_->drain();
   const auto are_gone = [&] {
     return std::ranges::all_of(state().hosts_with_ranks(),
                                [&](const std::string& host) { return state().silent_hosts.contains(host); });
   };
-  // After a stop they may be saving, and what a script has detached may be their launcher.
-  if (!are_gone() && state().stop_signal == 0 && job_.is_gone()) {
-    hosts_->end_ranks(context_.policy.grace);
-    context_.loop.run_until([&] { return are_gone() || context_.inbox.stop_signal() != 0; },
-                            context_.policy.grace + 2 * beat_interval);
-  }
-  return state().hosts_with_ranks().empty();
+  // After a stop they may be saving. What a script has left running may be their launcher.
+  const bool are_orphans = was_killed || !state().runs_script || job_.is_gone();
+  if (state().members || state().stop_signal != 0 || !are_orphans || are_gone()) return;
+  hosts_->end_ranks(context_.policy.grace);
+  context_.loop.run_until([&] { return are_gone() || context_.inbox.stop_signal() != 0; },
+                          context_.policy.grace + 2 * beat_interval);
 }
 
 }  // namespace gpurun

@@ -23,12 +23,14 @@ AttemptResult Attempt::finish() {
   context_.team.tell({.kind = failed || start_error() != 0 ? Message::Kind::failed : Message::Kind::done});
   CrashGuard::remember_status(end.exit_code());
 
+  if (hosts_ && failed) end_what_hosts_left(end.kill && end.kill->ranks.empty());
   end.wholly_gone = start_error() != 0 || endings_.end_what_is_left(!failed, [&]() -> const JobState& {
     channel_.drain();
     observe_late_stop();
     return state();
   });
-  if (hosts_ && failed && !end_what_hosts_left()) end.wholly_gone = false;
+  // Members end their own ranks, and tell each other.
+  if (!state().members && !state().hosts_with_ranks().empty()) end.wholly_gone = false;
   output_.finish(failed);
   const bool drained = context_.wait_out([&] { return output_.drained(); });
   channel_.drain();

@@ -34,7 +34,8 @@ Message report_of(const JobSpec& job, const AttemptResult& result) {
   }
   if (!report.cause) return report;
   report.age = monotonic_now() - result.epoch - report.cause->time;
-  if (job.env.contains("SLURMD_NODENAME") && !report.cause->reporter.is_bystander)
+  if (job.env.contains("SLURMD_NODENAME") && report.cause->node.empty() &&
+      !report.cause->reporter.is_bystander)
     report.cause->node = job.variable("SLURMD_NODENAME");
   return report;
 }

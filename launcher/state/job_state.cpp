@@ -97,7 +97,7 @@ bool spans(const JobState& state, int members) {
   const bool any_lives = !state.live_ranks().empty();
   std::vector<const Process*> here;
   for (const auto& [id, process] : state.processes) {
-    if (process.called && !(any_lives && process.ended)) here.push_back(&process);
+    if (id.host.empty() && process.called && !(any_lives && process.ended)) here.push_back(&process);
   }
   if (here.empty() || here[0]->world != members * std::ssize(here)) return false;
   // Before they have met, more may yet come from this host, unless nothing here starts any.
@@ -149,7 +149,7 @@ const Process* JobState::find(const ProcessId& id) const {
 bool JobState::ranks_have_left() const {
   return ranks_met && std::ranges::all_of(processes, [](const auto& known) {
            const Process& process = known.second;
-           return !process.called || process.left || process.exited_cleanly;
+           return !known.first.host.empty() || !process.called || process.left || process.exited_cleanly;
          });
 }
 

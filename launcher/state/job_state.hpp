@@ -65,7 +65,7 @@ struct JobState {
   [[nodiscard]] const Process* find(const ProcessId& id) const;
   [[nodiscard]] bool ranks_have_agent() const { return agent_since.has_value(); }
   [[nodiscard]] bool ranks_have_met() const { return ranks_met || has_trained; }
-  /// Every rank that joined a process group has left it again.
+  /// Every rank of this host that joined a process group has left it again.
   [[nodiscard]] bool ranks_have_left() const;
   /// The processes of this host that are in a process group now.
   [[nodiscard]] std::vector<pid_t> live_ranks() const;

@@ -23,6 +23,9 @@ constexpr double samples_in_a_lifetime = 30;
 /// An unusual wait of this length is worth asking a silent rank for its stack.
 constexpr double dump_after = 10;
 
+/// The gpurun that sees every host gets this long to give the better verdict.
+constexpr double head_start = 15;
+
 double deadline_in(plugin::Host& host, const std::string& key) {
   return plugin::number_in(host.fact(key), INFINITY);
 }
@@ -100,6 +103,7 @@ void HangDetector::on_event(const plugin::Event& event) {
 
 void HangDetector::on_record(const plugin::Event& record) {
   const std::string& kind = record.text;
+  if (kind == "head") is_judged_elsewhere_ = record.field("connected") == "1";
   if (kind == "watching") samplers_[record.pid] = record;
   if (kind == "init") stores_[record.pid] = store_of(record);
   if (kind == "met") {
@@ -193,9 +197,9 @@ void HangDetector::count_waits(double lap) {
     }
     if (debugged) silence_ = 0;
     if (ended_) continue;
-    if (longest >= hang_deadline_) {
+    if (longest >= hang_deadline_ + (is_judged_elsewhere_ ? head_start : 0)) {
       report(ranks, GPURUN_FINDING_OVERDUE);
-    } else if (longest >= hang_note_after && !std::exchange(noted_, true)) {
+    } else if (longest >= hang_note_after && !is_judged_elsewhere_ && !std::exchange(noted_, true)) {
       report(ranks, GPURUN_FINDING_NOTICE);
     }
   }

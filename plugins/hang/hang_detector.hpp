@@ -50,6 +50,8 @@ class HangDetector {
   /// Rounds of samples still to take before `gpurun stacks` gets its answer.
   int inspection_rounds_ = 0;
   bool ticking_ = false;
+  /// Another gpurun hears our ranks too, with those of the other hosts.
+  bool is_judged_elsewhere_ = false;
   bool noted_ = false;
   bool ended_ = false;
 };

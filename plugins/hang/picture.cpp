@@ -16,14 +16,21 @@ constexpr std::size_t shown_frames = 5;
 using plugin::spell_ranks;
 
 /// The innermost frame, then the user's own.
-plugin::Strings shown_stack(const Rank& rank) {
+plugin::Strings shown_stack(const plugin::Strings& stack) {
   plugin::Strings frames;
-  for (const auto& frame : rank.stack) {
+  for (const auto& frame : stack) {
     if (frames.size() == shown_frames || (!frames.empty() && is_library_frame(frame))) continue;
     const auto library = frame.rfind("-packages/");
     frames.push_back("  " + (library == std::string::npos ? frame : frame.substr(library + 10)));
   }
   return frames;
+}
+
+/// A forked worker's stack goes on with the frames of the rank that started it.
+plugin::Strings worker_part(const plugin::Strings& stack) {
+  return {stack.begin(), std::ranges::find_if(stack, [](const std::string& frame) {
+            return frame.ends_with(" in _worker_loop");
+          })};
 }
 
 std::string activity(const Rank& rank) {
@@ -112,6 +119,7 @@ void Rank::take_sample(const plugin::Event& sample, double now) {
   sampled_at = now;
   counts = std::move(new_counts);
   stack = std::move(new_stack);
+  worker_stack = plugin::split_at(sample.field("worker_stack"), '\n');
   group = sample.fields.contains("group") ? std::optional(sample.field("group")) : std::nullopt;
   operation = sample.field("operation");
   members.clear();
@@ -157,8 +165,10 @@ plugin::Strings describe_stacks(const Ranks& ranks) {
     const std::string where = has_remote ? " on " + plugin::spell_hosts(groups[i].hosts) : "";
     lines.push_back(
         fmt::format("{}{}: {}", spell_ranks(groups[i].ranks), where, activity(*groups[i].example)));
-    const auto frames = shown_stack(*groups[i].example);
-    lines.insert(lines.end(), frames.begin(), frames.end());
+    const Rank& example = *groups[i].example;
+    for (const auto& frame : shown_stack(example.stack)) lines.push_back(frame);
+    if (!example.worker_stack.empty()) lines.emplace_back("  the worker is at:");
+    for (const auto& frame : shown_stack(worker_part(example.worker_stack))) lines.push_back("  " + frame);
   }
   return lines;
 }
@@ -177,7 +187,8 @@ std::string spell_inspection(const std::map<std::string, Ranks>& jobs, const Ran
       shown.push_back({{"ranks", group.ranks},
                        {"hosts", group.hosts},
                        {"activity", activity(*group.example)},
-                       {"stack", group.example->stack}});
+                       {"stack", group.example->stack},
+                       {"worker_stack", worker_part(group.example->worker_stack)}});
     }
     listed.push_back(
         {{"summary", summary}, {"groups", shown}, {"groups_left_out", groups.size() - shown.size()}});

@@ -15,6 +15,8 @@ struct Rank {
   std::map<std::string, long long> counts;
   /// `file:line in function`, the innermost first.
   plugin::Strings stack;
+  /// The same for the worker of its DataLoader that it waits for.
+  plugin::Strings worker_stack;
   /// The group that it waits in, if it does; its collective; and its members, if not all ranks.
   std::optional<std::string> group;
   std::string operation;

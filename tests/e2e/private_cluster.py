@@ -1,5 +1,6 @@
 """A Slurm cluster whose hosts have their own network, pids and temporary files."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -21,6 +22,24 @@ class Cluster:
     def start(self, *settings, nodes=2):
         self.control("up", str(nodes), *settings)
         return self
+
+    def start_sshd(self):
+        """On both nodes, with keys of its own. The `ssh` in the sandbox's bin folder logs in there."""
+        key = self.folder / "ssh_key"
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+        options = (
+            f"-F none -i {key} -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=ERROR"
+        )
+        self.box.write("bin/ssh", f'#!/bin/sh\nexec /usr/bin/ssh {options} "$@"', 0o755)
+        server = f"-f /dev/null -h {key} -o AuthorizedKeysFile={key}.pub -o StrictModes=no -o PidFile=none -o UsePAM=yes"
+        users = self.folder / "passwd"
+        users.write_text(Path("/etc/passwd").read_text() + "sshd:x:65533:65534::/run/sshd:/bin/false\n")
+        # The user and the folder that sshd needs exist only on these hosts.
+        prepare = f"mount --bind {users} /etc/passwd && mount -t tmpfs tmpfs /run && mkdir /run/sshd"
+        for host in ("node0", "node1"):
+            assert (
+                self.run("sh", "-c", f"{prepare} && {os.environ['TEST_SSHD']} {server}", on=host).status == 0
+            )
 
     def stop(self):
         self.control("down")

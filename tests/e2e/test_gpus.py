@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import GPURUN, JOBS, ROOT, taken_port, torchrun
+from harness import GPURUN, JOBS, ROOT, needs_root, taken_port, torchrun
 
 WITH_GPUS = ROOT / "tests/with-gpus"
 DRIVER_JOB = str(ROOT / "tests/gpu/driver_job.py")
@@ -140,6 +140,17 @@ def test_an_xid_during_the_job(node, xid, cause):
     if xid == 79:
         elsewhere = job.replace("python", "CUDA_VISIBLE_DEVICES=1 python")
         assert on(node, f"sm_80,sm_80:xid{xid}", "sh", "-c", elsewhere, devices="0").cause["id"] == "unknown"
+
+
+@needs_root
+def test_an_xid_on_another_host(node, cluster):
+    launch = f"python -I {DRIVER_JOB} --kernel {nvcc(node, 'k.fatbin', 'sm_80')} 2>/dev/null"
+    script = node.script(f"time.sleep(1); sys.exit(os.system('{launch}') and 1)")
+    job = ["srun", "-w", "node1", WITH_GPUS, "sm_80:xid79", "--", "python", script]
+    cause = (
+        cluster.start().run(GPURUN, "--report", "report.json", *job, env={"CUDA_VISIBLE_DEVICES": "0"}).cause
+    )
+    assert (cause["id"], cause["host"]) == ("hardware.gpu", "node1")
 
 
 def test_the_wrong_architecture(node):

@@ -151,6 +151,34 @@ def test_a_host_that_cannot_reach_gpurun_runs_on_and_is_named(box, cluster):
     assert (result.cause["id"], result.cause["rank"]) == ("hang.collective", None)
 
 
+def test_one_gpurun_on_each_node_judges_a_hang_over_the_whole_job(box, cluster):
+    each = [GPURUN, "--report", "report.json", "--hang-timeout", "4s", "python", job(box, "time.sleep(600)")]
+    result = cluster.start().run("srun", "-N2", *each)
+    assert (result.cause["id"], result.cause["rank"], result.cause["host"]) == ("hang.collective", 1, "node1")
+    assert result.cause["frame"].endswith(STUCK_LINE)
+
+
+@pytest.mark.parametrize(
+    "launcher",
+    [
+        "deepspeed --hostfile=hosts --master_addr=node0 --no_ssh_check",
+        "accelerate launch --use_deepspeed --num_machines=2 --machine_rank=0 --num_processes=2 --deepspeed_hostfile=hosts"
+        " --deepspeed_multinode_launcher=pdsh --main_process_ip=node0 --main_process_port=29500",
+    ],
+    ids=["deepspeed", "accelerate"],
+)
+def test_a_hang_over_ssh_is_named_and_leaves_no_rank_behind(box, cluster, launcher):
+    box.env["PATH"] = f"{box.folder}/bin:{os.environ['TEST_FRAMEWORKS_BIN']}:{box.env['PATH']}"
+    box.write("hosts", "node0 slots=1\nnode1 slots=1\n")
+    cluster.start().start_sshd()
+    script = job(box, "signal.signal(signal.SIGTERM, signal.SIG_IGN); time.sleep(600)")
+    flags = ["--report", "report.json", "--hang-timeout", "4s", "--grace", "3s"]
+    cause = cluster.run(GPURUN, *flags, "--", *launcher.split(), script).cause
+    assert (cause["id"], cause["rank"], cause["host"]) == ("hang.collective", 1, "node1")
+    wait_until(lambda: "job.py" not in cluster.run("ps", "-eo", "args=", on="node1").out)
+    assert "GPURUN" not in box.read(".deepspeed_env")
+
+
 def test_stacks_from_the_login_node_by_job_id(box, cluster):
     loader = (
         "next(iter(torch.utils.data.DataLoader([0], num_workers=1, collate_fn=lambda _: time.sleep(600))))"
@@ -161,4 +189,5 @@ def test_stacks_from_the_login_node_by_job_id(box, cluster):
     odd, rest = json.loads(cluster.run("gpurun", "stacks", "--json", number).out)["jobs"][0]["groups"]
     assert (odd["ranks"], odd["hosts"], rest["ranks"], rest["hosts"]) == ([1], ["node1"], [0], ["node0"])
     assert odd["stack"][-1].endswith(STUCK_LINE)
+    assert odd["worker_stack"][0].endswith("job.py:14 in <lambda>")
     assert "no running gpurun with pid 999, or in Slurm job 999" in cluster.run("gpurun", "stacks", "999").err

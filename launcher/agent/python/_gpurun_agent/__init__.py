@@ -35,6 +35,7 @@ LAUNCHER_VARIABLES = (
 # A module, and the module of ours whose `attach` takes it once it has run.
 _HOOKS = {
     "accelerate.utils.environment": "deepspeed_env",
+    "deepspeed.launcher.multinode_runner": "deepspeed_exports",
     "subprocess": "environment",
     "torch.autograd": "training",
     "torch.cuda": "devices",
@@ -42,6 +43,7 @@ _HOOKS = {
     "torch.distributed.launcher.api": "launcher",
     "torch.multiprocessing.spawn": "spawned",
     "torch.nn.modules.module": "forward",
+    "torch.utils.data._utils.signal_handling": "loader_workers",
 }
 
 

@@ -27,6 +27,8 @@ _MOST_READS = 20_000
 _CODE_SUFFIXES = (".py", ".pyc", ".so")
 
 # Each names the function in `deeds` that judges it.
+# What these start and connect to is gpurun's own.
+_OWN_TALK = (f"{__package__}.watcher", f"{__package__}.loader_workers")
 _EVENTS = {
     "os.mkdir": "on_mkdir",
     "tempfile.mkdtemp": "on_temporary_folder",
@@ -95,7 +97,7 @@ def _judge(function: str, *arguments: Any) -> None:
         frame = frame.f_back
     # Python keeps compiled code for every import, the one below included.
     is_import = frame.f_code.co_filename.startswith("<frozen importlib")
-    if not _has_changed and not is_import and frame.f_globals.get("__name__") != f"{__package__}.watcher":
+    if not _has_changed and not is_import and frame.f_globals.get("__name__") not in _OWN_TALK:
         getattr(__import__(f"{__package__}.deeds", fromlist=[function]), function)(*arguments)
 
 

@@ -21,7 +21,7 @@ unset = os.unsetenv
 observers: list[Callable[[str | None], None]] = []
 
 
-def _with_agent(path: str | None) -> str:
+def with_agent(path: str | None) -> str:
     entries = path.split(":") if path else []
     return ":".join(entries if FOLDER in entries else [FOLDER, *entries])
 
@@ -78,8 +78,8 @@ def _prepare(command: Any, env: Mapping[Any, Any] | None) -> Mapping[Any, Any] |
                 unset("PYTHONPATH")
             return env
         if env is None:
-            put("PYTHONPATH", _with_agent(path))
-        return None if env is None else {**env, "PYTHONPATH": _with_agent(path)}
+            put("PYTHONPATH", with_agent(path))
+        return None if env is None else {**env, "PYTHONPATH": with_agent(path)}
     except Exception:
         return env
 
@@ -109,7 +109,7 @@ def _through(
 
 
 def _restore_path() -> None:
-    put("PYTHONPATH", _with_agent(os.environ.get("PYTHONPATH")))
+    put("PYTHONPATH", with_agent(os.environ.get("PYTHONPATH")))
 
 
 def _before_putenv(*arguments: Any) -> tuple[Any, ...]:
@@ -118,7 +118,7 @@ def _before_putenv(*arguments: Any) -> tuple[Any, ...]:
     name, value = map(os.fsdecode, arguments)
     for observe in observers:
         observe(name)
-    return (name, _with_agent(value)) if name == "PYTHONPATH" else arguments
+    return (name, with_agent(value)) if name == "PYTHONPATH" else arguments
 
 
 def _before_system(*arguments: Any) -> tuple[Any, ...]:

@@ -31,7 +31,7 @@ def _current_frame(thread: int) -> FrameType | None:
             gc.enable()
 
 
-def _frames_of(thread: int) -> list[FrameType]:
+def frames_of(thread: int) -> list[FrameType]:
     """The innermost first."""
     frames = []
     frame = _current_frame(thread)
@@ -80,7 +80,7 @@ def _rests(frames: list[FrameType]) -> bool:
     )
 
 
-def _spell(frames: list[FrameType]) -> str:
+def spell(frames: list[FrameType]) -> str:
     return "\n".join(
         f"{frame.f_code.co_filename}:{frame.f_lineno} in {frame.f_code.co_name}"
         for frame in frames[:_MAX_FRAMES]
@@ -99,12 +99,12 @@ class Progress:
 
     def sample(self, with_stack: bool) -> dict[str, object]:
         if not self.has_called:
-            frames = _frames_of(self._thread) if with_stack else []
-            return {"stack": _spell(frames), "joined": _nodes_joined(frames)}
+            frames = frames_of(self._thread) if with_stack else []
+            return {"stack": spell(frames), "joined": _nodes_joined(frames)}
         groups = self._groups()
         counts = ",".join(f"{name}={count}" for name, (_, count) in groups.items())
         stalled = counts == self._last_counts
-        frames = _frames_of(self._thread) if stalled or with_stack else []
+        frames = frames_of(self._thread) if stalled or with_stack else []
         place = [(id(frame.f_code), frame.f_lasti) for frame in frames]
         stands_still = stalled and bool(frames) and place == self._last_place
         thread_share, process_share = self._cpu_shares()
@@ -112,10 +112,13 @@ class Progress:
 
         sample: dict[str, object] = {"counts": counts}
         if frames:
-            sample["stack"] = _spell(frames)
+            sample["stack"] = spell(frames)
             sample["debugger"] = 1 if _is_debugged(frames) else None
             if thread_share < _DORMANT_CPU_SHARE and process_share < _IDLE_CPU_SHARE:
                 sample["idle"] = "resting" if _rests(frames) else "blocked"
+        workers = sys.modules.get(f"{__package__}.loader_workers")
+        if workers is not None and (stands_still or with_stack):
+            sample["worker_stack"] = workers.awaited_worker(frames)
         if stands_still:
             sample.update(self._wait(frames, groups, thread_share < _IDLE_CPU_SHARE))
         return sample

@@ -38,7 +38,7 @@ def _start(name: str, program: str) -> None:
         listener.close()
 
 
-def _is_ours(connection: _socket.socket) -> bool:
+def is_ours(connection: _socket.socket) -> bool:
     """Anyone can take a name."""
     credentials = connection.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED, 12)
     return int.from_bytes(credentials[4:8], sys.byteorder) == os.geteuid()
@@ -55,6 +55,6 @@ def connect(connection: _socket.socket) -> bool:
     name = f"\0gpurun-watcher-{token}-{os.environ.get('SLURM_STEP_ID')}-{os.stat('/proc/self/ns/pid').st_ino}"
     for _ in range(_TRIES):
         if connection.connect_ex(name) == 0:
-            return _is_ours(connection)
+            return is_ours(connection)
         _start(name, program)
     return False
