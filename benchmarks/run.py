@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import files
+import hosts
 import overhead
 import scaling
 import throughput
@@ -15,6 +16,8 @@ GROUPS = {
     "throughput": throughput.measure,
     "files": files.measure,
     "scaling": scaling.measure,
+    "hosts": hosts.measure_scale,
+    "faults": hosts.measure_faults,
 }
 
 

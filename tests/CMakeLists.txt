@@ -16,6 +16,9 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 add_executable(crowd tools/crowd.cpp)
 target_link_libraries(crowd PRIVATE gpurun_transport gpurun_cluster)
 
+add_executable(many_hosts tools/many_hosts.cpp)
+target_link_libraries(many_hosts PRIVATE gpurun_transport gpurun_remote)
+
 function(gpurun_test_plugin name source)
   add_library(${name} MODULE ${source})
   target_link_libraries(${name} PRIVATE gpurun_plugin_api)

@@ -205,7 +205,14 @@ void Detection::observe(const Observation& observation, const JobState& state) {
 
 void Detection::post_to_plugins(const SharedEvent& record) {
   submit([this, record] {
-    for (const auto& plugin : plugins_) plugin->post(record);
+    // Thousands of ranks answer each question, so only those who asked hear them.
+    const bool is_answer = record->text == "sample" && record->fields.contains("own_pid");
+    constexpr Seconds longest_answer = 10;
+    for (const auto& plugin : plugins_) {
+      const auto asked = last_asked_.find(plugin->path());
+      if (!is_answer || (asked != last_asked_.end() && record->time < asked->second + longest_answer))
+        plugin->post(record);
+    }
   });
 }
 
@@ -229,6 +236,7 @@ void Detection::on_plugin_message(const std::string& path, const HostMessage& me
       {"sample", sample}, {"dump", dump}, {"answer", answer}, {"share", share}};
   if (message.kind == HostMessage::Kind::request && requests.contains(message.words[0]) && on_news_) {
     const Lock lock = acquire();
+    if (message.words[0] == "sample") last_asked_[path] = now();
     if (news_.requests.size() < max_waiting_news)
       news_.requests.push_back(
           {requests.at(message.words[0]), message.words[1], std::string(base_name(path))});

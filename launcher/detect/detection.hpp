@@ -108,6 +108,8 @@ class Detection {
   std::map<int, std::pair<PluginRunner*, int>> watchers_;
   std::vector<Finding> refinements_;
   DetectionNews news_;
+  /// By each plugin's path: when it last asked for samples.
+  std::map<std::string, Seconds> last_asked_;
 };
 
 }  // namespace gpurun
