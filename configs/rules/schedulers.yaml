@@ -26,7 +26,7 @@ rules:
     matches: ['slurmstepd: error: *** JOB 77 ON gpu07 CANCELLED AT 2025-01-02T03:04:05 DUE TO PREEMPTION ***', 'Requeued SLURM job: 77']
     ignores: ['PreemptMode=REQUEUE']
 
-  - cause: scheduler.stopped
+  - cause: node.lost
     role: stop
     bystander: true
     match: 'CANCELLED AT \S+ DUE TO NODE FAILURE|srun: error: Node failure on'

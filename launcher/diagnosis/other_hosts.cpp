@@ -24,7 +24,7 @@ std::set<int> unheard_ranks(const JobState& state) {
   std::set<int> ranks;
   for (int rank = 0; rank < world; ++rank) ranks.insert(ranks.end(), rank);
   for (const auto& [id, process] : state.processes) {
-    if (process.called && !process.is_unseen) ranks.erase(process.rank.value_or(-1));
+    if (process.called) ranks.erase(process.rank.value_or(-1));
   }
   return ranks;
 }
@@ -62,8 +62,8 @@ void blame_lost_host(const JobState& state, bool signalled, Diagnosis& diagnosis
   // If the signal passed gpurun by, only the stop's id keeps the job from being started again.
   const bool follows =
       traits.is_stop ? signalled : cause.role <= Role::consequence || traits.is_wait || traits.is_transport;
-  if (cause.cause == lost->cause) return;
-  if (!follows) return cause.notes.push_back("also, " + lost->summary);
+  if (cause.cause == lost->cause && !cause.host.empty()) return;
+  if (!follows && cause.cause != lost->cause) return cause.notes.push_back("also, " + lost->summary);
   lost->notes = {"what followed: " + cause.summary};
   lost->urgency = cause.urgency;
   lost->order = cause.order;

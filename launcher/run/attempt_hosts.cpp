@@ -1,4 +1,5 @@
 // The part of an attempt that runs on other hosts.
+#include "base/locations.hpp"
 #include "diagnosis/other_hosts.hpp"
 #include "run/attempt.hpp"
 
@@ -12,6 +13,7 @@ std::unique_ptr<RemoteHosts> Attempt::listen_for_hosts() {
 }
 
 std::unique_ptr<RemoteHosts> Attempt::open_hosts() try {
+  if (context_.policy.key_file.empty() && user_configuration_folder().empty()) return nullptr;
   return std::make_unique<RemoteHosts>(
       context_.loop, context_.policy.key_file, [this](Observation seen) { on_other_host(std::move(seen)); },
       [this](Finding finding) { watch_->detection()->add_finding(std::move(finding)); });
@@ -79,9 +81,9 @@ void Attempt::check_for_hosts() {
 }
 
 std::string Attempt::why_hosts_are_unseen() const {
-  return hosts_->problem().empty()
-             ? "no agent has reported from there; docs/clusters.md says what a host needs"
-             : hosts_->problem();
+  return hosts_->problem().empty() ? "no agent has reported from there; a host needs this gpurun at the same "
+                                     "path, its key file and variables, and a way to connect here"
+                                   : hosts_->problem();
 }
 
 void Attempt::end_what_hosts_left(bool was_killed) {

@@ -68,7 +68,6 @@ void on_milestone(JobState& state, const ProcessId& id, Process& process, seen::
   if (milestone == training && !process.training) process.training = state.now;
   if (milestone == met || milestone == training) state.last_advance = process.last_advance = state.now;
   if (milestone == met) state.ranks_last_met = state.now;
-  if (milestone == unseen) process.is_unseen = !process.is_accounted_for;
   if (milestone == left) process.left = true;
   if (milestone == exiting) process.exited_cleanly = true;
   if (milestone == exiting || milestone == spawned || milestone == unseen) process.is_accounted_for = true;

@@ -37,8 +37,6 @@ struct Process {
   bool exited_cleanly = false;
   /// An exception ended it.
   bool has_failed = false;
-  /// Its watcher hung up, so it may run on although it counts as ended.
-  bool is_unseen = false;
   /// What Python printed as the process crashed.
   Strings dump;
 };

@@ -179,6 +179,20 @@ def test_a_hang_over_ssh_is_named_and_leaves_no_rank_behind(box, cluster, launch
     assert "GPURUN" not in box.read(".deepspeed_env")
 
 
+def test_a_correction_reaches_the_ranks_over_ssh(box, cluster):
+    box.env["PATH"] = f"{box.folder}/bin:{os.environ['TEST_FRAMEWORKS_BIN']}:{box.env['PATH']}"
+    box.write("hosts", "node0 slots=1\nnode1 slots=1\n")
+    cluster.start().start_sshd()
+    launch = [
+        "deepspeed",
+        "--hostfile=hosts",
+        "--master_addr=node0",
+        "--no_ssh_check",
+        JOBS / "hardcoded_nccl.py",
+    ]
+    box.assert_trained(cluster.run(GPURUN, "--report", "report.json", "--allow", "rerun", "--", *launch))
+
+
 def test_stacks_from_the_login_node_by_job_id(box, cluster):
     loader = (
         "next(iter(torch.utils.data.DataLoader([0], num_workers=1, collate_fn=lambda _: time.sleep(600))))"

@@ -17,7 +17,7 @@ struct ScriptedJob {
   }
 
   ScriptedJob& rank(int rank, Seconds time, seen::What what, const std::string& host = {}) {
-    const Event record{.rank = rank, .host = host.empty() ? "node0" : host};
+    const Event record{.rank = rank, .pid = pid_of(rank), .host = host.empty() ? "node0" : host};
     state.apply({std::move(what), {host, pid_of(rank)}, std::make_shared<Event>(record), time});
     return *this;
   }
