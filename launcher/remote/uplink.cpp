@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/files.hpp"
-#include "detect/machine_facts.hpp"
 #include "model/finding_json.hpp"
 #include "process/proc.hpp"
+#include "remote/surroundings.hpp"
 
 namespace gpurun {
 
@@ -29,7 +29,7 @@ void Uplink::pass_on(const Observation& observation) {
   if (kind == "gone") samplers_.erase(pid);
   if (kind == "launch") childless_torchruns_.insert(pid);
   if (kind == "sample" || kind == "gone") unanswered_.erase(pid);
-  if (kind == "init") record.fields.emplace("gpu_granted", is_gpu_in_sight() ? "1" : "0");
+  if (!setup_.is_member) record.fields.merge(surroundings_of(record, state_));
   if (kind == "hello") {
     record.fields["age"] = std::to_string(monotonic_now() - to_double(record.field("started")).value_or(0));
     // The head can neither read these files nor start this process again.

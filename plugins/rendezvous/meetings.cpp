@@ -73,6 +73,13 @@ void Meetings::on_record(const plugin::Event& record) {
     mpi_rank = record;
   // From now on the agent says when a launcher starts to wait.
   if (kind == "hello" && !std::exchange(has_agent, true) && launches.contains(record.pid)) launches.clear();
+  if (!remote_listeners && record.fields.contains("listeners")) remote_listeners = record;
+  if (record.fields.contains("route")) {
+    const std::string usable = record.field("interfaces");
+    remote_routes.insert(usable.empty() || usable.find(',') != std::string::npos ? record.field("route")
+                                                                                 : usable);
+    remote_routes.erase("lo");
+  }
   if (kind == "launch") {
     launches[record.pid] = {.pid = record.pid,
                             .endpoint = record.field("endpoint"),
@@ -103,6 +110,7 @@ void Meetings::on_record(const plugin::Event& record) {
   if (kind == "init_failed") {
     call.state = Call::State::failed;
     call.error = record.field("error");
+    call.record.fields["interfaces"] = record.field("interfaces");
     if (!first_failure) {
       const auto early = std::ranges::count_if(calls, [&](const auto& other) {
         return other.second.store() == call.store() &&

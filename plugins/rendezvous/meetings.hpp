@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <gpurun/plugin.hpp>
+#include <set>
 
 namespace gpurun::rendezvous {
 
@@ -61,6 +62,10 @@ struct Meetings {
   std::optional<Call> first_failure;
   /// Whether, at the first failure, some rank of this host had not called yet, or had called late.
   bool ranks_were_late = false;
+  /// The first record in which another host said who listens there.
+  std::optional<plugin::Event> remote_listeners;
+  /// The interfaces by which other hosts, whose ranks lacked theirs, reach the store.
+  std::set<std::string> remote_routes;
   /// The `hello` of the lowest rank under mpirun or srun.
   std::optional<plugin::Event> mpi_rank;
 };

@@ -22,11 +22,6 @@ struct PortHolder {
 /// Who listens on `port` in the network namespace of `observer`.
 std::optional<PortHolder> find_holder(int observer, int port);
 
-/// The interfaces that are up and have an address, without loopback and containers' bridges.
-std::vector<std::string> usable_interfaces();
-/// The interface by which this host reaches `host`; empty if unknown. It sends nothing.
-std::string interface_towards(const std::string& host);
-
 /// Whether `host` names this machine. It may wait for a name server.
 bool is_this_host(const std::string& host);
 /// What a connection to the endpoint meets, in words. It may wait for some seconds.

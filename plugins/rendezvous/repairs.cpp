@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <gpurun/interfaces.hpp>
 #include <gpurun/procfs.hpp>
+#include <gpurun/text.hpp>
 
 #include "conflicts.hpp"
 #include "network.hpp"
@@ -24,27 +26,51 @@ std::string at_line(const std::optional<Call>& call) {
   return call && !call->record.field("where").empty() ? " before " + call->record.field("where") : "";
 }
 
-/// `other_host` is empty for a port of this host.
-Finding taken_port(const std::string& port, const std::optional<Call>& call, const Copies& copies,
-                   const std::string& other_host = "") {
-  const auto holder = other_host.empty() ? find_holder(getpid(), std::stoi(port)) : std::nullopt;
+/// What is known of the process that holds a port.
+struct Holding {
+  std::string holder;
+  /// Why another port is no cure, if it is not.
+  std::string copy;
+  /// Set if nobody could look.
+  std::string unseen_host;
+};
+
+Holding holding_here(const std::string& port, const Copies& copies) {
+  const auto holder = find_holder(getpid(), std::stoi(port));
+  const auto copy = copies.find(port, holder ? holder->pid : -1);
+  return {holder ? holder->description : "",
+          copy
+              ? fmt::format("a copy of this job is running as {}, with the same script, arguments and folder",
+                            plugin::describe_process(*copy))
+              : ""};
+}
+
+Holding holding_there(const std::string& port, const plugin::Event& listeners) {
+  const std::string holder = listeners.field("holder." + port);
+  if (holder.empty()) return {.unseen_host = listeners.host};
+  return {fmt::format("{} on {}", holder, listeners.host),
+          listeners.fields.contains("alike." + port)
+              ? "it runs PyTorch in this job's folder, so it may be a copy of this job"
+              : ""};
+}
+
+Finding taken_port(const std::string& port, const std::optional<Call>& call, const Holding& holding) {
+  const bool has_holder = !holding.holder.empty();
   Finding finding{
       .cause = "rendezvous.port-in-use",
-      .summary = fmt::format("port {} is taken{}", port, holder ? " by " + holder->description : "")};
+      .summary = fmt::format("port {} is taken{}", port, has_holder ? " by " + holding.holder : "")};
   finding.notes = {
-      holder ? "gpurun leaves that process alone"
-             : "nothing listens on it now: its holder has left, or was one of this job's own processes"};
-  if (!other_host.empty()) finding.notes = {"gpurun can't see who holds it on " + other_host};
+      has_holder ? "gpurun leaves that process alone"
+                 : "nothing listens on it now: its holder has left, or was one of this job's own processes"};
+  if (!holding.unseen_host.empty())
+    finding.notes = {"gpurun can't see who holds it on " + holding.unseen_host};
   finding.advice = {call
                         ? fmt::format("choose a free port in place of {} (MASTER_PORT, or the init_method){}",
                                       port, at_line(call))
                         : "give torchrun a free port (--master-port or --rdzv-endpoint), or --standalone"};
-  const auto copy = copies.find(port, holder ? holder->pid : -1);
+  const bool copy = !holding.copy.empty();
   if (copy) {
-    finding.notes = {
-        fmt::format("a copy of this job is running as {}, with the same script, arguments and folder; on "
-                    "another port, both would write the same files",
-                    plugin::describe_process(*copy))};
+    finding.notes = {holding.copy + "; on another port, both would write the same files"};
     finding.advice = {
         "wait for that copy or end it; to run beside it, give this job its own output and port"};
   }
@@ -73,21 +99,26 @@ Explanation explain_port(const plugin::Event& cause, const Meetings& meetings, c
   if (std::ranges::any_of(meetings.launches, is_guest_there)) return std::nullopt;
   const bool is_elsewhere =
       !cause.host.empty() && cause.host != host.fact("host") && !host.fact("launcher.may-be-remote").empty();
-  return taken_port(port, call, copies, is_elsewhere ? cause.host : "");
+  if (meetings.remote_listeners && cause.host != host.fact("host"))
+    return taken_port(port, call, holding_there(port, *meetings.remote_listeners));
+  return taken_port(port, call,
+                    is_elsewhere ? Holding{.unseen_host = cause.host} : holding_here(port, copies));
 }
 
 std::string clear_choice_of_interface(const Meetings& meetings, plugin::Host& host) {
-  const auto usable = usable_interfaces();
+  const auto usable = plugin::usable_interfaces();
   const auto& call = meetings.first_failure;
   if (!call && !host.fact("launcher.may-be-remote").empty()) return {};
   const bool all_local = call
                              ? meetings.is_all_local(*call)
                              : host.fact("launcher.nodes") == "1" && host.fact("launcher.name") == "torchrun";
   if (all_local) return "lo";
-  if (call && plugin::is_remote(call->record.pid)) return {};
+  // One value goes to every host.
+  const auto& routes = meetings.remote_routes;
+  if (call && plugin::is_remote(call->record.pid)) return routes.size() == 1 ? *routes.begin() : "";
   if (usable.size() == 1) return usable[0];
-  const std::string routed =
-      interface_towards(call ? call->record.field("address") : host_of(host.fact("launcher.endpoint")));
+  const std::string routed = plugin::interface_towards(call ? call->record.field("address")
+                                                            : host_of(host.fact("launcher.endpoint")));
   return routed == "lo" && !usable.empty() ? "" : routed;
 }
 
@@ -101,9 +132,12 @@ Explanation explain_interface(const plugin::Event& cause, const Meetings& meetin
     finding.summary =
         fmt::format("GLOO_SOCKET_IFNAME names {}, but {} has no such interface with an address", name,
                     call && plugin::is_remote(call->record.pid) ? call->record.host : "this host");
+  const bool is_remote = call && plugin::is_remote(call->record.pid);
   std::string usable = "lo";
-  for (const auto& interface : usable_interfaces()) usable += ", " + interface;
-  if (!call || !plugin::is_remote(call->record.pid)) finding.notes = {"usable interfaces here: " + usable};
+  for (const auto& interface :
+       is_remote ? plugin::split_at(call->record.field("interfaces"), ',') : plugin::usable_interfaces())
+    usable += ", " + interface;
+  finding.notes = {fmt::format("usable interfaces {}: {}", is_remote ? "there" : "here", usable)};
   const std::string choice = clear_choice_of_interface(meetings, host);
   if (choice.empty()) {
     finding.advice = {
@@ -185,7 +219,8 @@ Explanation stranger_on_port(const Launch& launch, const Copies& copies) {
     return std::nullopt;
   const auto holder = find_holder(getpid(), port);
   if (!holder || holder->pid == launch.pid || !is_this_host(host_of(launch.endpoint))) return std::nullopt;
-  Finding finding = taken_port(std::to_string(port), std::nullopt, copies);
+  Finding finding =
+      taken_port(std::to_string(port), std::nullopt, holding_here(std::to_string(port), copies));
   finding.evidence = {fmt::format(
       "torchrun could not host its store at {}, and waited for an answer from there", launch.endpoint)};
   if (holder->is_deaf && !holder->may_be_a_store()) finding.kind = GPURUN_FINDING_PROOF;

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 
 import pytest
@@ -100,6 +101,31 @@ def test_an_exception_that_is_never_printed(box, cluster):
     cause = box.finish(start(cluster, "srun", script)).cause
     assert (cause["id"], cause["rank"], cause["host"]) == ("user.error", 1, "node1")
     assert "KeyError" in cause["summary"]
+
+
+def test_an_interface_that_the_other_hosts_lack_is_corrected(box, cluster):
+    result = box.finish(
+        start(cluster, "torchrun", JOBS / "wrong_ifname.py", env={"GLOO_SOCKET_IFNAME": "ib7"})
+    )
+    box.assert_trained(result)
+    assert "GLOO_SOCKET_IFNAME=lan0" in result.messages
+
+
+@pytest.mark.parametrize("may_be_a_copy", [False, True])
+def test_a_port_that_is_taken_on_another_host(box, cluster, may_be_a_copy):
+    listen = "s = socket.create_server(('', 29400)); open('ready', 'w'); time.sleep(600)"
+    holder = cluster.start().spawn(
+        "python", "-c", f"import socket, time{', torch' * may_be_a_copy}; {listen}", on="node0"
+    )
+    wait_until((box.folder / "ready").exists)
+    torchrun = ["torchrun", "--nproc-per-node=2", "--master-port=29400", JOBS / "healthy.py"]
+    result = cluster.run(GPURUN, "--report", "report.json", "srun", "-w", "node0", *torchrun)
+    assert re.search(r"port 29400 is taken by pid \d+ \(python\) on node0", result.messages)
+    if may_be_a_copy:
+        assert (result.status, result.attempts) == (1, 1) and "may be a copy" in result.messages
+    else:
+        box.assert_trained(result)
+    assert holder.poll() is None
 
 
 def test_a_proof_across_hosts_ends_its_ranks_and_the_script_goes_on(box, cluster):

@@ -13,6 +13,8 @@ from urllib.parse import parse_qsl, urlparse
 from . import channel, identity, lifecycle, nccl_log, sampler
 
 _CORRECTING = "GPURUN_CORRECTIONS" in os.environ
+# Of the latest call.
+_store: dict[str, object] = {}
 
 
 def _caller() -> str:
@@ -76,9 +78,11 @@ def _before_init(c10d: ModuleType, arguments: dict[str, Any]) -> None:
         from . import corrections
 
         timeout = corrections.meeting_timeout() or timeout
+    _store.clear()
+    _store.update(channel.harmless(_describe_store)(arguments) or {})
     channel.send(
         "init",
-        **(channel.harmless(_describe_store)(arguments) or {}),
+        **_store,
         **_describe_build(c10d),
         backend=arguments.get("backend") and str(arguments["backend"]).lower(),
         timeout=None if timeout is None else timeout.total_seconds(),
@@ -135,7 +139,9 @@ def attach(c10d: ModuleType) -> None:
         if error is None:
             channel.send("met", rank=c10d.get_rank(), world=c10d.get_world_size())
         else:
-            channel.send("init_failed", error=f"{type(error).__name__}: {error}"[:2000])
+            channel.send(
+                "init_failed", error=f"{type(error).__name__}: {error}"[:2000], address=_store.get("address")
+            )
 
     def before_destroy(arguments: dict[str, Any]) -> None:
         # A `finally` that leaves the group makes the other ranks fail before this one prints why.
