@@ -17,11 +17,11 @@ class ChannelLink {
       coordinating,  ///< This member has become the coordinator.
       joined,        ///< A connection is open. `text` has the address and the interface on our side.
       from,          ///< `text` is a line that came on a connection.
-      lost,
-      unreached,  ///< `text` says why the coordinator has not answered; the helper goes on trying.
-      stranger,   ///< The other side has another key.
-      problem,    ///< `text` says why the helper gives up.
-      closed,     ///< The helper has gone.
+      lost,          ///< `text` is `hangup`, or `timeout` for a peer that no longer answers.
+      unreached,     ///< `text` says why the coordinator has not answered; the helper goes on trying.
+      stranger,      ///< The other side has another key.
+      problem,       ///< `text` says why the helper gives up.
+      closed,        ///< The helper has gone.
     };
 
     Kind kind;

@@ -47,7 +47,12 @@ void weigh_kills(const JobState& state, const Ending& end, std::vector<Finding>&
 }
 
 Finding finding_for_stop(int signal, const std::vector<Finding>& findings) {
-  Finding stop = finding_for_exit(-signal, "the job");
+  // The scheduler may have said that a fault, and no person or limit, made it end the job.
+  const auto fault = std::ranges::find_if(findings, [](const Finding& finding) {
+    return finding.role == Role::stop && traits_of(finding.cause).may_pass &&
+           finding.survival != Survival::yes;
+  });
+  Finding stop = fault == findings.end() ? finding_for_exit(-signal, "the job") : *fault;
   // We were there when it came, so it beats whatever the job printed on its way out.
   stop.urgency = Urgency::proof;
   const auto trouble = std::ranges::find_if(findings, [](const Finding& finding) {

@@ -35,11 +35,14 @@ void Head::on_line(int connection, std::string_view line) {
 }
 
 void Head::admit(int connection, const Event& greeting) {
-  const auto earlier = std::ranges::find_if(
-      watchers_, [&](const auto& known) { return known.second.id == greeting.field("id"); });
-  if (earlier != watchers_.end()) {
-    out_.drop(earlier->first);
-    on_closed(earlier->first);
+  std::vector<int> replaced;
+  for (const auto& [earlier, watcher] : watchers_) {
+    if (watcher.id == greeting.field("id") || (watcher.has_timed_out && watcher.host == greeting.host))
+      replaced.push_back(earlier);
+  }
+  for (const int earlier : replaced) {
+    out_.drop(earlier);
+    on_hangup(earlier);
   }
   watchers_[connection] = {.host = greeting.host, .id = greeting.field("id")};
   out_.send(connection, "welcome");
@@ -55,11 +58,12 @@ pid_t Head::number_of(Watcher& watcher, pid_t pid) {
 void Head::take(Watcher& watcher, Event record) {
   const pid_t pid = record.pid.value_or(0);
   if (record.text == "hello") {
-    watcher.live.insert(pid);
+    watcher.live.try_emplace(pid);
     // That host's clock means nothing here.
     record.fields["started"] = std::to_string(monotonic_now() - to_double(record.field("age")).value_or(0));
   }
   if (!watcher.live.contains(pid)) return;
+  watcher.live[pid] = record.rank;
   Observation observation = observation_of(record);
   observation.process.host = watcher.host;
   record.pid = number_of(watcher, pid);
@@ -74,15 +78,23 @@ void Head::take(Watcher& watcher, Event record) {
   out_.observe(std::move(observation));
 }
 
-void Head::on_closed(int connection) {
+void Head::on_hangup(int connection) {
   auto closed = watchers_.extract(connection);
   if (!closed) return;
   Watcher& watcher = closed.mapped();
   set_silent(watcher, false);
-  for (const pid_t pid : std::set(watcher.live)) {
+  for (const auto& [pid, rank] : std::map(watcher.live)) {
     out_.observe({seen::Milestone::unseen, {watcher.host, pid}});
-    take(watcher, {.kind = EventKind::process, .text = "gone", .pid = pid, .host = watcher.host});
+    take(watcher,
+         {.kind = EventKind::process, .text = "gone", .rank = rank, .pid = pid, .host = watcher.host});
   }
+}
+
+void Head::on_timeout(int connection) {
+  const auto known = watchers_.find(connection);
+  if (known == watchers_.end() || known->second.live.empty()) return on_hangup(connection);
+  known->second.has_timed_out = true;
+  set_silent(known->second, true);
 }
 
 void Head::set_silent(Watcher& watcher, bool is_silent) const {

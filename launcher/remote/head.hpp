@@ -30,9 +30,11 @@ class Head {
 
   void on_line(int connection, std::string_view line);
   /// Its host answered with a hangup, so it is not lost. Its processes are no longer seen.
-  void on_closed(int connection);
+  void on_hangup(int connection);
+  /// Its host stays silent until a watcher connects from there.
+  void on_timeout(int connection);
   void close_all() {
-    while (has_watchers()) on_closed(watchers_.begin()->first);
+    while (has_watchers()) on_hangup(watchers_.begin()->first);
   }
   /// Call it once for each `beat_interval` of running time.
   void on_beat();
@@ -54,10 +56,12 @@ class Head {
     /// Stays the same when it connects again.
     std::string id;
     std::map<pid_t, pid_t> numbers;
-    std::set<pid_t> live;
+    /// With their ranks.
+    std::map<pid_t, std::optional<int>> live;
     int missed_beats = 0;
     bool is_silent = false;
     bool is_synced = true;
+    bool has_timed_out = false;
   };
 
   void admit(int connection, const Event& greeting);

@@ -37,7 +37,8 @@ RemoteHosts::RemoteHosts(EventLoop& loop, const std::string& key_file,
 void RemoteHosts::on_news(const ChannelLink::News& news) {
   using enum ChannelLink::News::Kind;
   if (news.kind == from) head_.on_line(news.connection, news.text);
-  if (news.kind == lost) head_.on_closed(news.connection);
+  if (news.kind == lost && news.text == "timeout") head_.on_timeout(news.connection);
+  if (news.kind == lost && news.text != "timeout") head_.on_hangup(news.connection);
   if (news.kind == problem) problem_ = news.text;
   if (news.kind == closed) head_.close_all();
   if (head_.has_watchers() && !beat_) beat();

@@ -155,6 +155,16 @@ def test_a_crashed_host_is_noted_and_ends_the_job_once_the_others_fail(box, clus
     assert (cause["id"], cause["host"]) == ("node.lost", "node1")
 
 
+def test_a_host_that_is_cut_off_stays_lost_until_the_deadline(box, cluster):
+    """The deadline is beyond the time at which TCP gives the connection up."""
+    process = start(cluster, "srun", job(box, "time.sleep(600)"), "--hang-timeout", "30s", "--grace", "2s")
+    wait_until((box.folder / "ready").exists)
+    cluster.control("cut", "node1")
+    result = box.finish(process)
+    assert (result.status, result.cause["id"], result.cause["host"]) == (124, "node.lost", "node1")
+    assert "answers again" not in result.messages
+
+
 def test_a_silent_watcher_ends_no_job(box, cluster):
     script = job(box, "[time.sleep(0.1) for _ in iter(lambda: os.path.exists('go'), True)]")
     process = start(cluster, "srun", script)

@@ -94,8 +94,9 @@ class Channel {
       tell(fmt::format("from {} {}", number, line));
     };
     connection->on_close = [this, number, on_close] {
-      const bool was_open = connections_.extract(number).mapped()->is_open();
-      if (was_open) tell(fmt::format("lost {}", number));
+      const auto closed = connections_.extract(number).mapped();
+      const bool was_open = closed->is_open();
+      if (was_open) tell(fmt::format("lost {} {}", number, closed->has_timed_out() ? "timeout" : "hangup"));
       if (leaving_ && connections_.empty()) io_.stop();
       if (!leaving_) on_close(was_open);
     };

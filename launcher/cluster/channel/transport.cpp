@@ -62,6 +62,8 @@ void Connection::wait_for(Tcp::socket::wait_type readiness) {
 
 void Connection::wait_or_close(int result) {
   const int need = SSL_get_error(tls_.get(), result);
+  has_timed_out_ =
+      need == SSL_ERROR_SYSCALL && (errno == ETIMEDOUT || errno == EHOSTUNREACH || errno == ENETUNREACH);
   ERR_clear_error();  // The queue is the thread's, and would spoil another connection's next call.
   if (need != SSL_ERROR_WANT_READ && need != SSL_ERROR_WANT_WRITE) return close();
   wait_for(need == SSL_ERROR_WANT_READ ? Tcp::socket::wait_read : Tcp::socket::wait_write);

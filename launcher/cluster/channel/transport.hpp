@@ -32,6 +32,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void close_when_sent();
   void close();
   [[nodiscard]] bool is_open() const { return is_open_; }
+  /// It closed because the peer no longer answered, not because that hung up.
+  [[nodiscard]] bool has_timed_out() const { return has_timed_out_; }
   [[nodiscard]] asio::ip::address own_address() const;
 
   std::function<void()> on_open;
@@ -59,6 +61,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool waits_to_write_ = false;
   bool closing_ = false;
   bool closed_ = false;
+  bool has_timed_out_ = false;
 };
 
 }  // namespace gpurun::channel

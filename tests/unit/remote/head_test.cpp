@@ -109,7 +109,7 @@ TEST(Head, DropsAnotherJobsWatcherAndNoise) {
 
 TEST(Head, AWatcherThatHangsUpIsNotLostAndMayComeBack) {
   HeadOfHosts job(2, 2);
-  job.head.on_closed(1);
+  job.head.on_hangup(1);
   job.pass(100);
   EXPECT_FALSE(find_lost_host(job.state));
   EXPECT_EQ(job.cause_of({.cause = "unknown", .role = Role::outcome}).cause, "unknown");
@@ -133,6 +133,22 @@ TEST(LostHost, TakesThePlaceOfWhatFollowsFromItButNotOfARanksOwnError) {
             "scheduler.stopped");
   job.say(1, 1, "training");
   EXPECT_FALSE(find_lost_host(job.state));
+}
+
+TEST(LostHost, StaysLostWhenItsConnectionTimesOutUntilAWatcherComesFromThere) {
+  HeadOfHosts job(2, 2);
+  job.head.on_timeout(1);
+  job.pass(1000);
+  EXPECT_EQ(find_lost_host(job.state).value_or(Finding()).host, "node1");
+  job.connect(2, 1);
+  EXPECT_FALSE(find_lost_host(job.state));
+  EXPECT_EQ(job.state.processes.at({"node1", 7}).rank, 1);
+}
+
+TEST(LostHost, IsKnownFromSlurmsWordAloneWhenSlurmStopsTheJob) {
+  HeadOfHosts job(2, 1);
+  job.state.apply({.what = seen::Stop{SIGTERM}, .time = 100});
+  EXPECT_EQ(job.cause_of({.cause = "node.lost", .role = Role::stop, .time = 100}).cause, "node.lost");
 }
 
 TEST(LostHost, EndsTheJobOnlyOnceTheOtherRanksHaveFailed) {
