@@ -70,10 +70,11 @@ void blame_lost_host(const JobState& state, bool signalled, Diagnosis& diagnosis
   cause = std::move(*lost);
 }
 
-std::string unseen_part(const JobState& state, bool had_agent) {
-  if (!had_agent || state.members || state.launch.is_part_of_job) return {};
+std::string unseen_part(const JobState& state, bool runs_python) {
+  if (!runs_python || state.members || state.launch.is_part_of_job) return {};
   const Strings hosts = unheard_hosts(state);
-  const std::set<int> ranks = state.launch.may_be_remote() ? unheard_ranks(state) : std::set<int>();
+  const std::set<int> ranks =
+      state.launch.may_be_remote() || !hosts.empty() ? unheard_ranks(state) : std::set<int>();
   const std::string where = plugin::spell_hosts({hosts.begin(), hosts.end()});
   if (!ranks.empty()) return plugin::spell_ranks(ranks) + (hosts.empty() ? "" : " on " + where);
   if (state.ranks_met) return {};

@@ -16,7 +16,7 @@ std::optional<Finding> find_lost_host(const JobState& state);
 void blame_lost_host(const JobState& state, bool signalled, Diagnosis& diagnosis);
 
 /// The part of the job that gpurun knows only by its output, as "ranks 2-3 on node1". Empty if no such part
-/// is known. `had_agent`: some process is known to have loaded the agent, heard or not.
-std::string unseen_part(const JobState& state, bool had_agent);
+/// is known. `runs_python`: the job is known to have got far enough for an agent to speak.
+std::string unseen_part(const JobState& state, bool runs_python);
 
 }  // namespace gpurun

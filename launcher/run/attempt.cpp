@@ -85,7 +85,7 @@ void Attempt::start_timers() {
 }
 
 void Attempt::check_for_agent() {
-  if (state().ranks_have_agent()) return;
+  if (state().ranks_have_agent() || (hosts_ && state().launch.may_be_remote())) return;
   if (context_.policy.no_agent || lacks_agent(job_.processes(), state())) {
     return context_.console.note(
         "the Python agent did not load in the ranks, so --hang-timeout can't see them wait; "

@@ -67,14 +67,16 @@ void Attempt::note_silence() {
 }
 
 void Attempt::check_for_hosts() {
-  // Until then a watcher may be on its way, or srun may wait for its nodes.
   constexpr Seconds time_to_connect = 6;
-  constexpr Seconds time_to_start = 60;
-  const bool has_met = state().ranks_met && watch_->now() > *state().ranks_met + time_to_connect;
+  const Seconds now = watch_->now();
+  const bool has_met = state().ranks_met && now > *state().ranks_met + time_to_connect;
+  // Before the deadline, nothing shows that the job is not just waiting for its nodes.
   const bool is_unheard =
-      state().processes.empty() && (watch_->now() > time_to_start || !hosts_->problem().empty());
+      state().processes.empty() && now > time_to_connect &&
+      (!hosts_->problem().empty() || changes_.read().has_trained ||
+       (state().launch.may_be_remote() && now > context_.policy.hang_timeout.value_or(0) + time_to_connect));
   if (!has_met && !is_unheard) {
-    timers_.hosts = context_.loop.after(1, [this] { check_for_hosts(); });
+    timers_.hosts = context_.loop.after(std::clamp(now / 10, 1.0, 30.0), [this] { check_for_hosts(); });
   } else if (const std::string part = unseen_part(state(), true); !part.empty()) {
     context_.console.note(fmt::format("--hang-timeout can't see {}: {}", part, why_hosts_are_unseen()));
   }

@@ -40,7 +40,8 @@ AttemptResult Attempt::finish() {
   end.launcher_obstacle = launcher_obstacle_;
   AttemptResult result = conclude(*watch_, std::move(end));
   if (auto& cause = result.record.diagnosis.cause; cause && hosts_) {
-    if (const std::string part = unseen_part(state(), result.end.changes.is_watched || !cause->frame.empty());
+    if (const std::string part =
+            unseen_part(state(), result.end.changes.has_trained || !cause->frame.empty());
         !part.empty())
       cause->notes.push_back(
           fmt::format("of {}, gpurun had only the output: {}", part, why_hosts_are_unseen()));
