@@ -56,34 +56,35 @@ void add_vanished_rank(const JobState& state, std::vector<Finding>& findings) {
 }
 
 void name_vanished_rank(const JobState& state, Diagnosis& diagnosis) {
-  if (!diagnosis.cause || diagnosis.cause->rank) return;
+  if (!diagnosis.cause) return;
   Finding& cause = *diagnosis.cause;
-  if (cause.role != Role::crash && cause.role != Role::outcome) return;
+  const bool tells_of_death = cause.role == Role::crash && !cause.rank;
+  if (!tells_of_death && cause.role != Role::outcome && cause.role != Role::consequence) return;
   std::vector<const Process*> ended;
   for (const auto& [id, process] : state.processes) {
-    if (process.met && process.ended > state.ranks_last_met) ended.push_back(&process);
+    const bool is_there = !tells_of_death || cause.host.empty() || is_same_host(cause.host, process.host);
+    if (process.met && process.ended > state.ranks_last_met && is_there) ended.push_back(&process);
   }
   // A launcher kills the others for any rank's failure, so only the first of the whole world to end counts.
-  if (ended.empty() || (cause.role == Role::outcome && std::ssize(ended) != ended[0]->world)) return;
-  std::erase_if(ended, [&](const Process* process) {
-    return !cause.host.empty() && !is_same_host(cause.host, process->host);
-  });
+  if (ended.empty() || (!tells_of_death && std::ssize(ended) != ended[0]->world)) return;
   std::ranges::sort(ended, {}, &Process::ended);
+  const Process& first = *ended[0];
+  const Seconds time = first.ended.value_or(0);
   // srun leaves the others running, unless all were killed at once from outside.
   const Seconds clear_lead = state.launch.launcher.uses_daemons ? 0.25 : 0.001;
-  if (ended.empty() || !has_vanished(*ended[0])) return;
-  if (ended.size() > 1 && has_vanished(*ended[1]) &&
-      ended[1]->ended < ended[0]->ended.value_or(0) + clear_lead)
+  if (!has_vanished(first) ||
+      (ended.size() > 1 && has_vanished(*ended[1]) && ended[1]->ended < time + clear_lead))
     return;
-  if (cause.role == Role::outcome) {
+  if (cause.role == Role::consequence && (cause.rank == first.rank || time > cause.time + rank_skew)) return;
+  if (!tells_of_death) {
     const std::vector<Evidence> lines = cause.evidence;
-    cause = finding_for_vanished(*ended[0], cause.order);
+    cause = finding_for_vanished(first, cause.order);
     cause.evidence.insert(cause.evidence.end(), lines.begin(), lines.end());
     complete(cause);
   }
-  cause.rank = ended[0]->rank;
-  cause.host = ended[0]->host;
-  cause.node = ended[0]->hello.node;
+  cause.rank = first.rank;
+  cause.host = first.host;
+  cause.node = first.hello.node;
 }
 
 void add_rank_evidence(const JobState& state, Finding& finding) {

@@ -9,7 +9,7 @@ namespace gpurun {
 /// Where no launcher says how ranks ended: adds one that went without a word before the others lost it.
 void add_vanished_rank(const JobState& state, std::vector<Finding>& findings);
 
-/// Where the launcher told of a death, but not of whose.
+/// Where the launcher did not say whose death ended the job: blames the rank that vanished first.
 void name_vanished_rank(const JobState& state, Diagnosis& diagnosis);
 
 /// Adds the rank and the host, and marks an error that the job is known to have survived.

@@ -178,6 +178,19 @@ TEST(VanishedRank, IsTheCauseOnlyIfItWasTheFirstOfTheWholeWorldToEnd) {
   EXPECT_EQ(blamed(3, false), std::nullopt);
 }
 
+TEST(VanishedRank, IsTheCauseOfAConnectionThatAnotherLost) {
+  HeadOfHosts job(2, 2);
+  job.say(1, 1, "gone");
+  job.say(0, 0, "gone");
+  const Finding lost{.cause = "network.connection-lost",
+                     .role = Role::consequence,
+                     .rank = 0,
+                     .fatal = true,
+                     .time = job.state.now};
+  const Finding cause = job.cause_of(lost);
+  EXPECT_EQ(std::tuple(cause.cause, cause.rank, cause.host), std::tuple("process.crashed", 1, "node1"));
+}
+
 TEST(UnseenPart, NamesTheRanksAndHostsThatWereNeverHeard) {
   EXPECT_EQ(unseen_part(HeadOfHosts(2, 2).state, true), "");
   EXPECT_EQ(unseen_part(HeadOfHosts(4, 2).state, true), "ranks 2 and 3 on node2 and node3");
