@@ -31,7 +31,7 @@ Attempt::Attempt(const RunContext& context, const JobSpec& spec, Environment unc
       uncorrected_(std::move(uncorrected)),
       watch_(std::make_unique<Watch>(context, spec, number, !is_plain_launch(spec.command), scratch_.path())),
       changes_(scratch_.path(), state().launch.may_be_remote() && !context.policy.no_agent),
-      channel_(context.loop, scratch_.path(), [this](Observation seen) { on_agent(std::move(seen)); }),
+      channel_(context.loop, scratch_.path(), [this](const Observation& seen) { on_agent(seen); }),
       hosts_(listen_for_hosts()),
       tap_(std::make_shared<OutputTap>(watch_->detection())),
       output_(tap_->observers(), context.loop.waker()),
@@ -115,9 +115,9 @@ std::optional<AttemptResult> Attempt::supervise() {
   }
 }
 
-void Attempt::on_agent(Observation observation) {
+void Attempt::on_agent(const Observation& observation) {
   const pid_t pid = observation.process.pid;
-  const seen::What what = observation.what;
+  const seen::What& what = observation.what;
   if (const auto* const hold = std::get_if<seen::Hold>(&what)) return launchers_.on_hold(*hold);
   if (std::holds_alternative<seen::Hello>(what)) launchers_.on_new_process(pid);
   watch_->observe(observation);

@@ -53,7 +53,7 @@ class Attempt {
   void start_timers();
   void check_for_agent();
 
-  void on_agent(Observation observation);
+  void on_agent(const Observation& observation);
   void observe_stop();
   void observe_members();
   void take_news();
