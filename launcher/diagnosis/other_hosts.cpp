@@ -71,7 +71,7 @@ void blame_lost_host(const JobState& state, bool signalled, Diagnosis& diagnosis
 }
 
 std::string unseen_part(const JobState& state, bool runs_python) {
-  if (!runs_python || state.members || state.launch.is_part_of_job) return {};
+  if ((!runs_python && !state.ranks_have_agent()) || state.members || state.launch.is_part_of_job) return {};
   const Strings hosts = unheard_hosts(state);
   const std::set<int> ranks =
       state.launch.may_be_remote() || !hosts.empty() ? unheard_ranks(state) : std::set<int>();

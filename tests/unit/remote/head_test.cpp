@@ -30,7 +30,9 @@ struct HeadOfHosts {
 
   void introduce(int connection, int host, int world) {
     say(connection, host, "hello",
-        {{"node", fmt::format("node{}", host)}, {"step_hosts", fmt::format("node[0-{}]", world - 1)}});
+        {{"torch", "1"},
+         {"node", fmt::format("node{}", host)},
+         {"step_hosts", fmt::format("node[0-{}]", world - 1)}});
     say(connection, host, "init", {{"world", fmt::to_string(world)}});
     say(connection, host, "met");
   }
@@ -193,7 +195,7 @@ TEST(VanishedRank, IsTheCauseOfAConnectionThatAnotherLost) {
 
 TEST(UnseenPart, NamesTheRanksAndHostsThatWereNeverHeard) {
   EXPECT_EQ(unseen_part(HeadOfHosts(2, 2).state, true), "");
-  EXPECT_EQ(unseen_part(HeadOfHosts(4, 2).state, true), "ranks 2 and 3 on node2 and node3");
+  EXPECT_EQ(unseen_part(HeadOfHosts(4, 2).state, false), "ranks 2 and 3 on node2 and node3");
   EXPECT_EQ(unseen_part(HeadOfHosts(2, 0).state, true), "the job's other hosts");
   EXPECT_EQ(unseen_part(HeadOfHosts(2, 0).state, false), "");
 }
