@@ -53,10 +53,9 @@ Descriptor connect_to_gpurun(pid_t pid) {
     if (owner_of_scratch_folder(folder) == pid) paths.push_back(AgentChannel::path_in(folder));
   }
   for (const auto& path : paths) {
-    // Anyone can take a name.
-    if (Descriptor socket = open_socket(path, SOCK_NONBLOCK, connect);
-        credentials_of(socket).uid == geteuid())
-      return socket;
+    // Anyone can take a name, and a container that shares /tmp has the same pids for other processes.
+    Descriptor socket = open_socket(path, SOCK_NONBLOCK, connect);
+    if (const ucred owner = credentials_of(socket); owner.uid == geteuid() && owner.pid == pid) return socket;
   }
   return {};
 }
