@@ -48,6 +48,15 @@ gpurun_find_library(z zlib.h)
 gpurun_find_library(crypto openssl/evp.h ${CMAKE_DL_LIBS})
 gpurun_find_library(ssl openssl/ssl.h gpurun_crypto)
 
+# An archive of libarchive needs those of the formats that gpurun reads, and Nettle for encrypted zip files.
+gpurun_find_library(archive archive.h gpurun_z)
+if(GPURUN_LIBRARY_archive MATCHES "\\.a$")
+  foreach(name lzma bz2 zstd nettle)
+    gpurun_find_library(${name} archive.h)
+    target_link_libraries(gpurun_archive INTERFACE gpurun_${name})
+  endforeach()
+endif()
+
 # RE2 from 2023 on needs Abseil, which only its own package description knows how to link.
 find_package(PkgConfig QUIET)
 if(PKG_CONFIG_FOUND AND NOT GPURUN_LIBRARY_re2)

@@ -8,7 +8,7 @@ endfunction()
 
 gpurun_layer(base PUBLIC gpurun_fmt gpurun_boost PRIVATE gpurun_yaml-cpp)
 gpurun_layer(model PUBLIC gpurun_base nlohmann_json::nlohmann_json)
-gpurun_layer(text PUBLIC gpurun_base PRIVATE gpurun_re2 gpurun_z)
+gpurun_layer(text PUBLIC gpurun_base PRIVATE gpurun_re2 gpurun_archive nlohmann_json::nlohmann_json)
 gpurun_layer(process PUBLIC gpurun_model)
 gpurun_layer(launchers PUBLIC gpurun_model)
 gpurun_layer(config PUBLIC gpurun_launchers)

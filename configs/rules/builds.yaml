@@ -298,3 +298,10 @@ rules:
     advice: ['unset CUDA_DISABLE_PTX_JIT, or install a build with native code for this GPU']
     matches: ['RuntimeError: CUDA error: PTX JIT compilation was disabled']
     ignores: ['PTX JIT compilation took 4 s']
+
+  - cause: library.mismatch
+    match: 'MKL_THREADING_LAYER=INTEL is incompatible with libgomp'
+    summary: MKL's own threads clash with the GNU OpenMP that is loaded
+    advice: [set MKL_THREADING_LAYER=GNU]
+    matches: ['Error: mkl-service + Intel(R) MKL: MKL_THREADING_LAYER=INTEL is incompatible with libgomp.so.1 library.']
+    ignores: ['MKL_THREADING_LAYER=GNU']

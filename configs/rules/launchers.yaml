@@ -17,17 +17,65 @@ rules:
   - cause: unknown
     role: outcome
     bystander: true
-    match: 'srun: error: .*: Exited with exit code [1-9]|detected that one or more processes exited with non-zero status|Primary
-      job +terminated normally, but|MPI_ABORT was invoked on rank|application called MPI_Abort|BAD TERMINATION OF ONE OF YOUR
-      APPLICATION|pdsh@.*ssh exited with exit code|has exited due to process rank|Test CUDA failure \S+:\d|pid \d+: Test
-      failure |srun: Job step aborted|srun: Force Terminated'
+    match: 'detected that one or more processes exited with non-zero status|Primary job +terminated normally, but|BAD TERMINATION
+      OF ONE OF YOUR APPLICATION|Test CUDA failure \S+:\d|pid \d+: Test failure |srun: Job step aborted|srun: Force Terminated'
     summary: the job failed, and no known error says why
     matches:
-      - 'srun: error: gpu07: tasks 0-3: Exited with exit code 1'
       - 'mpirun detected that one or more processes exited with non-zero status, thus causing'
       - ' .. node1 pid 4242: Test failure main.cu:90'
       - 'srun: Job step aborted: Waiting up to 32 seconds for job step to finish.'
     ignores: ['srun: job 77 has been allocated resources']
+
+  # Outcomes that name a rank or a host. The first of them names the process for an error that shows neither.
+  # DeepSpeed's "exits with return code" is not among them: it shows the command of its last rank, whichever failed.
+  - cause: unknown
+    role: outcome
+    match: 'srun: error: (?P<host>[\w.-]+): tasks? (?P<rank>\d+)[\d,-]*: Exited with exit code (?P<status>[1-9]\d*)'
+    summary: task {rank} exited with status {status} and no known error
+    matches: ['srun: error: gpu07: tasks 0-3: Exited with exit code 1']
+    ignores: ['srun: gpu07: tasks 0-3: Completed']
+
+  - cause: unknown
+    role: outcome
+    match: '(?:Process name: +\[(?:\[\d+,\d+\]|\S+@\d+),|MPI_ABORT was invoked on rank |application called MPI_Abort\(.*\) -
+      process |\*\*\* reported by process \[\d+,)(?P<rank>\d+)'
+    summary: a rank failed, and no known error says why
+    matches:
+      - '  Process name: [[4711,1],3]'
+      - 'MPI_ABORT was invoked on rank 3 in communicator MPI_COMM_WORLD'
+      - 'application called MPI_Abort(MPI_COMM_WORLD, 1) - process 3'
+    ignores: ['Process name: python']
+
+  - cause: unknown
+    role: outcome
+    match: 'has exited due to process rank (?P<rank>\d+) with PID'
+    summary: a rank exited without MPI_Finalize, and no known error says why
+    matches: ['mpirun has exited due to process rank 3 with PID 0 on']
+    ignores: ['process rank 3 with PID 4242 has started']
+
+  # Intel MPI lists every rank, and MPICH one process.
+  - cause: unknown
+    role: outcome
+    match: '= +(?:RANK (?P<rank>\d+) )?PID \d+ RUNNING AT (?P<host>[\w.-]+)'
+    summary: a process failed, and no known error says why
+    matches: ['=   RANK 3 PID 4242 RUNNING AT gpu07', '=   PID 4242 RUNNING AT gpu07']
+    ignores: ['PID 4242 is running at nice 5']
+
+  - cause: unknown
+    role: outcome
+    match: 'pdsh@\S+ (?P<host>[\w.-]+): ssh exited with exit code'
+    summary: the job failed on {host}, and no known error says why
+    matches: ['pdsh@login1: gpu07: ssh exited with exit code 1']
+    ignores: ['pdsh@login1: gpu07: connected']
+
+  - cause: process.crashed
+    role: crash
+    match: 'KILLED BY SIGNAL: (?:4|6|7|8|11) \((?P<signal>[^)]*)\)'
+    summary: 'a rank died of a signal: {signal}'
+    # The launcher then kills the others, and may list them first.
+    explains: [process.crashed]
+    matches: ['=   KILLED BY SIGNAL: 11 (Segmentation fault)']
+    ignores: ['=   KILLED BY SIGNAL: 9 (Killed)']
 
   - cause: unknown
     role: outcome
@@ -47,6 +95,20 @@ rules:
     advice: ['the worker''s own error is printed before this one; pass the whole log, or the workers'' logs, to `gpurun diagnose`']
     matches: ['RuntimeError: Engine core initialization failed. See root cause above. Failed core proc(s): {}']
     ignores: ['Initializing a V1 LLM engine with config']
+
+  - cause: process.crashed
+    role: abort
+    match: 'noticed that process rank (?P<rank>\d+) with PID \d+ on node (?P<host>\S+) exited on signal 6 '
+    summary: a rank aborted in native code
+    matches: ['mpirun noticed that process rank 3 with PID 0 on node gpu07 exited on signal 6 (Aborted).']
+    ignores: ['mpirun noticed that process rank 3 with PID 0 on node gpu07 exited on signal 15 (Terminated).']
+
+  - cause: process.crashed
+    role: abort
+    match: 'srun: error: (?P<host>[\w.-]+): tasks? (?P<tasks>(?P<rank>\d+)[\d,-]*): Aborted'
+    summary: task {tasks} aborted in native code
+    matches: ['srun: error: gpu07: task 2: Aborted (core dumped)']
+    ignores: ['srun: Job step aborted']
 
   - cause: process.crashed
     role: consequence
@@ -79,7 +141,7 @@ rules:
 
   - cause: process.crashed
     role: crash
-    match: 'srun: error: (?P<host>[\w.-]+): tasks? (?P<tasks>[\d,-]+): (?P<signal>Segmentation fault|Bus error|Illegal
+    match: 'srun: error: (?P<host>[\w.-]+): tasks? (?P<tasks>(?P<rank>\d+)[\d,-]*): (?P<signal>Segmentation fault|Bus error|Illegal
       instruction|Floating point exception|Killed)'
     summary: 'task {tasks} died of a signal: {signal}'
     matches: ['srun: error: gpu07: task 2: Segmentation fault (core dumped)']
@@ -126,7 +188,7 @@ rules:
     role: abort
     match: 'terminate called (?:after throwing|without an active|recursively)|Fatal Python error:
       Aborted|(?:^|\d +|: )Aborted(?: +\(core dumped\)| \(6\)|  | *$)|exits with return code = -6\b|died
-      with <Signals\.SIGABRT|terminated with signal SIGABRT|exited on signal 6 |is killed by signal: Aborted|SIGABRT received
+      with <Signals\.SIGABRT|terminated with signal SIGABRT|EXIT STRING: Aborted|is killed by signal: Aborted|SIGABRT received
       at|double free or corruption|corrupted size vs\. prev_size|corrupted double-linked list|free\(\): invalid |munmap_chunk\(\):
       invalid|stack smashing detected'
     summary: a process aborted in native code
@@ -157,7 +219,7 @@ rules:
   - cause: scheduler.stopped
     role: stop
     bystander: true
-    match: 'SignalException: Process \d+ got signal: (?:[2-9]|1\d)|^KeyboardInterrupt:?\s*$|exits with return
+    match: 'SignalException: Process \d+ got signal: (?:[2-9]|1\d)|^KeyboardInterrupt(?::|\s*$)|exits with return
       code = -(?:15|2|1)\b|died with <Signals\.SIG(?:TERM|INT|HUP)|terminated with signal SIG(?:TERM|INT|HUP)|exited on
       signal (?:15|2|1) |: line \d+: +\d+
       Terminated +.*(?:python|torchrun|deepspeed|accelerate|mpirun)|^Terminated\s*$|SIGTERMException|SIGTERM received at|is killed

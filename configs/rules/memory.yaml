@@ -33,7 +33,8 @@ rules:
       memory)|(?:cuMemAlloc|cuMemCreate) failed: out of memory|RMM failure .*(?:Maximum pool size exceeded|out of
       memory)|Error: .*(?i:out of device memory|not enough (?:vram|device memory)|could not allocate tensor with|insufficient
       vram|ran out of gpu memory|(?:failed|unable) to allocate (?:gpu|device|cuda) memory)|Out of memory while trying to
-      allocate|Out of memory allocating [\d,]+ bytes|Make sure you have enough GPU RAM to fit'
+      allocate|Out of memory allocating [\d,]+ bytes|Make sure you have enough GPU RAM to fit|Ran out of memory in memory
+      space hbm|Out of GPU memory trying to allocate'
     unless: 'cuda_(?:driver|executor)\.cc:\d+\] [Ff]ailed to alloc|cudaHost(?:Alloc|Register)|cudaGetDeviceCount|(?i:if you|in
       case|to avoid|to prevent).*out of memory|(?i:caller indicates that this is not a failure)'
     summary: a rank ran out of GPU memory

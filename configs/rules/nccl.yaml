@@ -4,7 +4,7 @@ version: 1
 rules:
   - cause: nccl.transport
     role: vague
-    match: 'NCCL [Ee]rror.*(?:unhandled system error|internal error)|ncclSystemError: |ncclInternalError: |nccl\w+(?:\(.*\))?
+    match: 'rror: unhandled system error$|NCCL [Ee]rror.*(?:unhandled system error|internal error)|ncclSystemError: |ncclInternalError: |nccl\w+(?:\(.*\))?
       failed: (?:unhandled system error|internal error)|NCCL_ERROR_(?:SYSTEM|INTERNAL)_ERROR|(?:NCCL failure|Failed, NCCL
       error) .*.(?:unhandled system|internal) error|(?:Test NCCL failure|Failed, NCCL error) .*remote process exited|NCCL
       Error [23]: |NCCL operation .* failed: (?:unhandled system|internal) error|NcclError: NCCL_ERROR_REMOTE|NCCL: (?:unhandled
@@ -230,3 +230,10 @@ rules:
     ignores:
       - 'NCCL WARN [Service thread] Accept failed Resource temporarily unavailable'
       - 'NCCL WARN [Proxy Service 2] Failed to execute operation Close from rank 2, retcode 3'
+
+  - cause: nccl.transport
+    match: '(?P<call>ibv_(?:reg_mr|create_qp|create_cq))\(.*\) failed: Cannot allocate memory'
+    summary: InfiniBand could not pin memory ({call})
+    advice: ['raise the memlock limit: `ulimit -l unlimited`, or `docker run --ulimit memlock=-1`']
+    matches: ['UCX  ERROR mlx5_0: ibv_create_cq(cqe=4096) failed: Cannot allocate memory']
+    ignores: ['mmap() failed: Cannot allocate memory']

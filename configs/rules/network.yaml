@@ -18,13 +18,22 @@ rules:
 
   - cause: network.connection-lost
     role: consequence
-    match: '^BrokenPipeError: |^EOFError\s*$|RendezvousClosedError(?::|$)|remote process exited or there was a network
+    match: '^BrokenPipeError: |Terminating process because the JAX distributed service|RendezvousClosedError(?::|$)|remote process exited or there was a network
       error|ncclRemoteError: |Socket recv failed while polling|DistNetworkError: |Horovod has been shut
       down|UNAVAILABLE: .*(?:Socket closed|heartbeat timeout|failed to connect to all addresses)|lost communication with a remote daemon'
     summary: a process at the other end of a connection went away
     matches:
       - 'BrokenPipeError: [Errno 32] Broken pipe'
       - 'ncclRemoteError: A call failed possibly due to a network error or a remote process exiting prematurely.'
+    ignores: ['EOFError: Ran out of input']
+
+  # Without frames there is nothing else to go by.
+  - cause: network.connection-lost
+    role: consequence
+    match: '^EOFError\s*$'
+    raised-in: '^$|(?:multiprocess\w*[/\\]|connection|socket|rpyc|managers)[^\n]*\n$'
+    summary: a process at the other end of a connection went away
+    matches: ['EOFError']
     ignores: ['EOFError: Ran out of input']
 
   - cause: hang.collective
@@ -47,7 +56,7 @@ rules:
       caused pair closure|monitoredBarrier.* timed out|Operation timed out!|failure detected by watchdog at work
       sequence|TimeoutError: RPC call to \w+ timed out|Watchdog timeout \(self\.watchdog_timeout|has inconsistent 0
       params|Termination timeout for .* exceeded|Collective has timed out|DEADLINE_EXCEEDED: .*(?:[Cc]ollective|[Ss]hutdown
-      barrier)|stalled for longer than \d+ seconds\. Will shutdown|ProcessGroupNCCL.s watchdog hang|DeepEP (?:error: CPU recv
+      barrier|Id: Shutdown::)|stalled for longer than \d+ seconds\. Will shutdown|ProcessGroupNCCL.s watchdog hang|DeepEP (?:error: CPU recv
       timeout|timeout check failed)|joined but didn.t finish collective|\(either an error or timeout\) detected by
       watchdog|successfully reached monitoredBarrier, but received errors'
     summary: ranks timed out in a collective that another never joined
@@ -90,6 +99,16 @@ rules:
     matches:
       - 'One or more tensors were submitted to be reduced, gathered or broadcasted by subset of ranks and are waiting for remainder of ranks'
     ignores: ['3 tensors were submitted']
+
+  # A JAX process that has raised goes to the shutdown barrier, while the others still wait for it in a collective.
+  - cause: user.error
+    role: clue
+    scope: anywhere
+    match: 'The first task at the barrier: (?:\S+/task:)?(?P<rank>\d+)'
+    note: process {rank} was the first at JAX's shutdown barrier
+    explains: [user.error, 'memory.*', 'storage.*', 'checkpoint.*', training.diverged]
+    matches: ['The first task at the barrier: 1. Some timed out task names:']
+    ignores: ['# of tasks that reached the barrier: 1/2.']
 
   # Whatever else c10d raises is not a bug in the user's program.
   - cause: unknown

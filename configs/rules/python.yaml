@@ -97,3 +97,78 @@ rules:
     advice: ['train in bf16, or resume from an earlier checkpoint with a lower learning rate']
     matches: ['Exception: Current loss scale already at minimum - cannot decrease scale anymore. Exiting run.']
     ignores: ['OVERFLOW! Rank 0 Skipping step. Attempted loss scale: 65536, reducing to 32768']
+
+  - cause: user.error
+    role: exception
+    match: 'UnpicklingError: Weights only load failed'
+    summary: torch.load refused a file that holds more than tensors, as it does by default since PyTorch 2.6
+    advice: ['if you trust the file, pass weights_only=False to torch.load; or allow its types with torch.serialization.add_safe_globals']
+    matches: ['_pickle.UnpicklingError: Weights only load failed. This file can still be loaded, to do so you have two options']
+    ignores: ['FutureWarning: You are using `torch.load` with `weights_only=False`']
+
+  - cause: user.error
+    role: clue
+    scope: anywhere
+    match: 'Unsupported global: GLOBAL (?P<type>[\w.]+) was not an allowed global'
+    note: the first type that torch.load refused is {type}
+    explains: [user.error]
+    matches: ['WeightsUnpickler error: Unsupported global: GLOBAL argparse.Namespace was not an allowed global by default.']
+    ignores: ['global step 7']
+
+  - cause: user.error
+    role: exception
+    match: '^ModuleNotFoundError: No module named .(?P<module>\w+)'
+    advice:
+      - 'install {module} for the Python that runs the job, or add its folder to PYTHONPATH'
+      - 'if it is installed, the job ran in another environment; a launcher keeps to the one that it was installed in, so use `python -m torch.distributed.run` for torchrun'
+    matches: ['ModuleNotFoundError: No module named ''einops''']
+    ignores: ['except ModuleNotFoundError:']
+
+  - cause: user.error
+    role: exception
+    match: 'HTTP Error (?:407|502|503): |ProxyError[:(]'
+    advice: ['if a proxy is set (http_proxy), hosts of the job itself must bypass it: set no_proxy=localhost,127.0.0.1 and the nodes'' names']
+    matches: ['urllib.error.HTTPError: HTTP Error 503: Service Unavailable']
+    unless: 'Error: .*(?:huggingface|github|amazonaws)|^\s*(?:raise|except) '
+    ignores: ['urllib.error.HTTPError: HTTP Error 404: Not Found']
+
+  # Hydra prints these around the exception.
+  - cause: user.error
+    role: clue
+    match: 'Error executing job with overrides: (?P<overrides>\[.+\])'
+    note: Hydra ran the failed job with the overrides {overrides}
+    explains: ['*']
+    matches: ['Error executing job with overrides: [''lr=0.1'']']
+    ignores: ['Error executing job with overrides: []']
+
+  - cause: user.error
+    role: clue
+    scope: anywhere
+    match: '^\s*full_key: (?P<key>\S+)'
+    note: the key in the configuration is {key}
+    explains: [user.error]
+    matches: ['    full_key: model.depth']
+    ignores: ['full_key=None']
+
+  - cause: user.error
+    role: exception
+    match: '^Error merging override |^In .\S+: Could not (?:find|load) .|^Cannot find primary config'
+    matches: ['Error merging override lr=fast', "In 'config': Could not find 'model/huge'"]
+    ignores: ['Merging override lr=0.1']
+
+  - cause: user.error
+    role: clue
+    scope: anywhere
+    match: '^(?P<reason>Key .\S+ (?:is not in struct|not in .\w+.)|Value .* could not be converted to \w+)'
+    note: '{reason}'
+    explains: [user.error]
+    matches: ["Key 'depht' not in 'Config'", 'Value ''fast'' of type ''str'' could not be converted to Float']
+    ignores: ['Key ''depth'' is in struct']
+
+  - cause: user.error
+    role: clue
+    match: 'Trial task failed for trial (?P<trial>\S+)'
+    note: the trial that failed is {trial}
+    explains: ['*']
+    matches: ['ERROR tune_controller.py:1331 -- Trial task failed for trial train_7f3a_00002']
+    ignores: ['Trial train_7f3a_00002 completed']

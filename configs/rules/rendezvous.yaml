@@ -120,6 +120,7 @@ rules:
       startup timed out|DEADLINE_EXCEEDED: .*(?:Connect\(\) timed out|GetKeyValue\(\) timed out|Topology exchange)|Timed out
       waiting for (?:tasks to start|mpirun|all tasks)|Placement group creation timed out|Timed out waiting
       for \d+ (?:nodes|workers|hosts)'
+    unless: 'Id: Shutdown::|[Ss]hutdown barrier'
     summary: not all processes joined the job in time
     advice:
       - 'start every process with the same coordinator address and process count, and check that the cluster has the GPUs that they ask for'
@@ -343,3 +344,10 @@ rules:
     bystander: true
     matches: ['[W socket.cpp:487] [c10d] waitForInput: socket SocketImpl(fd=9) timed out after 60000ms']
     ignores: ['[W socket.cpp:487] [c10d] waitForInput: poll for socket returned 0']
+
+  - cause: rendezvous.bad-rank
+    match: 'unexpectedly tried to connect with a different incarnation'
+    summary: two JAX processes have the same number, or one was started again alone
+    advice: ['give every process its own process_id in jax.distributed.initialize, and start or restart all of them together']
+    matches: ['/job:jax_worker/replica:0/task:1 unexpectedly tried to connect with a different incarnation.']
+    ignores: ['/job:jax_worker/replica:0/task:1 has connected to coordination service. Incarnation: 7']

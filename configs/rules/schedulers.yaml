@@ -74,15 +74,13 @@ rules:
       with its daemon|failed to complete a TCP connection|unable to complete a TCP connection|FORCE-TERMINATE AT |unable to find
       a (?:suitable|usable) (?:launcher|ssh)|[Ee]rror setting up the (?:bootstrap|boostrap) proxies|launcher .\w+. not
       installed|pdsh@.*(?:rcmd: socket|connect: Connection refused|No such rcmd module)|HYDU_sock_connect .*unable to|unable to
-      connect to server \S+ at port \d+ \(check for firewalls|HYDU_create_process .*execvp error|\[mpiexec@\S+ .*(?:error
-      parsing (?:parameters|input array)|unrecognized argument|unable to open host file)|CalledProcessError:
+      connect to server \S+ at port \d+ \(check for firewalls|CalledProcessError:
       Command .{1,3}ssh\W.*exit status 255'
     summary: the launcher could not start its daemon on another node
     advice: ['check that `ssh HOST which mpirun` works without a password for every host, and finds the same MPI']
     matches:
       - 'ORTE was unable to reliably start one or more daemons.'
       - 'Launching horovod task function was not successful:'
-      - '[mpiexec@node1] main (mpiexec.c:17): error parsing parameters'
       - 'CalledProcessError: Command ''ssh node2 hostname'' returned non-zero exit status 255.'
     ignores: ['Daemon was launched on node2 - beginning to initialize']
 
@@ -91,23 +89,37 @@ rules:
       init) failed for some reason|Local abort before MPI_INIT completed|OPAL ERROR: (?:Unreachable in file|Not initialized in
       file)|selected pml \w+, but peer|appears to have been direct launched using|PMI2?(?:_Init failed|_Init returned)|Couldn.t
       find the specified plugin name for mpi/|Invalid MPI (?:type|plugin name)|At least one pair of MPI processes are unable to
-      reach each other|srun: error: .*[Tt]ask launch for .* failed|srun: error: (?:timeout waiting for task launch|task \d+ launch
-      failed|Application launch failed)|aborted before step completely launched|Cannot create context for mpi/|can not load PMIx
+      reach each other|srun: error: .*[Tt]ask launch for .* failed|srun: error: (?:timeout waiting for task
+      launch|Application launch failed)|aborted before step completely launched|Cannot create context for mpi/|can not load PMIx
       library|error: * mpi/pmi\w+: .*(?:failed|[Cc]annot|Unable|timeout|invalid|unexpected)|PMIx_Init
       returned|(?:ompi_mpi_init|ompi_rte_init|orte_ess_init|orte_init|opal_init|prte_init).* failed|MPIR_Init_thread\(\d+\)|No
       components were able to be opened in the \w+ framework|PML add procs failed|MPI_Init(?:_thread)?\(\) failed|was called before
       MPI_INIT was invoked|Attempting to use an MPI routine .*before initializing|help-\w+-\w+\.txt /
-      mpi_init:startup:internal-failure|(?:mpirun|mpiexec|prterun): Error: unknown option|unrecognized option was included on
-      the \w+ command line|Unable to start a daemon on the local node'
+      mpi_init:startup:internal-failure|Unable to start a daemon on the local node'
     summary: MPI could not connect its processes
     advice:
       - 'start the job with the mpirun of the MPI that the program links; under srun, pass a type from `srun --mpi=list` that this MPI supports'
     matches:
       - '*** An error occurred in MPI_Init_thread'
-      - 'srun: error: task 3 launch failed: Unspecified error'
       - '  orte_ess_init failed'
       - 'slurmstepd: error: mpi/pmi2: invalid PMI1 init command'
     ignores: ['MPI_Init took 0.4 s']
+
+  - cause: mpi.launch
+    match: '\[mpiexec@\S+ .*(?:error parsing (?:parameters|input array)|unrecognized argument)|(?:mpirun|mpiexec|prterun): Error:
+      unknown option|unrecognized option was included on the \w+ command line'
+    summary: the launcher does not understand its command line
+    advice: ['Open MPI, MPICH and Intel MPI take different options: `mpirun --version` shows which this is, and `--help` what it takes']
+    matches: ['[mpiexec@node1] main (mpiexec.c:17): error parsing parameters', 'mpirun: Error: unknown option "-ppn"']
+    ignores: ['[mpiexec@node1] Launch arguments: /usr/bin/hydra_pmi_proxy']
+
+  - cause: mpi.launch
+    match: 'srun: error: task (?P<rank>\d+) launch failed'
+    summary: Slurm could not start task {rank}
+    advice: ['slurmstepd may say why in a line nearby; if not, ask an admin for the slurmd log of that node']
+    explains: [mpi.launch]
+    matches: ['srun: error: task 3 launch failed: Unspecified error']
+    ignores: ['srun: launching task 3']
 
   - cause: mpi.launch
     match: 'has detected an attempt to run as root'
@@ -118,7 +130,8 @@ rules:
 
   - cause: mpi.launch
     match: 'was unable to (?:find the specified executable|launch the specified application|start the specified application)|Open
-      RTE was unable to open the hostfile|Open MPI does not support recursive calls'
+      RTE was unable to open the hostfile|Open MPI does not support recursive calls|HYDU_create_process .*execvp
+      error|\[mpiexec@\S+ .*unable to open host file'
     summary: mpirun could not find or start the program or its host file
     advice: ['check that the path exists on every node, and that each option before the program is one of mpirun''s']
     matches: ['mpirun was unable to find the specified executable file, and therefore']

@@ -45,9 +45,10 @@ void add_note(const Strings& parts, Changes& changes) {
   if (kind == "trained") changes.has_trained = true;
   if (kind == "traced") changes.was_traced = true;
   if (kind == "drained" && parts.size() > 1) changes.drained = parts[1];
-  if (!changes.first.empty() || parts.size() < 2) return;
+  if (!changes.first_but_proxied.empty() || parts.size() < 2) return;
   if (kind == "changed" || (kind == "opened" && parts.size() == 4 && was_written_since(parts[2], parts[3])))
-    changes.first = parts[1];
+    changes.first_but_proxied = parts[1];
+  if (changes.first.empty()) changes.first = kind == "proxied" ? parts[1] : changes.first_but_proxied;
 }
 
 }  // namespace

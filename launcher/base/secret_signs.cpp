@@ -73,7 +73,8 @@ NameSays judge_name(Text name) {
   if (name == "PWD" ||
       (last == "token" && is_among(before, {"bos", "cls", "eod", "eos", "mask", "max", "pad", "per", "sep",
                                             "special", "start", "stop", "unk"})) ||
-      (last == "key" && is_among(before, {"input", "json", "label", "metric", "output", "sort", "text"})) ||
+      (last == "key" &&
+       is_among(before, {"full", "input", "json", "label", "metric", "output", "sort", "text"})) ||
       (last == "pass" && is_among(before, {"backward", "forward"})))
     return NameSays::nothing;
   const bool is_common_word = is_weak && name == last && last != "pwd";

@@ -200,6 +200,8 @@ void Detection::observe(const Observation& observation, const JobState& state) {
   const auto* const milestone = std::get_if<seen::Milestone>(&observation.what);
   if (milestone != nullptr && *milestone == seen::Milestone::gone && !process->dump.empty())
     add_finding(finding_for_dump(observation.process.pid, *process));
+  if (std::holds_alternative<seen::Hello>(observation.what))
+    submit([this] { analysis_->shows_python = true; });
   if (observation.record) post_to_plugins(observation.record);
 }
 
@@ -296,6 +298,11 @@ std::vector<Finding> Detection::findings() {
           fmt::format("the plugin {} could not keep up, and missed {} events", plugin->path(), missed));
   }
   return analysis_->attributed_findings();
+}
+
+LogEnd Detection::log_end() {
+  const Lock lock = acquire();
+  return analysis_->end.value_or(LogEnd());
 }
 
 void Detection::refine_by_plugins(Finding& cause) {

@@ -61,6 +61,8 @@ class Detection {
   std::vector<Evidence> settle();
   /// All findings so far, in order of arrival. Call `settle` first.
   std::vector<Finding> findings();
+  /// How the text ends, apart from any failure. Call `settle` first.
+  LogEnd log_end();
   /// Shows the cause to each plugin in turn, and adds what they know.
   void refine_by_plugins(Finding& cause);
 

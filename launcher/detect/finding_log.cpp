@@ -104,8 +104,19 @@ Finding* FindingLog::find(std::uint64_t order) {
 
 void FindingLog::mark_survived(std::uint64_t order, Survival survival) {
   Entry& entry = entries_.at(order);
-  entry.finding.survival = survival;
+  entry.finding.survival = std::max(entry.finding.survival, survival);
   entry.gist.reset();
+}
+
+void FindingLog::end_repeats() {
+  for (auto& [order, entry] : entries_) entry.gist.reset();
+}
+
+std::vector<const Finding*> FindingLog::after(std::uint64_t order) const {
+  std::vector<const Finding*> findings;
+  for (auto entry = entries_.upper_bound(order); entry != entries_.end(); ++entry)
+    findings.push_back(&entry->second.finding);
+  return findings;
 }
 
 std::vector<Finding> FindingLog::all() const {

@@ -32,6 +32,11 @@ class FindingLog {
   Finding* find(std::uint64_t order);
   /// The job went on after this one, so a repeat is news again.
   void mark_survived(std::uint64_t order, Survival survival);
+  /// A run has ended, so a repeat of any finding so far is news again.
+  void end_repeats();
+  [[nodiscard]] std::uint64_t last_order() const { return last_order_; }
+  /// Those that came after the one with this order. They last until the next `add`.
+  [[nodiscard]] std::vector<const Finding*> after(std::uint64_t order) const;
   /// In order of arrival.
   [[nodiscard]] std::vector<Finding> all() const;
 

@@ -5,6 +5,8 @@
 
 #include "base/secrets.hpp"
 #include "diagnosis/exit_finding.hpp"
+#include "text/plain_text.hpp"
+#include "text/progress_line.hpp"
 
 namespace gpurun {
 namespace {
@@ -14,6 +16,8 @@ using Kind = TracebackLine::Kind;
 constexpr int followed_lines = 256;
 constexpr std::size_t max_exits = 4096;
 constexpr std::size_t excerpt_lines = 3;
+constexpr std::size_t tail_lines = 300;
+constexpr std::size_t opening_bytes = 2048;
 constexpr std::size_t evidence_bytes = 1000;
 constexpr std::size_t summary_bytes = 200;
 
@@ -32,13 +36,6 @@ std::string_view quote_from(std::string_view line, std::size_t prefix_length, st
   const std::string_view quote = trim(line.substr(place < prefix_length ? 0 : prefix_length));
   const std::size_t start = offset_of(quote, line);
   return place <= start + lead ? quote : quote.substr(std::min(place - start - lead / 2, quote.size()));
-}
-
-bool says_it_goes_on(std::string_view text) {
-  static const Pattern goes_on(
-      R"((?i)\b(?:retrying|will (?:be )?retr(?:y|ied)|retry(?: attempt)? \d|(?:falling|fell|falls) back|fallback to|skipp(?:ing|ed)\b|)"
-      R"(ignoring|continuing|recover(?:ed|ing)|(?:reducing|halving|decreasing|trying) (?:the |a smaller )?batch))");
-  return goes_on.find(text.substr(0, 400)).has_value();
 }
 
 bool is_worth_quoting(std::string_view line) {
@@ -69,8 +66,11 @@ struct LogReader::Line {
   std::vector<Matcher::Match> matches;
   TracebackLine part;
 
+  [[nodiscard]] std::string_view indented() const { return text.substr(prefix.length); }
   /// It is no exception's last line, and says that the program carries on.
-  [[nodiscard]] bool goes_on() const { return !part.has_frames && says_it_goes_on(body); }
+  [[nodiscard]] bool goes_on() const {
+    return !part.has_frames && (says_it_goes_on(body) || contains(text.substr(0, prefix.length), "[skip"));
+  }
   [[nodiscard]] std::string as_summary() const { return printable(masked_part(text, body), summary_bytes); }
   [[nodiscard]] bool is_code() const { return part.kind == Kind::source || part.kind == Kind::code; }
 
@@ -80,7 +80,8 @@ struct LogReader::Line {
 
   /// What a match of the rule means on this line; nothing if it means nothing here.
   [[nodiscard]] std::optional<Role> role_of(const Rule& rule, const Matcher::Match& match) const {
-    if (rule.rules_out(text)) return std::nullopt;
+    if (rule.rules_out(text) || (rule.raised_in && !rule.raised_in->find(part.innermost)))
+      return std::nullopt;
     if (rule.scope == RuleScope::anywhere) return rule.role;
     if (is_code() || part.kind == Kind::scaffolding) return std::nullopt;
     if (rule.role <= Role::hint) return rule.role;
@@ -96,10 +97,41 @@ LogReader::LogReader(TextAnalysis& analysis, TextSource source)
     : analysis_(analysis),
       source_(std::move(source)),
       scanner_(analysis.matcher, *this),
-      tracebacks_(analysis.last_chain) {}
+      tracebacks_(analysis.last_chain) {
+  if (source_.is_saved) runs_.emplace(analysis.log);
+}
+
+void LogReader::feed(std::string_view bytes) {
+  if (source_.numbered) collector_.learn(bytes);
+  if (!std::exchange(has_input_, true)) learn_opening(bytes.substr(0, opening_bytes));
+  scanner_.feed(bytes);
+}
+
+void LogReader::learn_opening(std::string_view bytes) {
+  analysis_.look_for_python(bytes);
+  if (!runs_) return;
+  std::string scratch;
+  for (const auto& raw : split(bytes.substr(0, bytes.rfind('\n') + 1), '\n')) {
+    const std::string_view text = plain_text(raw, scratch);
+    const LinePrefix prefix = prefix_of(text);
+    const auto matches = analysis_.matcher.match(text, prefix);
+    const bool is_error = std::ranges::any_of(matches, [&](const Matcher::Match& match) {
+      const auto index = static_cast<std::size_t>(match.id);
+      return index < analysis_.rules.size() && analysis_.rules[index].role > Role::hint;
+    });
+    if (is_error || prefix.level == LogLevel::error ||
+        !runs_->learn_opening(trim(text.substr(prefix.length))))
+      break;
+  }
+}
+
+LinePrefix LogReader::prefix_of(std::string_view text) const {
+  return parse_prefix(text, collector_.length_in(text));
+}
 
 void LogReader::finish() {
   scanner_.finish();
+  if (source_.numbered) judge_ending();
   constexpr int last_lines = 4;
   if (lines_to_follow_ < followed_lines - last_lines || !tracebacks_.is_unfinished()) return;
   const std::string summary = "the text ends inside a traceback, before its exception";
@@ -107,35 +139,135 @@ void LogReader::finish() {
                    summary);
 }
 
+Tail LogReader::tail() const {
+  Tail lines;
+  for (auto& [number, text] : scanner_.preceding_lines(tail_lines, [](std::string_view) { return true; })) {
+    const LinePrefix prefix = prefix_of(text);
+    lines.push_back({.number = number,
+                     .text = std::move(text),
+                     .body_start = prefix.length,
+                     .rank = prefix.rank                        ? prefix.rank
+                             : source_.rank                     ? source_.rank
+                             : analysis_.torchrun_exits.empty() ? prefix.label
+                                                                : std::nullopt,
+                     .is_warning = prefix.level == LogLevel::warning || prefix.level == LogLevel::info,
+                     .is_known = std::ranges::binary_search(known_lines_, number)});
+  }
+  return lines;
+}
+
+void LogReader::judge_ending() {
+  Tail lines = tail();
+  if (lines.empty()) return;
+  for (const TailLine& line : lines) analysis_.look_for_python(line.text);
+  LogEnd end = end_of(lines, source_.name);
+  if (runs_) {
+    runs_->finish(has_gone_on(lines));
+    // What an earlier run said last, or one that is known to have succeeded, does not count.
+    std::erase_if(lines, [&](const TailLine& line) { return line.number <= runs_->last_settled_line(); });
+    if (runs_->has_succeeded()) end = {true, last_footer_};
+  }
+  // No hook or policy hears of it: the job is over, and may well have succeeded.
+  if (auto words = last_words_in(lines, source_.name)) {
+    words->time = analysis_.now;
+    analysis_.log.add(*words, words->summary);
+  }
+  if (!analysis_.end || end.has_finished > analysis_.end->has_finished) analysis_.end = std::move(end);
+}
+
 void LogReader::on_line(std::string_view text, std::uint64_t number) {
-  const LinePrefix prefix = parse_prefix(text);
-  const std::string_view indented = text.substr(prefix.length);
-  Line line{text, trim(indented), source_.numbered ? number : 0, prefix,
+  const LinePrefix prefix = prefix_of(text);
+  Line line{text, trim(text.substr(prefix.length)), source_.numbered ? number : 0, prefix,
             analysis_.matcher.match(text, prefix)};
   for (const Matcher::Match& match : line.matches) {
     if (analysis_.progress_watches.contains(match.id)) pass_to_plugin(line, match);
   }
   lines_to_follow_ = std::max(0, lines_to_follow_ - 1);
+  if (interpret(line)) {
+    if (known_lines_.size() >= tail_lines) known_lines_.pop_front();
+    return known_lines_.push_back(number);
+  }
+  analysis_.survival.on_line(line.body, line.prefix.rank, analysis_.now);
+  if (runs_) runs_->on_line(line.body, number);
+}
+
+bool LogReader::interpret(Line& line) {
   // gpurun's own messages, in a saved log or from a nested gpurun, quote errors that are already there.
-  in_own_message_ = line.body.starts_with("gpurun: ") || (in_own_message_ && indented.starts_with("  "));
+  in_own_message_ =
+      line.body.starts_with("gpurun: ") || (in_own_message_ && line.indented().starts_with("  "));
   if (in_own_message_) lines_to_follow_ = std::max(lines_to_follow_, 1);
-  if (in_own_message_ || indented.starts_with("   | ")) return;
+  if (in_own_message_ || line.indented().starts_with("   | ")) return true;
 
   const bool excused = line.body.starts_with("Traceback (most") && follows_an_excuse();
-  line.part = tracebacks_.read(line.prefix.writer(), indented, line.is_warning() || excused);
+  line.part = tracebacks_.read(line.prefix.writer(), line.indented(),
+                               excused ? LogLevel::warning : line.prefix.level);
   const bool in_traceback = line.part.kind == Kind::scaffolding || line.part.kind == Kind::exception;
   if (in_traceback && !line.body.empty()) lines_to_follow_ = followed_lines;
-  if (read_launcher_line(line) || apply_rules(line)) return;
-
-  if (line.part.kind == Kind::exception) return report_plain_exception(line);
-  const bool is_prose = line.part.kind == Kind::other || line.part.kind == Kind::continuation;
-  Finding* const exception = is_prose ? analysis_.log.find(last_plain_exception_) : nullptr;
-  if (exception != nullptr && exception->chain == line.part.chain && exception->summary.ends_with(':'))
-    exception->summary =
-        masked(fmt::format("{} {}", exception->summary, printable(line.body, summary_bytes)));
+  if (line.part.has_frames) analysis_.shows_python = true;
+  if (line.part.kind == Kind::exception && runs_)
+    runs_->on_exception(line.part, line.body,
+                        line.prefix.rank || line.prefix.label || line.prefix.pid || source_.rank);
+  read_rest_of_message(line);
+  apply_rules_across_break(line);
+  if (read_footer(line) || read_launcher_line(line) || apply_rules(line)) return true;
+  if (line.part.kind == Kind::exception) report_plain_exception(line);
   // `# step 7` is progress, but a shell's `+ python eval.py --step 7` follows a failure too.
-  if (is_prose || (line.part.kind == Kind::code && !line.body.starts_with('+')))
-    analysis_.survival.on_line(line.body, line.prefix.rank, analysis_.now);
+  if (line.part.kind == Kind::code)
+    return line.body.starts_with('+') || !(progress_in(line.body) || announces_completion(line.body));
+  return in_traceback || line.part.kind == Kind::source;
+}
+
+void LogReader::read_rest_of_message(const Line& line) {
+  if (!wrapped_ || line.prefix.writer() != wrapper_writer_ || line.body.empty()) return;
+  // An exception of its own takes the wrapper's place when the chain is merged.
+  const bool is_exception = line.part.kind == Kind::exception || line.body.starts_with("Traceback (most");
+  const auto message = is_exception ? std::nullopt : wrapped_->read(line.indented());
+  if (Finding* const wrapper = message ? analysis_.log.find(last_plain_exception_) : nullptr) {
+    const std::string summary = printable(*message, 2 * summary_bytes);
+    if (!is_repeat_) wrapper->summary = summary;
+    if (wrapper->summary == summary && wrapper->evidence.size() == 1)
+      wrapper->evidence.push_back(
+          {source_.name, line.number, printable(masked_part(line.text, line.body), evidence_bytes)});
+  }
+  if (is_exception || wrapped_->is_over()) wrapped_.reset();
+}
+
+void LogReader::apply_rules_across_break(const Line& line) {
+  const bool may_be_the_rest = line.part.kind == Kind::continuation && !last_piece_.empty();
+  const auto seams =
+      may_be_the_rest ? seams_between(last_piece_, line.text) : std::vector<std::string_view>();
+  const std::string before = std::exchange(unbroken_, line.part.kind == Kind::exception ? line.text : "");
+  for (const std::string_view seam : seams) {
+    unbroken_ = fmt::format("{}{}{}", before, seam, line.text);
+    const LinePrefix prefix = prefix_of(unbroken_);
+    Line whole{unbroken_,
+               trim(std::string_view(unbroken_).substr(prefix.length)),
+               line.number - 1,
+               prefix,
+               analysis_.matcher.match(unbroken_, prefix),
+               line.part};
+    std::erase_if(whole.matches, [&](const Matcher::Match& match) {
+      const std::size_t start = offset_of(match.text, whole.text);
+      return start >= before.size() || start + match.text.size() <= before.size();
+    });
+    apply_rules(whole);
+  }
+  last_piece_ = unbroken_.empty() ? "" : line.text;
+}
+
+bool LogReader::read_footer(const Line& line) {
+  const auto verdict = runs_ && !line.is_code() ? footer_verdict_in(line.body) : std::nullopt;
+  if (!verdict) return false;
+  lines_to_follow_ = followed_lines;
+  if (!runs_->on_footer(*verdict, line.number)) return true;
+  last_footer_ = {source_.name, line.number, printable(line.body, evidence_bytes)};
+  is_launcher_ending_ = false;
+  before_launcher_.reset();
+  if (verdict->is_success()) return true;
+  Finding finding = finding_for_scheduler(verdict->state, verdict->status);
+  finding.evidence = {last_footer_};
+  analysis_.report(std::move(finding), line.body);
+  return true;
 }
 
 /// Libraries log why an optional feature is off, and then the traceback of the import that failed.
@@ -162,7 +294,7 @@ bool LogReader::read_launcher_line(const Line& line) {
   if (!exit) return false;
   lines_to_follow_ = followed_lines;
   if (line.prefix.label) analysis_.launcher_labels.insert(*line.prefix.label);
-  if (analysis_.exits.size() < max_exits) analysis_.exits.push_back(*exit);
+  if (analysis_.torchrun_exits.size() < max_exits) analysis_.torchrun_exits.push_back(*exit);
 
   Finding finding = finding_for_exit(exit->code, fmt::to_string(some_rank));
   finding.rank = exit->rank;
@@ -219,6 +351,8 @@ void LogReader::report_match(const Line& line, const Matcher::Match& match, Role
   const Rule& rule = analysis_.rules[static_cast<std::size_t>(match.id)];
   Finding finding = rule.to_finding(match.subject, analysis_.env);
   finding.role = role;
+  // Unless it gives a reason of its own, such as the time limit, it only tells of the launcher's clean-up.
+  if (role == Role::stop && is_launcher_ending_ && rule.explains.empty()) finding.role = Role::hint;
   finding.reporter = {.is_bystander = rule.from_bystander, .is_unnamed = starts_with_some_rank(rule.summary)};
   if (finding.summary.empty() && role == Role::exception) finding.summary = line.as_summary();
   report(std::move(finding), line, match.text);
@@ -245,8 +379,17 @@ void LogReader::attribute(Finding& finding, const Line& line) const {
        {captured_rank, line.prefix.rank, source_.rank, line.part.rank, torchrun_.current_rank()}) {
     if (!finding.rank) finding.rank = rank;
   }
+  // Programs that run under MPI often say so themselves.
+  static const Pattern own_rank(R"((?:ERROR on proc |\(rank )(?P<rank>\d+)(?::| in comm))");
+  if (!finding.rank && finding.chain == 0) finding.rank = to_int(own_rank.captures(line.text)["rank"]);
   finding.pid = source_.pid ? source_.pid : line.prefix.pid;
   finding.host = value_at(finding.captures, "host");
+  constexpr std::uint64_t announcement_lines = 6;
+  if (!announced_.evidence.empty() && line.number <= announced_.evidence.back().line + announcement_lines &&
+      finding.role <= Role::crash && !finding.rank && finding.host.empty()) {
+    finding.rank = announced_.rank;
+    finding.host = announced_.host;
+  }
   if (finding.host.empty()) finding.host = printable(source_.host.empty() ? line.prefix.host : source_.host);
   const bool is_local = contains(line.text.substr(0, line.prefix.length), "[default");
   (is_local ? finding.reporter.local_rank : finding.reporter.label) = line.prefix.label;
@@ -261,11 +404,23 @@ void LogReader::report(Finding finding, const Line& line, std::string_view match
   finding.evidence.push_back(
       {source_.name, line.number, printable(masked_part(line.text, quote), evidence_bytes)});
 
+  if (role == Role::outcome && (finding.captures.contains("rank") || finding.captures.contains("host"))) {
+    announced_ = finding;
+    is_launcher_ending_ = true;
+  }
+  const bool is_plain = role == Role::exception;
+  finding.is_wrapper = is_plain && is_wrapper(line.body);
+  if (is_plain) wrapped_ = finding.is_wrapper ? std::optional(WrappedMessage(finding.summary)) : std::nullopt;
   const bool may_be_survived = role > Role::hint || (role == Role::hint && !finding.explains.empty());
   const std::string clue =
       role == Role::clue ? fmt::format("{}{}", finding.summary, join(finding.notes, "")) : "";
+  const std::uint64_t known = analysis_.log.last_order();
   const std::uint64_t order = analysis_.report(std::move(finding), role == Role::clue ? clue : quote);
-  if (role == Role::exception) last_plain_exception_ = order;
+  if (is_plain) {
+    last_plain_exception_ = order;
+    is_repeat_ = order <= known;
+    wrapper_writer_ = line.prefix.writer();
+  }
   if (may_be_survived) analysis_.survival.follow(order, line.part.has_frames, analysis_.now);
 }
 

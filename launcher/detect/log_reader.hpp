@@ -1,10 +1,15 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 
+#include "detect/appended_runs.hpp"
+#include "detect/exception_message.hpp"
+#include "detect/last_words.hpp"
 #include "detect/text_analysis.hpp"
 #include "model/text_source.hpp"
+#include "text/collector_prefix.hpp"
 #include "text/line_scanner.hpp"
 #include "text/traceback_reader.hpp"
 
@@ -14,14 +19,15 @@ namespace gpurun {
 /// `rank3.log`.
 TextSource source_for_file(const std::string& path);
 
-/// Turns one stream of the job's text into findings: rules, tracebacks and torchrun's own account.
+/// Turns one stream of the job's text into findings: rules, tracebacks, the accounts of torchrun and
+/// the scheduler, and the program's last words.
 class LogReader final : private LineSink {
  public:
   struct Line;
 
   LogReader(TextAnalysis& analysis, TextSource source);
 
-  void feed(std::string_view bytes) { scanner_.feed(bytes); }
+  void feed(std::string_view bytes);
   void finish();
   /// The last lines that may say why the job ended.
   [[nodiscard]] std::vector<Evidence> excerpt() const;
@@ -33,7 +39,17 @@ class LogReader final : private LineSink {
   }
 
   [[nodiscard]] bool follows_an_excuse() const;
+  void learn_opening(std::string_view bytes);
+  [[nodiscard]] LinePrefix prefix_of(std::string_view text) const;
+  [[nodiscard]] Tail tail() const;
+  void judge_ending();
+  /// Returns false for a line that is the program's ordinary output.
+  bool interpret(Line& line);
+  bool read_footer(const Line& line);
   bool read_launcher_line(const Line& line);
+  void read_rest_of_message(const Line& line);
+  /// Tries the rules on an exception's line together with this one, if this one is its wrapped rest.
+  void apply_rules_across_break(const Line& line);
   bool apply_rules(const Line& line);
   void report_match(const Line& line, const Matcher::Match& match, Role role);
   void report_plain_exception(const Line& line);
@@ -51,8 +67,27 @@ class LogReader final : private LineSink {
   int lines_to_follow_ = 0;
   bool in_own_message_ = false;
   std::optional<std::vector<Evidence>> before_launcher_;
-  /// The last exception that no rule knew, whose message may start on the next line.
+  CollectorPrefix collector_;
+  /// Only for a saved log.
+  std::optional<AppendedRuns> runs_;
+  Evidence last_footer_;
+  bool has_input_ = false;
+
+  /// The last exception that no rule knew, and the search for its real message if it is a wrapper.
   std::uint64_t last_plain_exception_ = 0;
+  bool is_repeat_ = false;
+  std::uint64_t wrapper_writer_ = 0;
+  std::optional<WrappedMessage> wrapped_;
+  /// The last exception's text so far, and its last line, while the next line may be the rest of it.
+  std::string unbroken_;
+  std::string last_piece_;
+
+  /// The latest finding in which a launcher named a process. The lines just below it are about that one.
+  Finding announced_;
+  /// A launcher has seen a process fail, and so it is the one that stops the others.
+  bool is_launcher_ending_ = false;
+  /// The numbers of the latest lines that `interpret` has dealt with, in order.
+  std::deque<std::uint64_t> known_lines_;
 };
 
 }  // namespace gpurun

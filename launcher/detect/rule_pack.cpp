@@ -71,7 +71,7 @@ RuleCorrection read_correction(const YamlValue& value) {
 
 Rule read_rule(const YamlValue& value) {
   static const Strings keys{"cause", "match",  "unless",   "role",       "scope",   "bystander", "summary",
-                            "note",  "advice", "explains", "correction", "matches", "ignores"};
+                            "note",  "advice", "explains", "correction", "matches", "ignores",   "raised-in"};
   static const Strings roles{"clue", "hint",  "outcome",   "abort", "consequence",
                              "stop", "crash", "exception", "vague", "error"};
   Rule rule{.origin = value.origin()};
@@ -81,6 +81,7 @@ Rule read_rule(const YamlValue& value) {
     if (name == "match") rule.match = read_pattern(item);
     if (name == "match") rule.origin = item.origin();
     if (name == "unless") rule.unless = read_pattern(item);
+    if (name == "raised-in") rule.raised_in = read_pattern(item);
     if (name == "role") rule.role = enum_choice<Role>(item, "role", roles);
     if (name == "scope")
       rule.scope = enum_choice<RuleScope>(item, "scope", {"errors", "warnings", "anywhere"});
@@ -169,7 +170,8 @@ void check_rule(const Rule& rule) {
   // Not the rule's own, which would stay compiled. A healthy job needs almost none of them.
   const Pattern match(rule.match.expression());
   const Pattern unless(rule.unless ? rule.unless->expression() : "");
-  for (const std::string& error : {match.error(), unless.error()}) {
+  for (const std::string& error :
+       {match.error(), unless.error(), rule.raised_in ? rule.raised_in->error() : ""}) {
     if (error.empty()) continue;
     throw UserError(fmt::format("invalid pattern: {}", error),
                     "patterns use RE2's syntax, which has no look-around or back-references", rule.origin);

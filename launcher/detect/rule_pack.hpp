@@ -24,6 +24,8 @@ struct Rule {
   std::string cause;
   Pattern match{""};
   std::optional<Pattern> unless;
+  /// It applies only to an exception whose innermost frames match.
+  std::optional<Pattern> raised_in;
   Role role = Role::error;
   RuleScope scope = RuleScope::errors;
   /// The rank that prints this is waiting for the one at fault.

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "text/pattern.hpp"
+#include "text/progress_line.hpp"
 
 namespace gpurun {
 namespace {
@@ -16,42 +16,6 @@ constexpr int steps_to_survive = 3;
 constexpr int steps_to_survive_the_end = 100;
 constexpr std::size_t python_buffer_bytes = 8192;
 constexpr double flush_seconds = 0.3;
-
-/// Where the counters of a progress line start, or else its loss.
-std::optional<std::size_t> find_progress(std::string_view text) {
-  static const Pattern progress(
-      R"((?i)(?:\b|_)(?:steps?|iter|iteration|it|epoch|batch|update|loss)["']?[ :=#\[(]{0,12}\d|\d+/\d+ \[\d+:\d+)");
-  const auto found = progress.find(text);
-  return found ? std::optional(offset_of(*found, text)) : std::nullopt;
-}
-
-/// As `3]` or ` 640/60000` after a bracket. A clock there moves even while the job stands still.
-bool starts_with_counter(std::string_view text) {
-  const std::string_view number = trim(text);
-  const std::size_t end = number.find_first_not_of("0123456789");
-  return end != 0 && end != std::string_view::npos && (number[end] == '/' || number[end] == ']') &&
-         !contains(number.substr(0, number.find(']')), ":");
-}
-
-/// Of the first numbers from there on: "epoch 1 step 20" moves even though the epoch does not.
-long digest_of_counters(std::string_view text) {
-  unsigned long digest = 0;
-  const std::string_view counters = text.substr(0, 40);
-  std::size_t bracket = counters.find(" [");
-  while (bracket != std::string_view::npos && starts_with_counter(text.substr(bracket + 2)))
-    bracket = counters.find(" [", bracket + 1);
-  for (const char c : counters.substr(0, std::min(bracket, counters.find("rank")))) {
-    if (is_digit(c)) digest = digest * 31 + static_cast<unsigned long>(c);
-  }
-  return static_cast<long>(digest);
-}
-
-bool announces_completion(std::string_view text) {
-  static const Pattern completion(
-      R"((?i)(?:training|evaluation|run|job) (?:is |has |was )?(?:finished|completed?|done|succeeded)\b|)"
-      R"((?:finished|completed|done) (?:training|successfully)|^(?:all )?(?:done|finished)[.!]*$|train_runtime|- Destroy COMPLETE)");
-  return completion.find(text).has_value();
-}
 
 }  // namespace
 
@@ -78,8 +42,7 @@ Survival SurvivalWatch::judge(const Followed& followed, const Finding& finding, 
 
 void SurvivalWatch::on_line(std::string_view text, std::optional<int> rank, double time) {
   if (followed_.empty()) return;
-  const auto start = find_progress(text);
-  const auto step = start ? std::optional(digest_of_counters(text.substr(*start))) : std::nullopt;
+  const auto step = progress_in(text);
   const bool completed = announces_completion(text);
   if (!step && !completed) {
     if (--lines_left_ <= 0) followed_.clear();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "text/scheduler_footer.hpp"
 #include "text/traceback_reader.hpp"
 
 namespace gpurun {
@@ -21,6 +22,22 @@ const RankExit* find_exit(const std::vector<RankExit>& exits,
   return found == exits.end() ? nullptr : &*found;
 }
 
+/// The first process that a launcher other than torchrun saw fail, by the rules that read its words.
+std::vector<RankExit> exits_named_in(const std::vector<Finding>& findings) {
+  const auto first = std::ranges::find_if(findings, [](const Finding& finding) {
+    return (finding.role == Role::outcome || finding.role == Role::abort || finding.role == Role::crash) &&
+           finding.survival == Survival::no && finding.rank && finding.captures.contains("rank");
+  });
+  // A task that is a launcher itself, such as DeepSpeed's, has the number of a node.
+  const bool has_inner_launcher = std::any_of(findings.begin(), first, [](const Finding& finding) {
+    return finding.role == Role::outcome && finding.survival == Survival::no &&
+           finding.reporter.is_bystander &&
+           (finding.chain != 0 || contains(finding.evidence.back().text, "exits with return code"));
+  });
+  if (first == findings.end() || has_inner_launcher) return {};
+  return {{.rank = first->rank, .local_rank = first->rank, .host = first->host, .first = true}};
+}
+
 }  // namespace
 
 TextAnalysis::TextAnalysis(const std::vector<Rule>& all_rules, std::size_t site_count, Fields job_env)
@@ -28,6 +45,7 @@ TextAnalysis::TextAnalysis(const std::vector<Rule>& all_rules, std::size_t site_
   for (const Rule& rule : rules) matcher.add(rule.match);
   for (const auto& trigger : TracebackReader::triggers()) matcher.add_trigger(trigger);
   for (const auto& trigger : TorchrunReport::triggers()) matcher.add_trigger(trigger);
+  for (const auto& trigger : footer_triggers()) matcher.add_trigger(trigger);
   for (const char line_end : {'\n', '\r'})
     matcher.add_trigger(fmt::format("{}{}", shells_word_for_sigkill, line_end));
 }
@@ -46,12 +64,20 @@ std::uint64_t TextAnalysis::report(Finding finding, std::string_view gist) {
   return order;
 }
 
+void TextAnalysis::look_for_python(std::string_view text) {
+  static const Pattern python(
+      R"((?i:python|torch|tensorflow|wandb)|\.py\b|\bc10d?\b|ProcessGroup|\[rank\d|(?:Runtime|Value|OS|Import|Memory|Assertion)Error)");
+  shows_python = shows_python || python.find(text);
+}
+
 std::vector<Finding> TextAnalysis::attributed_findings() const {
   std::vector<Finding> findings = log.all();
+  const std::vector<RankExit>& exits = torchrun_exits.empty() ? exits_named_in(findings) : torchrun_exits;
   const bool first_is_culprit =
       !has_victims(findings) &&
       std::ranges::count_if(exits, [](const RankExit& exit) { return exit.rank && exit.first; }) == 1;
   for (Finding& finding : findings) {
+    finding.is_native = !shows_python;
     if (finding.reporter.is_bystander) continue;
     const std::optional<int> label = finding.reporter.label;
     const std::optional<int> local_rank = finding.reporter.local_rank;
@@ -62,7 +88,8 @@ std::vector<Finding> TextAnalysis::attributed_findings() const {
       return finding.rank ? known.rank == finding.rank : local_rank && known.local_rank == local_rank;
     });
     if (exit == nullptr && !finding.rank && !local_rank && first_is_culprit &&
-        finding.role >= Role::exception) {
+        (finding.role >= Role::exception || finding.is_last_words ||
+         (torchrun_exits.empty() && finding.role != Role::consequence && finding.role != Role::stop))) {
       exit = find_exit(exits, [](const RankExit& known) { return known.first; });
     }
     if (exit != nullptr) {

@@ -25,6 +25,7 @@ struct TextAnalysis {
   int watch(const std::string& expression, bool is_for_progress = false);
   /// Logs a finding, and announces it if it is new.
   std::uint64_t report(Finding finding, std::string_view gist);
+  void look_for_python(std::string_view text);
   /// The findings, with the ranks and hosts that only the launcher's later account could give.
   [[nodiscard]] std::vector<Finding> attributed_findings() const;
 
@@ -37,9 +38,12 @@ struct TextAnalysis {
   FindingLog log;
   SurvivalWatch survival{log};
   std::uint64_t last_chain = 0;
-  std::vector<RankExit> exits;
+  std::vector<RankExit> torchrun_exits;
   /// Labels under which a torchrun wrote: they number nodes, not ranks.
   std::set<int> launcher_labels;
+  bool shows_python = false;
+  /// Of the streams that have ended, the first that shows the job finishing, or else the first.
+  std::optional<LogEnd> end;
   /// Seconds into the attempt at which the text being read arrived.
   double now = 0;
 

@@ -53,6 +53,16 @@ Finding finding_for_stop(int signal, const std::vector<Finding>& findings) {
            finding.survival != Survival::yes;
   });
   Finding stop = fault == findings.end() ? finding_for_exit(-signal, "the job") : *fault;
+  // The text may say more than the signal does: a time limit, or a terminal that closed.
+  const auto told = std::ranges::find_if(findings, [&](const Finding& finding) {
+    return finding.role == Role::stop && finding.cause == stop.cause && finding.survival != Survival::yes &&
+           (!finding.advice.empty() || !finding.explains.empty());
+  });
+  if (fault == findings.end() && told != findings.end()) {
+    stop.summary += ": " + told->summary;
+    stop.evidence = told->evidence;
+    stop.advice = told->advice;
+  }
   // We were there when it came, so it beats whatever the job printed on its way out.
   stop.urgency = Urgency::proof;
   const auto trouble = std::ranges::find_if(findings, [](const Finding& finding) {
@@ -88,6 +98,7 @@ void add_findings_for_end(const JobState& state, const Ending& end, bool was_sto
   const auto add = [&](Finding finding) {
     finding.order = findings.empty() ? 1 : findings.back().order + 1;
     finding.time = state.now;
+    finding.is_native = state.processes.empty() && std::ranges::all_of(findings, &Finding::is_native);
     findings.push_back(std::move(finding));
   };
   if (was_stopped) return add(finding_for_stop(state.stop_signal, findings));

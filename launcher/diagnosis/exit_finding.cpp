@@ -4,6 +4,8 @@
 #include <csignal>
 
 #include "base/text.hpp"
+#include "model/causes.hpp"
+#include "model/run_record.hpp"
 
 namespace gpurun {
 
@@ -42,6 +44,26 @@ Finding finding_for_exit(int code, const std::string& who) {
   } else {
     if (signal == SIGABRT) finding.role = Role::abort;
     finding.advice = {"native code failed: check that compiled extensions were built for this PyTorch"};
+  }
+  return finding;
+}
+
+Finding finding_for_scheduler(const std::string& state, int status) {
+  if (state == "FAILED") {
+    const int signal = status - exit_status::signal_base;
+    const bool died = signal == SIGKILL || signal == SIGSEGV || signal == SIGTERM || signal == SIGINT;
+    Finding exit = finding_for_exit(died ? -signal : status, "the job");
+    if (status == 0) exit.summary = "the job failed, and no known error says why";
+    return exit;
+  }
+  Finding finding{
+      .cause = "scheduler.stopped",
+      .role = Role::stop,
+      .summary = state == "TIMEOUT" ? "the job reached its time limit" : "the job was " + to_lower(state)};
+  if (state == "OUT_OF_MEMORY" || state == "NODE_FAIL") {
+    finding.cause = state == "NODE_FAIL" ? "node.lost" : "memory.host-oom";
+    finding.explains = {"process.crashed", "scheduler.stopped", "network.connection-lost"};
+    finding.summary = find_cause(finding.cause)->meaning;
   }
   return finding;
 }

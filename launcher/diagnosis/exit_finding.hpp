@@ -17,4 +17,7 @@ std::string signal_name(int signal);
 /// The reason for a death by SIGKILL.
 Finding finding_for_oom_kill(const Evidence& evidence);
 
+/// For a job that ended in one of Slurm's states other than COMPLETED. `status` is 0 if it is not known.
+Finding finding_for_scheduler(const std::string& state, int status);
+
 }  // namespace gpurun

@@ -45,6 +45,7 @@ const Finding* first_of(const Candidates& candidates, const Test& test) {
 /// Whether a later line of the same exception chain says more than the best so far.
 bool outranks_in_chain(const Finding& later, const Finding& best) {
   if (later.role == Role::error) return best.role != Role::error;
+  if (best.is_wrapper && later.role == Role::exception) return true;
   // A consequence raised while cleaning up after the user's own exception is no improvement on it.
   if (best.role == Role::exception)
     return later.role == Role::vague || later.role == Role::crash || later.role == Role::stop;
@@ -64,7 +65,10 @@ std::vector<Finding> merge_chains(const std::vector<Finding>& findings) {
     } else if (outranks_in_chain(finding, *head)) {
       const Finding outranked = std::exchange(*head, finding);
       head->order = outranked.order;
+      head->sequel = outranked.sequel;
       if (head->frame.empty()) head->frame = outranked.frame;
+      if (outranked.is_wrapper && !outranked.evidence.empty())
+        head->evidence.push_back(outranked.evidence[0]);
     } else if (finding.role == Role::exception && !finding.evidence.empty()) {
       head->evidence.resize(std::min<std::size_t>(head->evidence.size(), 1));
       head->evidence.push_back(finding.evidence[0]);
@@ -103,6 +107,28 @@ const Finding* first_secondary(const Candidates& standing) {
   return silent_abort != nullptr ? silent_abort : consequence;
 }
 
+const Finding* last_words_among(const Candidates& all) {
+  const Finding* const final =
+      first_of(all, [](const Finding& f) { return f.is_last_words && still_stands(f); });
+  return final != nullptr ? final : first_of(all, [](const Finding& f) {
+    return f.is_last_words && f.survival == Survival::likely;
+  });
+}
+
+/// A signal says only how the program ended. Before an abort, its last words say why.
+void add_last_words(Finding& cause, const Candidates& all) {
+  const Finding* const words = last_words_among(all);
+  const bool says_little = cause.role == Role::abort || cause.role == Role::crash || cause.role == Role::stop;
+  if (words == nullptr || !still_stands(*words) || !says_little || cause.chain != 0) return;
+  if (traits_of(words->cause).is_stop) return;
+  cause.evidence.insert(cause.evidence.end(), words->evidence.begin(), words->evidence.end());
+  if (cause.role != Role::abort) return;
+  cause.summary = words->summary;
+  cause.advice.clear();
+  cause.is_last_words = true;
+  if (traits_of(words->cause).is_bug) cause.cause = words->cause;
+}
+
 const Finding* choose(const Candidates& all) {
   if (const auto* acted_on = first_of(all, [](const Finding& f) { return f.urgency >= Urgency::overdue; }))
     return acted_on;
@@ -116,16 +142,22 @@ const Finding* choose(const Candidates& all) {
     return stop;
   if (best != nullptr) return best;
 
-  const Finding* outcome = first_of(standing, has_role(Role::outcome));
-  if (outcome == nullptr) return nullptr;
+  if (first_of(standing, has_role(Role::outcome)) == nullptr) return nullptr;
   const auto doubtful = std::ranges::find_if(all.rbegin(), all.rend(), [](const Finding* finding) {
     return finding->survival == Survival::likely && finding->role >= Role::consequence;
   });
-  return doubtful == all.rend() ? outcome : *doubtful;
+  const Finding* const words = last_words_among(all);
+  const Finding* const verdict =
+      first_of(standing, [](const Finding& f) { return f.role == Role::outcome && !f.is_last_words; });
+  if (verdict == nullptr) return words;
+  // The word that the job failed brings back an error that seemed survived.
+  if (doubtful != all.rend()) return *doubtful;
+  // A rank that tells of SIGTERM got it from the launcher, after another had failed.
+  return words != nullptr && !traits_of(words->cause).is_stop ? words : verdict;
 }
 
 bool explains(const Finding& reason, const Finding& cause) {
-  if (reason.order == cause.order || (reason.role != Role::clue && !still_stands(reason))) return false;
+  if (reason.order == cause.order || !still_stands(reason)) return false;
   return std::ranges::any_of(reason.explains, [&](const std::string& pattern) {
     // A trailing `?` limits the pattern to findings that name no cause of their own.
     if (pattern.ends_with('?'))
@@ -161,6 +193,7 @@ void add_explanations(Finding& cause, const Candidates& all) {
   }
   for (const Finding* clue : all) {
     if (!clue->summary.empty() || !explains(*clue, cause)) continue;
+    if (!cause.rank && clue->captures.contains("rank")) cause.rank = clue->rank;
     for (const auto& note : clue->notes) {
       if (std::ranges::count(cause.notes, note) == 0) cause.notes.push_back(note);
     }
@@ -175,6 +208,11 @@ void add_victims(Finding& cause, const Candidates& all) {
     cause.victims.insert(other->also_ranks.begin(), other->also_ranks.end());
   }
   drop_culprits_from_victims(cause);
+}
+
+bool is_about_python(const std::string& advice) {
+  return any_glob_matches({"*python*", "*torch*", "*data loader*", "*batch size*", "*local_rank*", "*pip *"},
+                          to_lower(advice));
 }
 
 }  // namespace
@@ -198,6 +236,8 @@ Diagnosis find_root_cause(const std::vector<Finding>& findings) {
 
   Finding cause = *chosen;
   add_explanations(cause, all);
+  add_last_words(cause, all);
+  if (chosen->sequel) cause.evidence.push_back(*chosen->sequel);
   add_victims(cause, all);
   std::erase_if(diagnosis.findings,
                 [&](const Finding& f) { return f.order == chosen->order || f.order == cause.order; });
@@ -231,7 +271,12 @@ void refine(Finding& cause, const Finding& refinement) {
 void complete(Finding& finding) {
   const CauseInfo* const info = find_cause(finding.cause);
   if (finding.summary.empty()) finding.summary = info == nullptr ? finding.cause : info->meaning;
-  if (finding.advice.empty() && info != nullptr) finding.advice.emplace_back(info->fix);
+  if (info == nullptr) return;
+  const bool is_native = finding.is_native && !info->native_fix.empty();
+  if (is_native) std::erase_if(finding.advice, is_about_python);
+  // For these, the message is all that there is to say.
+  if (finding.advice.empty() && !info->traits.is_bug && !finding.is_last_words)
+    finding.advice.emplace_back(is_native ? info->native_fix : info->fix);
 }
 
 }  // namespace gpurun

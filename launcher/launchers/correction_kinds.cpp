@@ -119,6 +119,7 @@ constexpr auto kinds = std::to_array<CorrectionKind>({
      .values = Values::durations,
      .is_safe = names_seconds,
      .wording = "a timeout of {to} in place of {from}"},
+    {.id = "open-files", .values = Values::numbers, .needs_agent = true},
     {.id = "local-rank-flag", .values = Values::none},
     {.id = "tcp-store",
      .risk = CorrectionClass::slower,

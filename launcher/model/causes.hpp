@@ -38,6 +38,8 @@ struct CauseInfo {
   std::string_view reason;
   std::string_view fix;
   std::string_view false_alarms;
+  /// In place of a `fix` that is for Python, where nothing shows that the job is a Python program.
+  std::string_view native_fix;
 };
 
 std::span<const CauseInfo> known_causes();

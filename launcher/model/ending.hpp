@@ -15,6 +15,8 @@ struct Changes {
   bool has_started_ranks = false;
   /// Completes "the job …"; empty if it did no such thing.
   std::string first;
+  /// The same, leaving out requests to the job's own host that went to a proxy.
+  std::string first_but_proxied;
   /// The same for input that is gone.
   std::string drained;
   bool has_trained = false;

@@ -45,6 +45,14 @@ struct Evidence {
   std::string text;
 };
 
+/// How a saved log ends, apart from any failure in it.
+struct LogEnd {
+  /// The program or its scheduler said that it had finished.
+  bool has_finished = false;
+  /// The line that says so, or else the last progress, or else the last line.
+  Evidence line;
+};
+
 /// Not a `std::set`, which takes twelve times the memory: each of many findings may list thousands of ranks.
 using RankSet = boost::container::flat_set<int, std::less<>, std::vector<int>>;
 
@@ -104,6 +112,14 @@ struct Finding {
   Reporter reporter;
   /// Slurm's name for the host, if it is known.
   std::string node;
+  /// The last error of the same process, if that is another, which may follow from this one.
+  std::optional<Evidence> sequel;
+  /// Its exception only wraps another, which says more.
+  bool is_wrapper = false;
+  /// No rule knows the line, but it reads like the program's reason for giving up. Its role is `outcome`.
+  bool is_last_words = false;
+  /// Nothing shows that the job is a Python program.
+  bool is_native = false;
 };
 
 }  // namespace gpurun

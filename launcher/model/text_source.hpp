@@ -16,6 +16,8 @@ struct TextSource {
   /// The text is an exception that ended its process.
   bool fatal = false;
   std::optional<int> local_rank;
+  /// A file from earlier, to which several runs may have been appended.
+  bool is_saved = false;
 };
 
 }  // namespace gpurun

@@ -143,7 +143,10 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
   const PolicyEntry& entry = policy.entry_for(cause.cause);
   const bool is_asked_for = entry.is_users && entry.action == Action::retry && entry.names(cause.cause);
   const CauseTraits traits = traits_of(cause.cause);
-  if (attempt.stopped_from_outside || traits.is_stop || (traits.is_bug && !is_asked_for)) return {};
+  // A bug comes again, unless a setting was behind it.
+  const bool needs_correction = traits.is_bug && !is_asked_for;
+  if (attempt.stopped_from_outside || traits.is_stop || (needs_correction && cause.corrections.empty()))
+    return {};
   if (entry.action == Action::annotate || entry.action == Action::kill) {
     return {.reason =
                 cause.corrections.empty() ? "" : fmt::format("{} does not ask for one", entry.source())};
@@ -153,15 +156,15 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
   decision.entry = static_cast<std::size_t>(
       std::ranges::find_if(policy.entries, [&](const auto& e) { return &e == &entry; }) -
       policy.entries.begin());
-  if (entry.action == Action::requeue) {
+  if (entry.action == Action::requeue && !needs_correction) {
     decision.requeue = true;
-  } else if (entry.env.empty() && entry.args.empty()) {
+  } else if (needs_correction || (entry.env.empty() && entry.args.empty())) {
     apply_correction(policy, cause, attempt, missing, decision);
   } else if (std::string why_not = apply_entry(entry, decision); !why_not.empty()) {
     return {.reason = std::move(why_not)};
   }
 
-  const bool has_grounds = !decision.added.empty() || entry.action != Action::repair;
+  const bool has_grounds = !decision.added.empty() || (entry.action != Action::repair && !needs_correction);
   if (!has_grounds && !(traits.may_pass && policy.restartable))
     return without_retry(decision, decision.reason);
 

@@ -30,10 +30,9 @@ std::string why_others_stay(const Policy& policy, const JobState& state, const E
 }
 
 /// What running the whole command again could repeat.
-std::string what_changed(const JobState& state, const Ending& end, const Diagnosis& diagnosis,
-                         CauseTraits cause) {
+std::string what_changed(const JobState& state, const Ending& end, const Changes& changes,
+                         const Diagnosis& diagnosis, CauseTraits cause) {
   const Launch& launch = state.launch;
-  const Changes& changes = end.changes;
   // Without the agent, these errors still show that the launcher started no rank.
   const bool is_launchers =
       launch.launcher.hosts_store ? cause.at_store : launch.starts_ranks() && cause.at_spawn;
@@ -85,10 +84,14 @@ FailedAttempt assess(const Policy& policy, const JobState& state, const Ending& 
   const bool is_unheard = state.launch.may_be_remote() || end.is_stranded() ||
                           end.changes.has_started_ranks ||
                           (state.torchruns > 0 && (state.members || traits.at_store));
+  Changes changes = end.changes;
+  // If the job failed because the proxy turns such requests away, they reached no service.
+  if (cause && std::ranges::count(cause->corrections, "no-proxy", &Correction::id) > 0)
+    changes.first = changes.first_but_proxied;
   FailedAttempt attempt{
       .why_not_startup = cause ? why_not_startup(state, traits, cause->time) : "",
       .changed =
-          end.in_script ? why_changed(end.changes, traits) : what_changed(state, end, diagnosis, traits),
+          end.in_script ? why_changed(changes, traits) : what_changed(state, end, changes, diagnosis, traits),
       .drained = end.changes.drained.empty() ? end.drained : "the job " + end.changes.drained,
       .wholly_gone = end.wholly_gone,
       .was_retried_inside = state.was_retried_inside && !end.in_script,

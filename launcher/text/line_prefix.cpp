@@ -53,15 +53,19 @@ bool is_host_character(char c) { return is_lower(c) || is_digit(c) || c == '.' |
 /// Each `take_…` reads one kind of layer from the front and returns its length, or 0.
 class PrefixReader {
  public:
-  explicit PrefixReader(View line) : rest_(line) {}
+  explicit PrefixReader(View line, std::size_t at_least = 0) : rest_(line), at_least_(at_least) {}
 
   [[gnu::flatten]] LinePrefix read() {
     while (!rest_.empty()) {
-      const std::size_t blanks = span_of(rest_, [](char c) { return c == ' '; });
-      const std::size_t taken = take_layer(rest_.substr(blanks, longest_layer));
+      const bool is_collectors = prefix_.length < at_least_;
+      const std::size_t blanks =
+          span_of(rest_, [&](char c) { return c == ' ' || (is_collectors && c == '\t'); });
+      std::size_t taken = take_layer(rest_.substr(blanks, longest_layer));
+      if (taken == 0 && is_collectors)
+        taken = span_of(rest_.substr(blanks), [](char c) { return c != ' ' && c != '\t'; });
       if (taken == 0) break;
       advance(blanks + taken);
-      if (rest_.starts_with(' ')) advance(1);
+      if (rest_.starts_with(' ') || (is_collectors && rest_.starts_with('\t'))) advance(1);
     }
     if (day_ && time_) prefix_.stamp = *day_ * 86'400.0 + *time_;
     return prefix_;
@@ -99,6 +103,12 @@ class PrefixReader {
   std::size_t take_brackets(View text) {
     std::size_t end = text.find(']');
     if (end == npos) return 0;
+    if (const auto close = text.find(']', end + 1);
+        text.starts_with("[[") && text.substr(end).starts_with("],") && close != npos) {
+      prefix_.label =
+          leading_number(text.substr(end + 2));  // Open MPI's name for a process: [[job,step],rank]
+      return close + 1;
+    }
     const View inside = trim(text.substr(1, end - 1));
     const View after = text.substr(++end);
     if (after.starts_with("<std") && after.size() >= 8) {  // Open MPI: [job,rank]<stderr>:
@@ -126,6 +136,8 @@ class PrefixReader {
     } else if (letters == 1 && level_of_letter(word[0]) != LogLevel::none) {
       prefix_.level = level_of_letter(word[0]);
       read_glog_time(inside.substr(1));
+    } else if (inside == "warn" || inside == "warning") {
+      prefix_.level = LogLevel::warning;
     } else if (take_level(inside) == 0) {
       for (std::size_t taken = 1; taken > 0; inside = trim(inside.substr(taken))) taken = take_time(inside);
     }
@@ -204,7 +216,7 @@ class PrefixReader {
 
   std::size_t take_level(View text) {
     if (const LogLevel level = level_of_letter(text[0]); level != LogLevel::none) {
-      const bool tensorflow = time_ && text.substr(1).starts_with(' ');
+      const bool tensorflow = time_ && text.substr(1).starts_with(' ') && text.find(']') < text.find('[');
       if (const auto end = text.find(']');
           end != npos && (tensorflow || read_glog_time(text.substr(1)) > 0)) {
         prefix_.level = level;
@@ -267,6 +279,7 @@ class PrefixReader {
   }
 
   View rest_;
+  std::size_t at_least_;
   LinePrefix prefix_;
   std::optional<int> day_;
   std::optional<double> time_;
@@ -281,8 +294,8 @@ std::uint64_t LinePrefix::writer() const {
   return std::hash<View>()(host) + numbers * 0x9E3779B97F4A7C15;
 }
 
-LinePrefix parse_prefix(std::string_view line) {
-  LinePrefix prefix = PrefixReader(line).read();
+LinePrefix parse_prefix(std::string_view line, std::size_t at_least) {
+  LinePrefix prefix = PrefixReader(line, at_least).read();
   // A progress bar ends without a newline, so the next rank's line is glued to it.
   if (const auto glued = line.find("[rank", prefix.length); glued != npos) {
     LinePrefix later = PrefixReader(line.substr(glued)).read();

@@ -28,7 +28,7 @@ struct LinePrefix {
   [[nodiscard]] std::uint64_t writer() const;
 };
 
-/// `line` is plain text. The body keeps its indentation.
-LinePrefix parse_prefix(std::string_view line);
+/// `line` is plain text. The body keeps its indentation. The first `at_least` bytes are known to be prefix.
+LinePrefix parse_prefix(std::string_view line, std::size_t at_least = 0);
 
 }  // namespace gpurun

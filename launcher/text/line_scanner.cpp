@@ -12,7 +12,7 @@
 namespace gpurun {
 namespace {
 
-constexpr std::size_t history_bytes = 4096;
+constexpr std::size_t history_bytes = 32 * 1024UL;
 
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
@@ -138,11 +138,17 @@ void LineScanner::remember(std::string_view bytes) {
 
 std::vector<LineScanner::NumberedLine> LineScanner::preceding_lines(
     std::size_t most, const std::function<bool(std::string_view)>& is_wanted) const {
-  const std::string_view recent = scanned_.substr(scanned_.size() - std::min(scanned_.size(), history_bytes));
-  const std::string joined = recent.size() < history_bytes ? fmt::format("{}{}", history_, recent) : "";
+  constexpr std::size_t bytes_for_a_few = 4096;
+  const std::size_t bytes =
+      std::clamp(std::min(most, history_bytes) * margin_bytes, bytes_for_a_few, history_bytes);
+  const auto last = [](std::string_view text, std::size_t count) {
+    return text.substr(text.size() - std::min(text.size(), count));
+  };
+  const std::string_view recent = last(scanned_, bytes);
+  const std::string joined =
+      recent.size() < bytes ? fmt::format("{}{}", last(history_, bytes - recent.size()), recent) : "";
   std::string_view rest = joined.empty() ? recent : joined;
-  rest.remove_prefix(rest.size() - std::min(rest.size(), history_bytes));
-  const bool is_cut = rest.size() == history_bytes;
+  const bool is_cut = rest.size() == bytes;
   std::vector<NumberedLine> lines;
   std::string scratch;
   for (std::uint64_t number = line_number_; !rest.empty() && lines.size() < most;) {

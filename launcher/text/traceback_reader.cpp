@@ -27,6 +27,7 @@ using Scaffold = TracebackForm::Scaffold;
 using Looks = TracebackForm::Looks;
 constexpr std::size_t max_writers = 4096;
 constexpr int max_continuation_lines = 8;
+constexpr std::size_t innermost_bytes = 400;
 
 struct Frame {
   View file;
@@ -179,12 +180,32 @@ void TracebackReader::begin_traceback(Writer& writer, bool is_warning) {
     writer.current.ignored = writer.current.ignored || is_warning;
   }
   writer.frame.clear();
+  writer.innermost.clear();
   writer.tangled = writer.in_frames && writer.open_tracebacks > 0;
   writer.open_tracebacks = writer.tangled ? writer.open_tracebacks + 1 : 1;
   writer.chained = writer.announced = false;
   writer.in_frames = true;
   writer.frame_indent = View::npos;
   writer.continuation_lines = 0;
+}
+
+void TracebackReader::read_frame(Writer& writer, View text, bool is_users) {
+  const Frame frame = parse_frame(text).value_or(Frame());
+  if (writer.innermost.empty()) {
+    writer.current.is_uncaught = writer.current.is_uncaught || frame.function.empty() ||
+                                 frame.function == "<module>" || frame.function == "_run_module_as_main";
+    // multiprocessing prints what its clean-up raises, and goes on.
+    writer.current.ignored = writer.current.ignored || frame.function == "_run_finalizers";
+  }
+  writer.current.has_frames = true;
+  if (is_users) writer.frame = spell_frame(frame);
+  if (writer.innermost.size() > innermost_bytes) writer.innermost.erase(0, writer.innermost.find('\n') + 1);
+  writer.innermost
+      .append(frame.file.substr(frame.file.size() - std::min(frame.file.size(), innermost_bytes / 8)))
+      .append(":")
+      .append(frame.line.substr(0, 8))
+      .append(" in ")
+      .append(frame.function.substr(0, 64)) += '\n';
 }
 
 bool TracebackReader::read_scaffolding(Writer& writer, View body, const TracebackForm& form,
@@ -213,19 +234,19 @@ bool TracebackReader::read_scaffolding(Writer& writer, View body, const Tracebac
       writer.open_tracebacks = 0;
     }
     writer.frame_indent = form.indent;
-    writer.current.has_frames = true;
-    if (form.scaffold == Scaffold::user_frame)
-      writer.frame = spell_frame(parse_frame(text).value_or(Frame()));
+    read_frame(writer, text, form.scaffold == Scaffold::user_frame);
   }
   return true;
 }
 
-TracebackLine TracebackReader::read(std::uint64_t writer_id, View body, bool is_warning) {
+TracebackLine TracebackReader::read(std::uint64_t writer_id, View body, LogLevel level) {
+  const bool is_warning = level == LogLevel::warning || level == LogLevel::info;
   const TracebackForm form = form_of(body);
   if (writers_.size() >= max_writers && !writers_.contains(writer_id)) writers_.clear();
   Writer& writer = writers_[writer_id];
-  // Python prints the line that raised a warning under it.
-  const bool under_warning = std::exchange(writer.after_warning, form.has_warning) && form.indent == 2;
+  // Python prints the line that raised a warning under it. A progress bar at 5% is indented alike.
+  const bool under_warning =
+      std::exchange(writer.after_warning, form.has_warning) && form.indent == 2 && !contains(body, "%|");
   if (read_scaffolding(writer, body, form, is_warning)) return {.kind = Kind::scaffolding};
 
   const bool under_frame =
@@ -239,22 +260,28 @@ TracebackLine TracebackReader::read(std::uint64_t writer_id, View body, bool is_
     if (!writer.in_frames && !wrapped) {
       writer.current = {.chain = ++last_chain_};
       writer.frame.clear();
+      writer.innermost.clear();
     }
     TracebackLine line = writer.current;
     line.kind = Kind::exception;
     if (!writer.tangled) line.frame = writer.frame;
+    line.innermost = writer.innermost;
     writer.in_frames = writer.open_tracebacks > 1;
     writer.open_tracebacks = std::max(0, writer.open_tracebacks - 1);
     writer.continuation_lines = max_continuation_lines;
+    writer.level = level;
     return line;
   }
   // Whatever follows frames that had no header was no traceback: a stack dump, or Dynamo's note.
   if (writer.open_tracebacks == 0) writer.in_frames = false;
+  // A logger's record is no part of a message that Python printed.
+  if (writer.level == LogLevel::none && level == LogLevel::error) writer.continuation_lines = 0;
   if (writer.continuation_lines == 0) return {};
   --writer.continuation_lines;
   TracebackLine line = writer.current;
   line.kind = Kind::continuation;
   line.frame = writer.frame;
+  line.innermost = writer.innermost;
   return line;
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "text/line_prefix.hpp"
 
 namespace gpurun {
 
@@ -24,7 +25,12 @@ struct TracebackLine {
   /// The innermost frame of the user's own code, for an exception or its continuation. It lasts until the
   /// next line is read.
   std::string_view frame;
+  /// The innermost few frames of any code, one `file:line in function` on each line. It lasts as `frame`
+  /// does.
+  std::string_view innermost;
   bool has_frames = false;
+  /// Its frames begin at a script's top level, so nothing caught it.
+  bool is_uncaught = false;
   /// Python itself said that it ignored this exception, or it was logged as a warning.
   bool ignored = false;
   /// The rank that `mp.spawn` or a launcher announced above the traceback.
@@ -42,7 +48,7 @@ class TracebackReader {
   /// `last_chain` numbers the chains of exceptions. The readers of one job share it.
   explicit TracebackReader(std::uint64_t& last_chain) : last_chain_(last_chain) {}
   /// `body` is the line without its prefix.
-  TracebackLine read(std::uint64_t writer, std::string_view body, bool is_warning);
+  TracebackLine read(std::uint64_t writer, std::string_view body, LogLevel level);
 
   /// Some traceback has frames and no exception yet.
   [[nodiscard]] bool is_unfinished() const;
@@ -51,6 +57,7 @@ class TracebackReader {
   struct Writer {
     TracebackLine current;
     std::string frame;
+    std::string innermost;
     int open_tracebacks = 0;
     bool tangled = false;  ///< Two processes without prefixes wrote at once.
     bool in_frames = false;
@@ -59,9 +66,12 @@ class TracebackReader {
     bool after_warning = false;
     std::size_t frame_indent = 0;
     int continuation_lines = 0;
+    /// Of the line with its last exception.
+    LogLevel level = LogLevel::none;
   };
 
   bool read_scaffolding(Writer& writer, std::string_view body, const TracebackForm& form, bool is_warning);
+  static void read_frame(Writer& writer, std::string_view text, bool is_users);
   void begin_traceback(Writer& writer, bool is_warning);
 
   std::uint64_t& last_chain_;

@@ -94,11 +94,17 @@ std::string text_of(const Json& report) { return spell_json(report, 2) + "\n"; }
 
 }  // namespace
 
-std::string json_report(const Diagnosis& diagnosis) {
+std::string json_report(const Diagnosis& diagnosis, const LogEnd& end) {
   Json findings = Json::array();
   for (const auto& finding : diagnosis.findings) findings.push_back(json_of(masked(finding)));
-  return text_of(
-      {{"schema", schema_version}, {"cause", cause_or_null(diagnosis.cause)}, {"findings", findings}});
+  const Json line{{"source", masked(end.line.source)}, {"line", end.line.line}, {"text", end.line.text}};
+  return text_of({{"schema", schema_version},
+                  {"cause", cause_or_null(diagnosis.cause)},
+                  {"findings", findings},
+                  {"ending", diagnosis.cause    ? "failed"
+                             : end.has_finished ? "finished"
+                                                : "stops"},
+                  {"last_line", diagnosis.cause ? Json() : line}});
 }
 
 std::string json_check_report(const std::vector<Finding>& findings, bool fit) {

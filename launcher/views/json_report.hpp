@@ -8,7 +8,7 @@ namespace gpurun {
 
 /// docs/report.md describes these. The text is valid UTF-8 whatever the job printed.
 std::string json_report(const RunRecord& run);
-std::string json_report(const Diagnosis& diagnosis);
+std::string json_report(const Diagnosis& diagnosis, const LogEnd& end);
 std::string json_check_report(const std::vector<Finding>& findings, bool fit);
 
 /// For `gpurun history --json`.

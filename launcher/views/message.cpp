@@ -141,6 +141,32 @@ std::string MessageStyle::finding(const Finding& finding, const Context& context
   return out;
 }
 
+std::string MessageStyle::log_end(const LogEnd& end, const std::vector<Finding>& findings) const {
+  Strings outlived;
+  for (const Finding& finding : findings) {
+    if (finding.role <= Role::hint || finding.evidence.empty()) continue;
+    const Evidence& place = finding.evidence.back();
+    outlived.push_back(fmt::format("{} line {}: {}", place.source, place.line, finding.summary));
+  }
+  const std::string verdict = !end.has_finished
+                                  ? "the log just stops: it shows neither a failure nor that the job finished"
+                              : outlived.empty() ? "no failure found: the job finished"
+                                                 : "the job finished, though there were errors before that";
+  std::string out = line("note", verdict);
+  out += fmt::format("  {} {}\n", paint("34", "-->"),
+                     printable(fmt::format("{} line {}", end.line.source, end.line.line)));
+  out += fmt::format("   {} {}\n", paint("34", "|"), printable(end.line.text, shown_line_bytes));
+  const std::size_t left_out = outlived.size() - std::min(outlived.size(), shown_evidence);
+  for (std::size_t i = left_out; i < outlived.size(); ++i)
+    out += labelled("note", "it went on, or ran again, after " + outlived[i]);
+  if (left_out > 0) out += labelled("note", fmt::format("--json lists {} earlier errors too", left_out));
+  if (!end.has_finished)
+    out += labelled("help",
+                    "the job may still run, or have been killed without a word: ask its scheduler (`sacct -j "
+                    "JOB`), and pass its error file too");
+  return out;
+}
+
 std::string MessageStyle::user_error(const UserError& error) const {
   std::string out = line("error", error.what());
   const Origin& origin = error.origin;

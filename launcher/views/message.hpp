@@ -26,6 +26,8 @@ class MessageStyle {
   /// One line: `gpurun: warning: text`.
   [[nodiscard]] std::string line(const std::string& severity, const std::string& text) const;
   /// With the file's own line, where the error has one.
+  /// For a saved log that shows no failure: how it ends, and the errors that the job outlived.
+  [[nodiscard]] std::string log_end(const LogEnd& end, const std::vector<Finding>& findings) const;
   [[nodiscard]] std::string user_error(const UserError& error) const;
 
  private:

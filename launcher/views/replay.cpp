@@ -35,7 +35,11 @@ std::string replay(const Policy& policy, const JobSpec& job, const std::vector<F
     killed = kills && !policy.observe;
     if (killed) cause = finding;
   }
-  if (!cause) return text + style.line("note", "no failure found, so gpurun would have done nothing more");
+  if (!cause)
+    return text +
+           style.line("note", findings.empty()
+                                  ? "no failure found, so gpurun would have done nothing more"
+                                  : "none of these ended the job, so gpurun would have done nothing more");
 
   const Budget budget{.attempts = 1};
   Strings offers;

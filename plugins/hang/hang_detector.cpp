@@ -95,6 +95,8 @@ void HangDetector::on_event(const plugin::Event& event) {
   last_look_.on_event(event, host_, [&] { return look(event.time); });
   if (event.kind == GPURUN_EVENT_TICK) on_tick(event.time);
   if (event.kind == GPURUN_EVENT_PROCESS) on_record(event);
+  if (event.kind == GPURUN_EVENT_CAUSE && event.field("cause") == "hang.collective" && at_failure_)
+    host_.emit(*at_failure_);
   if (event.kind == GPURUN_EVENT_LINE) {
     silence_ = -tick_delay_;  // The next lap began before this line.
     last_progress_ = event.text;
@@ -113,6 +115,7 @@ void HangDetector::on_record(const plugin::Event& record) {
                                                                         .sampled_at = clock_,
                                                                         .here_since = clock_};
     met_at_ = clock_;
+    at_failure_.reset();
     if (ticking_ && tick_delay_ > early_interval) host_.wake_after(early_interval);
   }
   if (kind == "init" || kind == "gone") departed_.erase(record.pid);
@@ -127,6 +130,10 @@ void HangDetector::on_record(const plugin::Event& record) {
 
   if (const auto job = job_of_pid_.find(record.pid); job != job_of_pid_.end()) {
     Rank& rank = jobs_[job->second][record.pid];
+    // When Gloo's or NCCL's own timeout ends a wait, only the samples from before know who was absent.
+    const bool is_ending = kind == "exception" || kind == "left" || kind == "gone";
+    if (is_ending && !at_failure_ && rank.group && rank.waited > 0)
+      at_failure_ = describe_hang(jobs_[job->second]);
     if (kind == "sample") rank.take_sample(record, clock_);
     if (kind == "silent") rank.remote_state = record.field("state")[0];
     if (kind == "training") rank.begin_training();
@@ -210,9 +217,10 @@ void HangDetector::report(const Ranks& job, unsigned kind) {
   finding.kind = kind;
   ended_ = kind == GPURUN_FINDING_OVERDUE;
   if (!ended_) {
-    finding.notes = {"this is healthy if that rank has long work of its own; gpurun keeps waiting"};
+    finding.notes.emplace_back("this is healthy if that rank has long work of its own; gpurun keeps waiting");
     if (!std::isfinite(hang_deadline_))
-      finding.advice = {"--hang-timeout would end such a job; `gpurun stacks` shows the ranks at any time"};
+      finding.advice.emplace_back(
+          "--hang-timeout would end such a job; `gpurun stacks` shows the ranks at any time");
   }
   std::vector<int> pids;
   for (const auto& [pid, rank] : job) {

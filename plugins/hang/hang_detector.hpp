@@ -40,6 +40,8 @@ class HangDetector {
   std::map<int, std::string> stores_;
   plugin::Stopwatch stopwatch_;
   plugin::LastLook last_look_;
+  /// How the job stood when the first rank that was waiting failed.
+  std::optional<plugin::Finding> at_failure_;
   /// Running time at the last tick, and at the latest meeting.
   double clock_ = 0;
   double met_at_ = 0;

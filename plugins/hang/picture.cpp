@@ -7,6 +7,8 @@
 #include <gpurun/text.hpp>
 #include <nlohmann/json.hpp>
 
+#include "branches.hpp"
+
 namespace gpurun::hang {
 namespace {
 
@@ -33,15 +35,21 @@ plugin::Strings worker_part(const plugin::Strings& stack) {
           })};
 }
 
+bool is_inside(const Rank& rank, const std::string& file, const std::string& function) {
+  return std::ranges::any_of(rank.stack, [&](const std::string& frame) {
+    return frame.find(file) != std::string::npos && frame.ends_with(" in " + function);
+  });
+}
+
+bool waits_for_worker(const Rank& rank) {
+  return is_inside(rank, "/torch/utils/data/dataloader.py", "_try_get_data");
+}
+
 std::string activity(const Rank& rank) {
   if (!rank.condition.empty()) return rank.condition;
   if (rank.in_debugger) return "at a debugger's prompt";
   if (rank.group) return "waiting in " + rank.operation;
-  const bool waits_for_worker = std::ranges::any_of(rank.stack, [](const std::string& frame) {
-    return frame.find("/torch/utils/data/dataloader.py") != std::string::npos &&
-           frame.ends_with(" in _try_get_data");
-  });
-  return waits_for_worker ? "waiting for a worker of its DataLoader" : "not in a collective";
+  return waits_for_worker(rank) ? "waiting for a worker of its DataLoader" : "not in a collective";
 }
 
 /// A rank that ran out of batches has gone on to a barrier, and stays away from the others' collective.
@@ -69,6 +77,35 @@ std::vector<Group> group_by_stack(const Ranks& ranks) {
                       -*group.ranks.begin());
   });
   return groups;
+}
+
+/// Says which of the ranks in different collectives left the common path, and what to do. Null if nothing
+/// shows.
+const Rank* explain_mismatch(const std::vector<Group>& groups, plugin::Finding& finding) {
+  const Rank& odd = *groups.front().example;
+  std::vector<std::pair<const Rank*, std::string>> branched;
+  for (std::size_t i = 0; i < std::min(groups.size(), shown_groups); ++i) {
+    if (std::string branch = branch_on_rank(groups[i].example->stack); !branch.empty())
+      branched.emplace_back(groups[i].example, std::move(branch));
+  }
+  if (branched.size() != 1) {
+    finding.advice = {
+        "make every rank call the same collectives in the same order; if some run out of batches first, even "
+        "them out or use DDP's join()"};
+    const bool stands_out = groups[0].ranks.size() < groups[1].ranks.size() ||
+                            has_moved_on(odd) != has_moved_on(*groups[1].example);
+    return stands_out ? &odd : nullptr;
+  }
+  const auto& [rank, branch] = branched[0];
+  finding.notes = {
+      fmt::format("rank {} left the common path at {}, which asks for the rank", rank->rank, branch)};
+  finding.advice = {is_inside(*rank, "/torch/nn/parallel/distributed.py", "forward")
+                        ? "DDP's forward pass broadcasts buffers to all ranks: on one rank alone, call the "
+                          "inner model (model.module)"
+                        : fmt::format("let every rank reach this {}, and keep only the work of one rank, "
+                                      "such as writing a file, under the `if`",
+                                      has_moved_on(*rank) ? "barrier" : "collective")};
+  return rank;
 }
 
 }  // namespace
@@ -235,18 +272,19 @@ plugin::Finding describe_hang(const Ranks& ranks) {
   const std::vector<Group> groups = group_by_stack(ranks);
   if (blamed != nullptr) {
     finding.summary = fmt::format("{} for {}", wait, spell_ranks(absent));
+    if (waits_for_worker(*blamed)) {
+      finding.advice = {
+          "see what the DataLoader's worker waits for; a forked one inherits every lock that another thread "
+          "held, "
+          "which multiprocessing_context=\"spawn\" avoids"};
+    }
   } else if (groups.size() > 1 &&
              (operations.size() > 1 || static_cast<int>(ranks.size()) >= longest.world)) {
     const Rank& odd = *groups.front().example;
     finding.summary = fmt::format("the ranks have waited {} in different collectives: {} in {}, {} in {}",
                                   time, spell_ranks(groups.front().ranks), odd.operation,
                                   spell_ranks(groups.back().ranks), groups.back().example->operation);
-    finding.advice = {
-        "make every rank call the same collectives in the same order; if some run out of batches first, even "
-        "them out or use DDP's join()"};
-    if (groups[0].ranks.size() < groups[1].ranks.size() ||
-        has_moved_on(odd) != has_moved_on(*groups[1].example))
-      blamed = &odd;
+    blamed = explain_mismatch(groups, finding);
   } else {
     finding.summary = wait + (static_cast<int>(ranks.size()) < longest.world
                                   ? " for a rank that has exited, or that gpurun can't see"

@@ -359,3 +359,30 @@ def test_a_launcher_that_was_told_not_to_host_keeps_its_port(box):
     result = box.finish(process)
     assert result.status != 0 and result.attempts == 1
     assert "rendezvous.port-in-use" not in result.messages
+
+
+def test_gloos_own_timeout_keeps_the_absent_rank(box):
+    script = box.script("""
+        import datetime
+        dist.init_process_group("gloo")
+        group = dist.new_group(timeout=datetime.timedelta(seconds=6))
+        if dist.get_rank() == 1:
+            time.sleep(600)
+        dist.all_reduce(torch.ones(1), group=group)
+    """)
+    cause = box.run(torchrun(script)).cause
+    assert (cause["id"], cause["rank"]) == ("hang.collective", 1) and "job.py:9" in cause["frame"]
+
+
+def test_of_ranks_in_different_collectives_the_one_that_branched_is_named(box):
+    script = box.script("""
+        dist.init_process_group("gloo")
+        net = torch.nn.parallel.DistributedDataParallel(torch.nn.BatchNorm1d(4))
+        if dist.get_rank() == 0:
+            with torch.no_grad():
+                net(torch.randn(8, 4))
+        dist.barrier()
+    """)
+    result = box.run(torchrun(script), "--hang-timeout=3s")
+    assert_ended(result, "hang.collective", "left the common path", "job.py:7", "model.module")
+    assert result.cause["rank"] == 0

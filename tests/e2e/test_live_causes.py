@@ -120,3 +120,18 @@ def test_the_exception_that_ended_the_job_beats_earlier_errors(box):
     probe = box.write("probe.py", "import not_installed")
     job = box.write("job.py", f"print({OOM_ERROR!r}, flush=True)\nraise ValueError('the real one')")
     assert box.run(f"python {probe}; python {job}").cause["summary"] == "ValueError: the real one"
+
+
+def test_a_programs_last_words_are_the_cause_only_if_it_failed(box):
+    words = "echo 'step 1'; echo 'Fatal error:' >&2; echo 'cannot open mesh.dat' >&2"
+    result = box.run(f"{words}; exit 3")
+    assert (result.cause["id"], result.cause["summary"]) == ("user.error", "cannot open mesh.dat")
+    result = box.run(words)
+    assert (result.status, result.cause, result.messages) == (0, None, "")
+
+
+def test_a_stop_keeps_what_the_launcher_said_of_it(box):
+    script = box.script("os.kill(int(open('pid').read()), 1)\ntime.sleep(600)")
+    process = box.start(torchrun(script, ranks=1))
+    box.write("pid", str(process.pid))
+    assert "tmux" in box.finish(process).messages

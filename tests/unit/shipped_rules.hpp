@@ -35,4 +35,16 @@ inline Diagnosis diagnose_text(
   return find_root_cause(analysis.attributed_findings());
 }
 
+/// The same for a file from earlier, with advice, and how it ends.
+inline std::pair<Finding, LogEnd> diagnose_saved(std::string_view text,
+                                                 const std::vector<Rule>& rules = shipped_rules()) {
+  TextAnalysis analysis(rules, 0, {});
+  LogReader reader(analysis, {.name = "log", .is_saved = true});
+  reader.feed(text);
+  reader.finish();
+  Finding cause = find_root_cause(analysis.attributed_findings()).cause.value_or(Finding());
+  complete(cause);
+  return {cause, analysis.end.value_or(LogEnd())};
+}
+
 }  // namespace gpurun

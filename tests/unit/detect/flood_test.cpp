@@ -43,9 +43,10 @@ TEST(Floods, GiveOneDiagnosisHoweverTheyAreCut) {
   for (int run = 0; run < 40; ++run) {
     const std::string text =
         run % 3 == 0 ? random_flood(random, 1000, run % 2 == 0 ? 24 : 600) : random_flood(random, 200, 1);
-    const std::string in_one_piece = json_report(diagnose_text(text));
+    const std::string in_one_piece = json_report(diagnose_text(text), {});
     const std::size_t largest = std::size_t{1} << run % 13;
-    ASSERT_EQ(json_report(diagnose_text(text, [&] { return random() % largest + 1; })), in_one_piece) << text;
+    ASSERT_EQ(json_report(diagnose_text(text, [&] { return random() % largest + 1; }), {}), in_one_piece)
+        << text;
   }
 }
 

@@ -89,9 +89,8 @@ std::vector<Story> stories() {
       {"a traceback cut short", traceback_of(""), "unknown", {}},
       {"a shell's word", "loading\nKilled\n", "process.crashed", {}},
       {"srun's line after an exception",
-       traceback_of("KeyError: 'x'\n") + "srun: error: n1: task 0: Exited with exit code 1\n",
-       "user.error",
-       {}},
+       traceback_of("KeyError: 'x'\n") + "srun: error: n1: task 0: Exited with exit code 1\n", "user.error",
+       0},
       {"a cancelled step after an exception",
        traceback_of("KeyError: 'x'\n") +
            "slurmstepd: error: *** STEP 7.0 ON n1 CANCELLED AT 2025-03-01T10:00:00 ***\n",

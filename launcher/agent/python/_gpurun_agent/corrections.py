@@ -50,9 +50,18 @@ def apply_at_start() -> None:
         os.environ.update(identity.variables_from_mpi())
         if "MASTER_ADDR" not in os.environ and "RANK" in os.environ:
             os.environ["MASTER_ADDR"] = identity.first_slurm_node()
+    for correction in _named("open-files"):
+        _raise_open_file_limit(int(correction["to"]))
     if _named("local-rank-flag") and "LOCAL_RANK" in os.environ:
         # One that names a spelling was applied unasked, and may only respell.
         _accept_either_local_rank_flag(may_drop=not all(flag["to"] for flag in _named("local-rank-flag")))
+
+
+def _raise_open_file_limit(wanted: int) -> None:
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(wanted, hard)), hard))
 
 
 def _accept_either_local_rank_flag(may_drop: bool) -> None:

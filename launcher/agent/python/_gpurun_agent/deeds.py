@@ -6,11 +6,13 @@ import os
 import stat
 import sys
 
-from . import changes, programs
+from . import changes, programs, settings
 from .callers import TRACKERS, Caller
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from types import FrameType
     from typing import Any
 
 # These connect to meet other ranks, to probe a port, or to download. They run programs to ask about the machine.
@@ -209,6 +211,13 @@ def on_exec(_path: Any, command: Any, env: Any) -> None:
     _on_program(programs.without_shell(command), env)
 
 
+def _stack() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
 def on_send(_socket: Any, address: Any) -> None:
     if address == os.environ.get("GPURUN_AGENT_SOCKET"):
         return
@@ -216,7 +225,10 @@ def on_send(_socket: Any, address: Any) -> None:
     uploads = any(function.startswith(_UPLOADS) for function in caller.functions)
     if not caller.is_import and (caller.library not in _FRAMEWORKS or uploads):
         place = f"{address[0]}:{address[1]}" if isinstance(address, tuple) else os.fsdecode(address)
-        changes.note_change(f"called the service at {place}")
+        if settings.proxied_loopback(_stack()):
+            changes.note("proxied", f"called a service of its own host through the proxy at {place}")
+        else:
+            changes.note_change(f"called the service at {place}")
 
 
 def on_connect(socket: Any, address: Any) -> None:

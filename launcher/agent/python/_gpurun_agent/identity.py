@@ -70,6 +70,13 @@ def _size_at_start(link: str) -> int:
     return os.path.getsize(link) if flags & os.O_APPEND else 0
 
 
+def _open_file_limits() -> dict[str, object]:
+    """Told at the start, since a process that has run out of descriptors can load no code to tell them."""
+    with open("/proc/self/limits", encoding="ascii") as limits:
+        soft, hard = next(line.split()[3:5] for line in limits if line.startswith("Max open files"))
+    return {"open_files": soft, "max_open_files": hard}
+
+
 def describe(uses_torch: bool) -> dict[str, object]:
     mpi = variables_from_mpi()
     return {
@@ -86,5 +93,6 @@ def describe(uses_torch: bool) -> dict[str, object]:
         "torch": 1 if uses_torch else None,
         "mpi_world": mpi.get("WORLD_SIZE"),
         "mpi_local_world": mpi.get("LOCAL_WORLD_SIZE"),
+        **(channel.harmless(_open_file_limits)() or {}),
         **(channel.harmless(_redirections)() or {}),
     }

@@ -38,11 +38,12 @@ def report_exception(error: BaseException | None, pending: bool = False) -> None
     _reported_fatal = not pending
     import traceback
 
-    from . import gpu_state
+    from . import gpu_state, settings
 
     text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
     details = {key: value for describe in exception_details for key, value in (describe() or {}).items()}
     details.update(channel.harmless(gpu_state.describe)(INHERITED_DEVICE_LIST) or {})
+    details.update(channel.harmless(settings.describe)(error) or {})
     channel.send(
         "exception", text=text[-_MAX_TRACEBACK_CHARACTERS:], pending=1 if pending else None, **details
     )

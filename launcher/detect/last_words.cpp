@@ -1,0 +1,236 @@
+#include "detect/last_words.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/secrets.hpp"
+#include "text/pattern.hpp"
+#include "text/progress_line.hpp"
+
+namespace gpurun {
+namespace {
+
+/// How surely a line says that the program gives up.
+enum class Gravity { none, complaint, error, fatal };
+
+/// So many ordinary lines may follow a line of each gravity, as a message's rest or a script's goodbye.
+constexpr std::array<int, 4> lines_allowed_after{0, 1, 5, 12};
+/// Errors that are no further apart belong together.
+constexpr int longest_gap = 6;
+/// Even if the job is known to have failed, an error before more ordinary lines than this is not why.
+constexpr int farthest = 30;
+constexpr std::size_t judged_bytes = 400;
+
+std::string_view indented_body(const TailLine& line) {
+  return std::string_view(line.text).substr(line.body_start);
+}
+std::string_view body_of(const TailLine& line) { return trim(indented_body(line)); }
+
+std::size_t count_words(std::string_view text) {
+  const auto is_word = [](const std::string& word) {
+    return std::ranges::count_if(word, [](char c) { return is_lower(c) || is_upper(c); }) >= 2;
+  };
+  return static_cast<std::size_t>(std::ranges::count_if(split(text, ' '), is_word));
+}
+
+Gravity gravity_of(const TailLine& line) {
+  static const Pattern fatal(
+      R"((?i:\bfatal(?: error|:|\])|\bpanicked at|\babort(?:ing|ed)\b|execution halted|cannot continue|giving up|)"
+      R"(\bunrecoverable|(?:not implemented|user input):$|_are_fatal|(?:error|fail).*\b(?:exiting|terminating|quitting)\b)|)"
+      R"(\bFATAL\b|^F\d{4} |: F \S+\] |^panic: |make\S*: \*\*\* |Check failed: |Assertion .*failed|what\(\): |)"
+      R"(forrtl: severe|ERROR STOP|Error termination|Exception in thread "main")");
+  static const Pattern error(
+      R"(\b(?:ERROR|CRITICAL|FAILED|FAILURE)\b|^\W*[Ee]rror\b|(?i:\berror(?:\[\w+\]| #?\d+| [A-Z]+\d+)? ?[:!(]|)"
+      R"(\berror (?:in|at|on|while|when|during|occurred)\b.*:|\b(?:job|run|training|build|step|task|test|script|)"
+      R"(simulation|command|execution|compilation)s? (?:\S+ )?(?:has )?failed\b|\bfailed with\b|)"
+      R"(\bexit(?:ed)?(?: with)?(?: exit)? (?:code|status):? +-?[1-9]|non-?zero exit)|\w(?:Error|Exception): |)"
+      R"(: line \d+: \S|: command not found|^\S+: \d+: \S+: not found|^STOP [1-9]|^[Uu]sage:|(?i:received SIG(?:TERM|INT)|SIG(?:TERM|INT) received))");
+  static const Pattern complaint(
+      R"((?i)No such file or directory|Permission denied|(?:^|: |\. )(?:cannot|can't|could not|couldn't|unable to|)"
+      R"(failed to|invalid|unknown|unrecognized) |^(?:\S+ ){0,6}failed\b|(?:not found|does not exist)\W*$)");
+  // A measured error, a count of none, and a warning.
+  static const Pattern harmless(
+      R"((?i)error[\w ()%]{0,24}[:=] *[-+\[]?(?:\d+\.\d|\d[\d.]*e[-+]|0\b|\d+ *%|nan\b|none\b|false\b)|^\W*error +[-+]?\d*\.\d|)"
+      R"(\b(?:0|no|without) (?:\w+ )?(?:error|fail)|fail\w*\W+0\b|warning\b|\bWARN\b|exit code 0\b|\(ignored\)|non-?fatal)");
+  const std::string_view text = std::string_view(line.text).substr(0, line.body_start + judged_bytes);
+  const std::string_view body = body_of(line).substr(0, judged_bytes);
+  if (line.is_known || line.is_warning || body.starts_with("+ ") || body.starts_with("++ "))
+    return Gravity::none;
+  const auto says = [&](const Pattern& pattern) { return pattern.find(body) || pattern.find(text); };
+  // Libraries log at glog's E level, in their own prefix, what they go on from.
+  static const Pattern glog_error(R"((?:^|: |\[)E(?:\d{3,4})? \S.*\] )");
+  const Gravity gravity = says(fatal)                         ? Gravity::fatal
+                          : glog_error.find(text).has_value() ? Gravity::none
+                          : says(error)                       ? Gravity::error
+                          : says(complaint)                   ? Gravity::complaint
+                                                              : Gravity::none;
+  return gravity == Gravity::none || harmless.find(text) || says_it_goes_on(body) ? Gravity::none : gravity;
+}
+
+/// Stack frames, rules, timings and the fields of a scheduler's footer, which follow an error and show no
+/// work.
+bool is_debris(const TailLine& line) {
+  static const Pattern field(
+      R"(^(?:(?:real|user|sys)\s+\d|#?\d+ +0x|\[ ?\d+\] |[A-Za-z()/ .-]{1,28}: .{0,40}$))");
+  const std::string_view body = indented_body(line);
+  return line.is_known || body.starts_with(' ') || body.starts_with('\t') || count_words(body) == 0 ||
+         field.find(body);
+}
+
+bool shows_success(const TailLine& line) {
+  static const Pattern success(
+      R"((?i)\bsuccessful(?:ly)?\b|\bsucceeded\b|\bnormal(?:ly)? terminat|terminated normally)");
+  return !line.is_known && success.find(body_of(line).substr(0, judged_bytes)) &&
+         gravity_of(line) == Gravity::none;
+}
+
+bool shows_progress(const TailLine& line) {
+  const std::string_view text = std::string_view(line.text).substr(0, line.body_start + judged_bytes);
+  return !line.is_known && !body_of(line).starts_with('+') && progress_in(text);
+}
+
+/// It says that the job failed, and not why.
+bool is_bare_status(std::string_view body) {
+  static const Pattern status(
+      R"((?i)(?:exit|return)(?:ed)?(?: with)?(?: exit)?[ _](?:code|status)|^\W*(?:[\w:]+ ){0,3}(?:has )?fail(?:ed|ure)\W*$|)"
+      R"(^\W*(?:abort|exit)\w*\W*$|execution halted|make\S*: \*\*\* .*Error \d|_are_fatal)");
+  return status.find(body).has_value();
+}
+
+/// It only announces the reason, which is on the next line.
+bool is_banner(std::string_view body) {
+  static const Pattern bare(
+      R"((?i)^\W*(?:fatal )?(?:error)?\W*$|^\W*error in routine \S+ *(?:\(\d+\))?\W*$)");
+  return body.ends_with(':') || bare.find(body);
+}
+
+/// A fault of the machine or of a library is no mistake of the user's, and a second try may get past it.
+bool names_a_mistake(std::string_view reason) {
+  static const Pattern mistake(
+      R"((?i)no such (?:file|option)|not found|(?:can.?t|cannot|could not|unable to|failed to) (?:be )?(?:find|found|open|read|stat|access|parse|locate)|)"
+      R"((?:does not|doesn't) exist|error opening|permission denied|invalid|illegal (?:value|option|\w+ command)|unrecognized|unknown (?:option|arg|command|key)|)"
+      R"(usage:|syntax|undefined|not (?:been )?de(?:fined|clared)|undeclared|unbound variable|missing|required?s?\b|\bmust\b|expected|)"
+      R"(not (?:specified|supported|a valid|allowed)|\bchoose\b|no rule to make|out of (?:range|bounds)|panicked at|there is no|)"
+      R"(\.\w+:\d+(?::\d+)?: (?:fatal )?error|\.\w+\(\d+\): error|user input|^Error in .* :)");
+  static const Pattern system(
+      R"((?i)cuda|nccl|MPI_|\bucx\b|\bpmi|cudnn|cublas|socket|connect|timed? ?out|slurmstepd)");
+  return mistake.find(reason) &&
+         (!system.find(reason) || contains(reason, "No such file") || contains(reason, "not found"));
+}
+
+/// Programs that run under MPI name the rank in or above the message.
+std::optional<int> rank_near(const Tail& tail, std::size_t first, std::size_t last) {
+  static const Pattern rank(R"((?i)\b(?:rank|on proc|on node|on task):? +#?(?P<number>\d+)\b)");
+  constexpr std::size_t heading_lines = 2;
+  for (std::size_t at = last + 1; at-- > first - std::min(first, heading_lines);) {
+    if (at >= first && tail[at].rank) return tail[at].rank;
+    const auto number = to_int(rank.captures(tail[at].text)["number"]);
+    if (number && (at >= first || contains(tail[at].text, "MPI"))) return number;
+  }
+  return std::nullopt;
+}
+
+Evidence quote(const TailLine& line, const std::string& source) {
+  constexpr std::size_t evidence_bytes = 1000;
+  return {source, line.number, printable(trim(line.text), evidence_bytes)};
+}
+
+struct Cluster {
+  /// The places of its lines, the earliest first.
+  std::vector<std::size_t> lines;
+  bool is_near_the_end = false;
+};
+
+Cluster last_cluster(const Tail& tail) {
+  Cluster cluster;
+  int ordinary = 0;
+  int gap = 0;
+  for (std::size_t at = tail.size(); at-- > 0 && gap <= (cluster.lines.empty() ? farthest : longest_gap);) {
+    const Gravity gravity = gravity_of(tail[at]);
+    if (gravity < Gravity::error && shows_progress(tail[at])) break;
+    const bool is_near = ordinary <= lines_allowed_after.at(static_cast<std::size_t>(gravity));
+    if (gravity == Gravity::none || (gravity == Gravity::complaint && !is_near && gap > longest_gap)) {
+      // A batch script may claim success whatever happened, so this is no end to the search.
+      const int weight = shows_success(tail[at]) ? longest_gap : is_debris(tail[at]) ? 0 : 1;
+      ordinary += weight;
+      gap += weight;
+      continue;
+    }
+    cluster.lines.insert(cluster.lines.begin(), at);
+    cluster.is_near_the_end = cluster.is_near_the_end || is_near;
+    gap = 0;
+  }
+  return cluster;
+}
+
+}  // namespace
+
+std::optional<Finding> last_words_in(const Tail& tail, const std::string& source) {
+  const Cluster cluster = last_cluster(tail);
+  if (cluster.lines.empty()) return std::nullopt;
+  // The earliest of those that say most.
+  const std::size_t first = std::ranges::max(cluster.lines, {}, [&](std::size_t at) {
+    return std::pair(!is_bare_status(body_of(tail[at])), gravity_of(tail[at]) > Gravity::complaint);
+  });
+  std::size_t reason = first;
+  for (std::size_t at = first + 1; at < std::min(first + 4, tail.size()) && is_banner(body_of(tail[reason]));
+       ++at) {
+    if (count_words(body_of(tail[at])) > 0 && !tail[at].is_known) reason = at;
+  }
+  // A message may go on, and name the mistake only then.
+  std::string message;
+  std::size_t telling = first;
+  for (; telling <= std::min(reason + 2, tail.size() - 1); ++telling) {
+    message += fmt::format("{} ", body_of(tail[telling]).substr(0, judged_bytes));
+    if (names_a_mistake(message) || tail[std::min(telling + 1, tail.size() - 1)].is_known) break;
+  }
+  const bool has_reason = !is_bare_status(body_of(tail[reason]));
+  const bool is_mistake = has_reason && names_a_mistake(message);
+  const bool is_stop = contains(body_of(tail[first]), "SIGTERM") || contains(body_of(tail[first]), "SIGINT");
+  constexpr std::size_t summary_bytes = 200;
+  Finding finding{.cause = is_stop      ? "scheduler.stopped"
+                           : is_mistake ? "user.error"
+                                        : "unknown",
+                  .role = Role::outcome,
+                  .summary = printable(masked_part(tail[reason].text, body_of(tail[reason])), summary_bytes),
+                  .rank = rank_near(tail, first, reason),
+                  .survival = cluster.is_near_the_end ? Survival::no : Survival::likely,
+                  .is_last_words = has_reason};
+  for (const std::size_t at : std::set{first, reason, is_mistake ? telling : reason, cluster.lines.back()})
+    finding.evidence.push_back(quote(tail[at], source));
+  return finding;
+}
+
+LogEnd end_of(const Tail& tail, const std::string& source) {
+  static const Pattern goodbye(
+      R"((?i)\b(?:finished|completed?|done|succe\w+|normal(?:ly)? terminat\w+|end of|ended|total (?:\w+ )?time|)"
+      R"(elapsed|wall ?(?:clock|time)|final|saved|max_\w+=\d+. reached)\b|^real\s+\d|wandb: (?:Synced|Find logs))");
+  static const Pattern counter(R"((?P<done>\d+) ?/ ?(?P<all>\d+))");
+  constexpr std::size_t goodbye_lines = 8;
+  if (tail.empty()) return {};
+  for (std::size_t after = 0; after < tail.size(); ++after) {
+    const TailLine& line = tail[tail.size() - 1 - after];
+    if (shows_progress(line)) {
+      auto counts = counter.captures(line.text);
+      // A full progress bar may be one epoch's of many.
+      const bool is_last =
+          !counts["all"].empty() && counts["done"] == counts["all"] && !contains(line.text, "%|");
+      return {is_last || announces_completion(line.text), quote(line, source)};
+    }
+    if (after < goodbye_lines && !line.is_known &&
+        (goodbye.find(body_of(line)) || announces_completion(body_of(line))))
+      return {true, quote(line, source)};
+  }
+  return {false, quote(tail.back(), source)};
+}
+
+bool has_gone_on(const Tail& tail) {
+  constexpr std::ptrdiff_t enough_lines = 50;
+  const auto after_errors = std::ranges::find(tail.rbegin(), tail.rend(), true, &TailLine::is_known);
+  const std::ptrdiff_t ordinary = std::count_if(tail.rbegin(), after_errors, [](const TailLine& line) {
+    return !line.is_warning && !indented_body(line).starts_with("  ") && gravity_of(line) == Gravity::none;
+  });
+  return ordinary >= enough_lines && 4 * ordinary > 3 * (after_errors - tail.rbegin());
+}
+
+}  // namespace gpurun

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/finding.hpp"
+
+namespace gpurun {
+
+// Judges the end of a stream by how programs in general give up, so that it needs no rule for any of them.
+
+/// One of a stream's last lines.
+struct TailLine {
+  std::uint64_t number = 0;
+  std::string text;
+  /// Where the text starts after the prefixes of collectors, launchers and loggers.
+  std::size_t body_start = 0;
+  std::optional<int> rank;
+  bool is_warning = false;
+  /// A rule, or the reader of tracebacks, has dealt with it.
+  bool is_known = false;
+};
+using Tail = std::vector<TailLine>;
+
+/// A fatal-looking line that no progress follows, and the line that says why. If much other output follows,
+/// the job has likely survived it.
+std::optional<Finding> last_words_in(const Tail& tail, const std::string& source);
+
+LogEnd end_of(const Tail& tail, const std::string& source);
+
+/// Whether much ordinary output, which is no part of an error's report, follows the last known line.
+bool has_gone_on(const Tail& tail);
+
+}  // namespace gpurun

@@ -1,0 +1,273 @@
+#include <gtest/gtest.h>
+
+#include "shipped_rules.hpp"
+
+namespace gpurun {
+namespace {
+
+const char* const out_of_memory = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB";
+
+std::string uncaught(const std::string& exception,
+                     const std::string& innermost = "/w/train.py\", line 4, in f") {
+  return fmt::format(
+      "Traceback (most recent call last):\n  File \"/w/train.py\", line 9, in <module>\n    f()\n  File "
+      "\"{}\n    g()\n{}\n",
+      innermost, exception);
+}
+
+std::string repeated(const char* format, int count) {
+  std::string text;
+  for (int i = 1; i <= count; ++i) text += fmt::format(fmt::runtime(format), i);
+  return text;
+}
+
+std::string lsf_report(const char* verdict, const char* place = "is above this job summary.") {
+  return fmt::format(
+      "Sender: LSF System <lsf@n1>\n# LSBATCH: User input\npython train.py --epoch 3\n\n{}\n\n"
+      "Resource usage summary:\n    CPU time : 4 sec.\nThe output (if any) {}\n",
+      verdict, place);
+}
+
+struct Expected {
+  const char* name;
+  std::string log;
+  /// Empty for no failure.
+  const char* cause;
+  /// A part of the summary.
+  const char* words = "";
+  std::optional<int> rank;
+};
+
+void expect_all(const std::vector<Expected>& all, const std::vector<Rule>& rules = shipped_rules()) {
+  for (const Expected& expected : all) {
+    const Finding cause = diagnose_saved(expected.log, rules).first;
+    EXPECT_EQ(cause.cause, expected.cause) << expected.name;
+    EXPECT_TRUE(contains(cause.summary, expected.words)) << expected.name << ": " << cause.summary;
+    EXPECT_EQ(cause.rank, expected.rank) << expected.name;
+  }
+}
+
+}  // namespace
+
+TEST(SavedLog, AProgramsOwnLastWordsShowAFailureWithoutAnyRule) {
+  const std::string work = repeated("step {} energy -4.5\n", 20);
+  expect_all(
+      {{"a banner",
+        work + "-------\nMPI rank:    6 (out of 8)\n\nFatal error:\nThere is no grid for 7 ranks\n\nSee the "
+               "manual\n-------\n",
+        "user.error", "There is no grid", 6},
+       {"glog",
+        work + "F0301 10:00:00.123456  77 solver.cc:41] Check failed: size > 0\n*** Check failure stack "
+               "trace: ***\n    @ 0x7f1 (unknown)\n",
+        "unknown", "Check failed: size"},
+       {"Rust",
+        work + "thread 'main' panicked at src/main.rs:4:5:\nindex out of bounds: the len is 3\nnote: run "
+               "with `RUST_BACKTRACE=1`\n",
+        "user.error", "index out of bounds"},
+       {"make",
+        "cc -c a.c\na.c:3:5: error: 'n' undeclared\n    3 |     n = 1;\nmake: *** [Makefile:2: a.o] Error "
+        "1\n",
+        "user.error", "'n' undeclared"},
+       {"a shell", work + "job.sh: line 7: ./solve: No such file or directory\n\nreal\t0m1s\nuser\t0m0s\n",
+        "user.error", "./solve"},
+       {"a script", work + "Status: FAILED\nTask 3 completed\n", "unknown", "FAILED"},
+       {"the machine's fault", work + "ERROR: could not connect to the licence server\n", "unknown",
+        "licence server"},
+       {"a message that goes on", "Error using load (line 6)\nThe file a.mat could not be opened\n",
+        "user.error", "Error using load"},
+       {"a signal", work + "SIGTERM received, shutting down\n", "scheduler.stopped"},
+       {"outlived", "ERROR: no cache\n" + work, ""},
+       {"outlived, without counters", "ERROR: no cache\n" + repeated("wrote the frame number {}\n", 9), ""},
+       {"a measured error", work + "L2 error: 1.5e-07\nMax error = 0.003\nErrors: 0\n", ""},
+       {"a warning", work + "a.py:3: UserWarning: could not find cuDNN\n", ""},
+       {"a library's log", "2026-03-01 10:00:00.1: E cuda_dnn.cc:9] Unable to register the factory\n", ""},
+       {"a retry", work + "Error: no answer, retrying\n", ""}},
+      {});
+}
+
+TEST(SavedLog, TheLastOfSeveralRunsIsJudged) {
+  const std::string start = "nohup: ignoring input\nLoading the training data\n";
+  const std::string work = repeated("wrote the frame number {}\n", 3);
+  const std::string cancelled = "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2026-03-01T10:00:00 ***\n";
+  const std::string fields = "Job identifier: 7\nPartition name: gpu\n";
+  expect_all({
+      {"failed, then well", start + uncaught(out_of_memory) + start + work, ""},
+      {"failed twice", start + uncaught(out_of_memory) + start + uncaught("KeyError: 'b'"), "user.error",
+       "'b'"},
+      {"the same error twice",
+       start + uncaught(out_of_memory) + start + work + start + uncaught(out_of_memory), "memory.gpu-oom"},
+      {"with nothing between", uncaught("KeyError: 'a'") + uncaught("NameError: b"), "user.error",
+       "NameError"},
+      {"a later stage", uncaught(out_of_memory) + uncaught("FileNotFoundError: best.pt"), "memory.gpu-oom"},
+      {"cancelled, then well", start + cancelled + start + work, ""},
+      {"an epilog is no new run", fields + work + cancelled + fields, "scheduler.stopped"},
+      {"a slow rank is no new run", start + "[rank1]: KeyError: 'a'\n" + start + work, "user.error", "'a'",
+       1},
+      {"by footers",
+       uncaught(out_of_memory) + lsf_report("Exited with exit code 1.") + "x\n" +
+           lsf_report("Exited with exit code 3."),
+       "unknown", "status 3"},
+      {"by reports on top",
+       lsf_report("Exited with exit code 1.", "follows:") + uncaught(out_of_memory) +
+           lsf_report("Exited with exit code 1.", "follows:") + uncaught("KeyError: 'b'"),
+       "user.error", "'b'"},
+      {"well, then failed",
+       work + lsf_report("Successfully completed.") + "Fatal error: no such file: a.dat\n", "user.error"},
+  });
+}
+
+TEST(SavedLog, FootersAreBelieved) {
+  const std::string error = "RuntimeError: the cache is locked\n";
+  expect_all({
+      {"LSF", error + lsf_report("Successfully completed."), ""},
+      {"LSF on top", lsf_report("Successfully completed.", "follows:") + error, ""},
+      {"PBS", error + "   Exit Status:        0\n", ""},
+      {"seff", error + "State: COMPLETED (exit code 0)\n", ""},
+      {"Kubernetes", error + "      Reason:       Completed\n      Exit Code:    0\n", ""},
+      {"PBS, failed", "step 1\n   Exit Status:        2\n", "unknown", "status 2"},
+      {"PBS, killed", "step 1\nExit_status = 265\n", "process.crashed", "SIGKILL"},
+      {"seff, failed", "step 1\nState: FAILED (exit code 4)\n", "unknown", "status 4"},
+      {"a time limit", "step 1\n   JobState=TIMEOUT Reason=TimeLimit\n", "scheduler.stopped", "time limit"},
+      {"a node", "step 1\nState: NODE_FAIL (exit code 0)\n", "node.lost"},
+      {"a script that hides its launcher's status",
+       error + "srun: error: n1: task 0: Exited with exit code 1\nState: COMPLETED (exit code 0)\n",
+       "user.error", "locked", 0},
+  });
+}
+
+TEST(SavedLog, OneThatJustStopsShowsItsLastProgress) {
+  const LogEnd stops = diagnose_saved(repeated("step {}/900 loss 0.5\n", 40) + "reading a shard\n").second;
+  EXPECT_FALSE(stops.has_finished);
+  EXPECT_EQ(stops.line.text, "step 40/900 loss 0.5");
+  EXPECT_TRUE(diagnose_saved(repeated("step {}/40 loss 0.5\n", 40)).second.has_finished);
+  EXPECT_TRUE(diagnose_saved("step 1\nTotal wall time: 0:01:00\n").second.has_finished);
+}
+
+TEST(SavedLog, WrappersGiveWayToTheRealMessage) {
+  const std::string in_worker =
+      "Original Traceback (most recent call last):\n  File \"/w/data.py\", line 7, in get\n    x\nKeyError: "
+      "'label'\n";
+  const std::string loader =
+      uncaught("KeyError: Caught KeyError in DataLoader worker process 0.") + in_worker;
+  EXPECT_EQ(diagnose_saved(loader).first.frame, "/w/data.py:7 in get");
+  expect_all({
+      {"Ray",
+       uncaught("ray.exceptions.RayTaskError(ValueError): ray::f() (pid=7, ip=10.0.0.1)") +
+           "  File \"/w/a.py\", line 5, in f\n    g()\nValueError: bad shard\n",
+       "user.error", "ValueError: bad shard"},
+      {"TensorFlow",
+       uncaught("errors_impl.NotFoundError: 2 root error(s) found.") +
+           "  (0) NOT_FOUND:  a.jpg; No such file\n",
+       "user.error", "NotFoundError: NOT_FOUND:  a.jpg"},
+      {"pydantic",
+       uncaught("pydantic_core.ValidationError: 1 validation error for Config") +
+           "lr\n  Input should be a valid number\n",
+       "user.error", "lr: Input should be a valid number"},
+      {"JAX",
+       uncaught("ValueError: bad sample") + "E0301 10:00:00.1   77 coordination_service.cc:1] Shutdown "
+                                            "barrier in coordination service has failed:\n"
+                                            "DEADLINE_EXCEEDED: Barrier timed out. Id: Shutdown::1::0.\nThe "
+                                            "first task at the barrier: 3. Some timed out task names:\n",
+       "user.error", "bad sample", 3},
+  });
+  EXPECT_EQ(diagnose_saved(loader).first.summary, "KeyError: 'label'");
+  EXPECT_EQ(diagnose_saved("Error executing job with overrides: ['lr=9']\n" + uncaught("KeyError: 'a'") +
+                           "    full_key: model.depth\n")
+                .first.notes,
+            Strings({"Hydra ran the failed job with the overrides ['lr=9']",
+                     "the key in the configuration is model.depth"}));
+}
+
+TEST(SavedLog, LaunchersNameTheRankAndHost) {
+  const std::string error = "Error: cannot open mesh.dat\n";
+  const auto intel = [](int rank, const char* signal) {
+    return fmt::format(
+        "=====\n=   BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES\n=   RANK {} PID 9 RUNNING AT "
+        "n{}\n=   KILLED BY SIGNAL: {}\n=====\n",
+        rank, rank, signal);
+  };
+  const std::tuple<std::string, std::optional<int>, const char*> cases[] = {
+      {error + "srun: error: n2: task 5: Exited with exit code 1\nslurmstepd: error: *** STEP 7.0 ON n1 "
+               "CANCELLED AT 2026-03-01T10:00:00 ***\n",
+       5, "n2"},
+      {error + "  Process name: [[41,1],2]\n  Exit code:    1\n", 2, ""},
+      {error + "application called MPI_Abort(MPI_COMM_WORLD, 1) - process 3\n", 3, ""},
+      {"Segmentation fault\nmpirun noticed that process rank 4 with PID 0 on node n3 exited on signal 11 "
+       "(Segmentation fault).\n",
+       4, "n3"},
+      {intel(0, "9 (Killed)") + intel(1, "11 (Segmentation fault)") + intel(2, "9 (Killed)"), 1, "n1"},
+      // DeepSpeed shows its last rank's command, and srun's task is DeepSpeed itself.
+      {"n4: KeyError: 'a'\n[ERROR] [launch.py:1:sigkill_handler] ['python', '--local_rank=7'] exits with "
+       "return code = 1\n"
+       "srun: error: n4: task 0: Exited with exit code 1\n",
+       std::nullopt, "n4"},
+  };
+  for (const auto& [log, rank, host] : cases) {
+    const Finding cause = diagnose_saved(log).first;
+    EXPECT_EQ(std::tie(cause.rank, cause.host), std::tuple(rank, std::string(host))) << log;
+    EXPECT_NE(cause.cause, "scheduler.stopped") << log;
+  }
+}
+
+TEST(SavedLog, ABareErrorMeansWhatItsFramesSay) {
+  const std::string in_load = "/e/site-packages/torch/serialization.py\", line 1, in _legacy_load";
+  expect_all({
+      {"torch.load", uncaught("EOFError", in_load), "checkpoint.damaged"},
+      {"a seek in torch.load", uncaught("OSError: [Errno 22] Invalid argument", in_load),
+       "checkpoint.damaged"},
+      {"a pipe", uncaught("EOFError", "/e/lib/python3.12/multiprocessing/connection.py\", line 1, in _recv"),
+       "network.connection-lost"},
+      {"elsewhere", uncaught("EOFError"), "user.error"},
+      {"a stale handle", uncaught("OSError: [Errno 116] Stale file handle"), "storage.unavailable"},
+      {"clean-up",
+       "Traceback (most recent call last):\n  File \"/e/lib/python3.12/multiprocessing/util.py\", line 1, in "
+       "_run_finalizers\n"
+       "OSError: [Errno 16] Device or resource busy\n",
+       ""},
+  });
+}
+
+TEST(SavedLog, AdviceIsForTheStackThatTheLogShows) {
+  const auto advice = [](const std::string& log) {
+    return to_lower(join(diagnose_saved(log).first.advice, " "));
+  };
+  EXPECT_TRUE(contains(advice("python train.py\nSegmentation fault (core dumped)\n"), "faulthandler"));
+  for (const char* log : {"./solve\nSegmentation fault (core dumped)\n",
+                          "CUDA error: an illegal memory access was encountered\n"}) {
+    EXPECT_FALSE(advice(log).empty() || contains(advice(log), "python") || contains(advice(log), "torch"))
+        << log;
+  }
+  EXPECT_FALSE(contains(advice("[mpiexec@n1] match_arg (args.c:1): unrecognized argument ppx\n"), "ssh"));
+  EXPECT_EQ(advice(uncaught("KeyError: 'a'")), "");
+}
+
+TEST(SavedLog, AnyCollectorsPrefixIsLearned) {
+  const std::string log = repeated("step {} loss 0.5\n", 6) +
+                          "[rank0]: RuntimeError: Connection reset by peer\n" +
+                          replace_all("[rank1]: " + uncaught("KeyError: 'label'"), "\n", "\n[rank1]: ");
+  for (const char* format :
+       {"Mar 01 10:00:{:02} n7 python[42]: ", "trainer-{} | ", "2026-03-01T10:00:{:02}.1Z stderr F ",
+        "build\tRun it\t2026-03-01T10:00:{:02}Z ", "<{}> pod/a-7f9 >> ", "17722{}.5 job/algo-1 "}) {
+    std::string collected;
+    int number = 0;
+    for (const auto& line : split(log, '\n'))
+      collected += fmt::format(fmt::runtime(format), ++number) + line + "\n";
+    const Finding cause = diagnose_saved(collected).first;
+    EXPECT_EQ(std::tie(cause.summary, cause.rank, cause.frame),
+              std::tuple("KeyError: 'label'", 1, "/w/train.py:4 in f"))
+        << format;
+  }
+}
+
+TEST(SavedLog, AWrappedLineKeepsItsCause) {
+  const std::string line =
+      "RuntimeError: [enforce fail at third_party/gloo/device.cc:84] ifa != nullptr. Unable to find address "
+      "for: eth9";
+  for (const std::string& wrapped :
+       {line.substr(0, 80) + "\n" + line.substr(80), replace_all(line, " Unable", "\nUnable"),
+        line.substr(0, 100) + "\n" + line.substr(100)}) {
+    EXPECT_EQ(diagnose_saved(wrapped + "\n").first.cause, "rendezvous.bad-address") << wrapped;
+  }
+}
+
+}  // namespace gpurun
