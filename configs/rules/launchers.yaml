@@ -151,7 +151,7 @@ rules:
     role: crash
     match: 'exits with return code = -9\b|died with <Signals\.SIGKILL|is killed by signal: Killed|(?::
       line \d+: +\d+|^\[\d+\]\+? +\d*) Killed |(?:it/s|s/it)[^\]]*\]Killed|terminated with code -9\b|died, exit code: -9\b|EXIT
-      STRING: Killed|KILLED BY SIGNAL: 9'
+      STRING: Killed|KILLED BY SIGNAL: 9|[Cc]ommand (?:killed|terminated) by signal 9\b'
     unless: 'Killed +(?:nohup )?(?:nvidia-smi|tensorboard|dcgmi|sleep|tail|watch)\b'
     summary: a process was ended by SIGKILL, and the log does not say by whom
     advice: ['see `dmesg` and the scheduler''s accounting (sacct) for who sent SIGKILL']
@@ -166,7 +166,7 @@ rules:
       fault|Floating point)|Fatal Python error: (?:Segmentation fault|Bus error|Floating.point)|(?:^|\d +|Signal: |EXIT
       STRING: )(?:Segmentation fault|Bus error|Floating point exception)(?: *$|  | \(|: \d)|Caught signal (?:11|7|8) \(|SIGSEGV
       received at|Unexpected segmentation fault encountered|Segfault encountered|Windows fatal exception: access
-      violation|terminated with code -(?:11|7)\b|died, exit code: -(?:11|7)\b'
+      violation|terminated with code -(?:11|7)\b|died, exit code: -(?:11|7)\b|Command terminated by signal (?:11|7|8)\b'
     summary: a process died of a fault in native code
     advice: ['`python -X faulthandler` shows the Python line; check that compiled extensions were built for this PyTorch']
     matches:
@@ -222,7 +222,7 @@ rules:
     match: 'SignalException: Process \d+ got signal: (?:[2-9]|1\d)|^KeyboardInterrupt(?::|\s*$)|exits with return
       code = -(?:15|2|1)\b|died with <Signals\.SIG(?:TERM|INT|HUP)|terminated with signal SIG(?:TERM|INT|HUP)|exited on
       signal (?:15|2|1) |: line \d+: +\d+
-      Terminated +.*(?:python|torchrun|deepspeed|accelerate|mpirun)|^Terminated\s*$|SIGTERMException|SIGTERM received at|is killed
+      Terminated +.*(?:python|torchrun|deepspeed|accelerate|mpirun)|^Terminated\s*$|^User defined signal [12]\s*$|^CPU time limit exceeded|[Cc]ommand (?:killed|terminated) by signal (?:15|2)\b|SIGTERMException|SIGTERM received at|is killed
       by signal: Terminated|forrtl: error \((?:78|69)\): process (?:killed|interrupted)|Main process received SIGTERM, exiting|EXIT
       STRING: (?:Terminated|Interrupt|Hangup)|KILLED BY SIGNAL: (?:15|2|1)\b|\] Received SIGTERM: 15|Forwarding signal (?:15|2) to
       job'

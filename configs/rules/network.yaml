@@ -18,7 +18,7 @@ rules:
 
   - cause: network.connection-lost
     role: consequence
-    match: '^BrokenPipeError: |Terminating process because the JAX distributed service|RendezvousClosedError(?::|$)|remote process exited or there was a network
+    match: '^BrokenPipeError: |^OSError: handle is closed|Terminating process because the JAX distributed service|RendezvousClosedError(?::|$)|remote process exited or there was a network
       error|ncclRemoteError: |Socket recv failed while polling|DistNetworkError: |Horovod has been shut
       down|UNAVAILABLE: .*(?:Socket closed|heartbeat timeout|failed to connect to all addresses)|lost communication with a remote daemon'
     summary: a process at the other end of a connection went away

@@ -129,10 +129,17 @@ rules:
     ignores: ['Running pip as the root user']
 
   - cause: mpi.launch
-    match: 'was unable to (?:find the specified executable|launch the specified application|start the specified application)|Open
-      RTE was unable to open the hostfile|Open MPI does not support recursive calls|HYDU_create_process .*execvp
-      error|\[mpiexec@\S+ .*unable to open host file'
-    summary: mpirun could not find or start the program or its host file
+    match: 'was unable to start the specified application|Open RTE was unable to open the hostfile|Open MPI does not support
+      recursive calls|\[mpiexec@\S+ .*unable to open host file'
+    summary: mpirun could not start the program, or read its host file
     advice: ['check that the path exists on every node, and that each option before the program is one of mpirun''s']
+    matches: ['Open RTE was unable to open the hostfile:']
+    ignores: ['launching the specified application']
+
+  - cause: user.error
+    role: exception
+    match: 'was unable to (?:find the specified executable|launch the specified application)|HYDU_create_process .*execvp error'
+    summary: mpirun could not find or run the program
+    advice: ['check that it was built, that the path exists on every node, and that each option before it is one of mpirun''s']
     matches: ['mpirun was unable to find the specified executable file, and therefore']
     ignores: ['launching the specified application']

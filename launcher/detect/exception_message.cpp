@@ -1,6 +1,7 @@
 #include "detect/exception_message.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/text.hpp"
@@ -9,10 +10,11 @@
 namespace gpurun {
 
 bool is_wrapper(std::string_view exception) {
-  static const Pattern wrapper(
-      R"(: Caught \w+ in (?:DataLoader worker|replica|pin memory)|RayTaskError|raised in its creation task|)"
-      R"(root error\(s\) found|\d+ validation errors? for |Error in call to target)");
-  return exception.ends_with(':') || wrapper.find(exception);
+  constexpr std::array signs{
+      ": Caught ",         "RayTaskError",           "raised in its creation task", " root error(s) found",
+      " validation error", "Error in call to target"};
+  return exception.ends_with(':') ||
+         std::ranges::any_of(signs, [&](const char* sign) { return contains(exception, sign); });
 }
 
 WrappedMessage::WrappedMessage(std::string_view wrapper)

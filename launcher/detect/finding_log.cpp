@@ -59,6 +59,7 @@ void FindingLog::merge(Entry& entry, const Finding& repeat) {
   if (first.chain == 0) first.chain = repeat.chain;
   if (!has_line(first) && has_line(repeat)) first.evidence = repeat.evidence;
   first.fatal = first.fatal || repeat.fatal;
+  first.has_traceback = first.has_traceback || repeat.has_traceback;
 }
 
 std::uint64_t FindingLog::make_room(Kind& kind) {

@@ -44,7 +44,7 @@ Gravity gravity_of(const TailLine& line) {
       R"(\berror (?:in|at|on|while|when|during|occurred)\b.*:|\b(?:job|run|training|build|step|task|test|script|)"
       R"(simulation|command|execution|compilation)s? (?:\S+ )?(?:has )?failed\b|\bfailed with\b|)"
       R"(\bexit(?:ed)?(?: with)?(?: exit)? (?:code|status):? +-?[1-9]|non-?zero exit)|\w(?:Error|Exception): |)"
-      R"(: line \d+: \S|: command not found|^\S+: \d+: \S+: not found|^STOP [1-9]|^[Uu]sage:|(?i:received SIG(?:TERM|INT)|SIG(?:TERM|INT) received))");
+      R"(: line \d+: \S|: command not found|^(?:Failed to|Cannot|Could not|Unable to) open |: cannot (?:run|execute) |sh(?:ell)?: \S*/\S+: \S|^\S+: \d+: \S+: not found|^STOP [1-9]|^[Uu]sage:|(?i:received SIG(?:TERM|INT)|SIG(?:TERM|INT) received))");
   static const Pattern complaint(
       R"((?i)No such file or directory|Permission denied|(?:^|: |\. )(?:cannot|can't|could not|couldn't|unable to|)"
       R"(failed to|invalid|unknown|unrecognized) |^(?:\S+ ){0,6}failed\b|(?:not found|does not exist)\W*$)");
@@ -71,7 +71,7 @@ Gravity gravity_of(const TailLine& line) {
 /// work.
 bool is_debris(const TailLine& line) {
   static const Pattern field(
-      R"(^(?:(?:real|user|sys)\s+\d|#?\d+ +0x|\[ ?\d+\] |[A-Za-z()/ .-]{1,28}: .{0,40}$))");
+      R"(^(?:(?:real|user|sys)\s+\d|[\d.]+(?:user|inputs)\W|#?\d+ +0x|\[ ?\d+\] |[A-Za-z()/ .-]{1,28}: .{0,40}$))");
   const std::string_view body = indented_body(line);
   return line.is_known || body.starts_with(' ') || body.starts_with('\t') || count_words(body) == 0 ||
          field.find(body);
@@ -108,7 +108,7 @@ bool is_banner(std::string_view body) {
 bool names_a_mistake(std::string_view reason) {
   static const Pattern mistake(
       R"((?i)no such (?:file|option)|not found|(?:can.?t|cannot|could not|unable to|failed to) (?:be )?(?:find|found|open|read|stat|access|parse|locate)|)"
-      R"((?:does not|doesn't) exist|error opening|permission denied|invalid|illegal (?:value|option|\w+ command)|unrecognized|unknown (?:option|arg|command|key)|)"
+      R"((?:does not|doesn't) exist|error opening|permission denied|invalid|illegal (?:value|option|\w+ command)|unrecognized|unknown(?::| (?:or|option|arg|command|key))|line \d+: |)"
       R"(usage:|syntax|undefined|not (?:been )?de(?:fined|clared)|undeclared|unbound variable|missing|required?s?\b|\bmust\b|expected|)"
       R"(not (?:specified|supported|a valid|allowed)|\bchoose\b|no rule to make|out of (?:range|bounds)|panicked at|there is no|)"
       R"(\.\w+:\d+(?::\d+)?: (?:fatal )?error|\.\w+\(\d+\): error|user input|^Error in .* :)");

@@ -183,10 +183,16 @@ void LogReader::on_line(std::string_view text, std::uint64_t number) {
     if (analysis_.progress_watches.contains(match.id)) pass_to_plugin(line, match);
   }
   lines_to_follow_ = std::max(0, lines_to_follow_ - 1);
-  if (interpret(line)) {
+  const bool is_known = interpret(line);
+  if (line.body.starts_with(start_of_report)) report_start_ = number;
+  constexpr std::uint64_t longest_report = 200;
+  if (is_known || (report_start_ != 0 && number < report_start_ + longest_report)) {
     if (known_lines_.size() >= tail_lines) known_lines_.pop_front();
-    return known_lines_.push_back(number);
+    known_lines_.push_back(number);
+    if (!is_known) lines_to_follow_ = std::max(lines_to_follow_, 1);
   }
+  if (line.body.starts_with(end_of_report)) report_start_ = 0;
+  if (is_known) return;
   analysis_.survival.on_line(line.body, line.prefix.rank, analysis_.now);
   if (runs_) runs_->on_line(line.body, number);
 }
@@ -233,26 +239,32 @@ void LogReader::read_rest_of_message(const Line& line) {
 }
 
 void LogReader::apply_rules_across_break(const Line& line) {
-  const bool may_be_the_rest = line.part.kind == Kind::continuation && !last_piece_.empty();
-  const auto seams =
-      may_be_the_rest ? seams_between(last_piece_, line.text) : std::vector<std::string_view>();
-  const std::string before = std::exchange(unbroken_, line.part.kind == Kind::exception ? line.text : "");
-  for (const std::string_view seam : seams) {
-    unbroken_ = fmt::format("{}{}{}", before, seam, line.text);
-    const LinePrefix prefix = prefix_of(unbroken_);
-    Line whole{unbroken_,
-               trim(std::string_view(unbroken_).substr(prefix.length)),
-               line.number - 1,
-               prefix,
-               analysis_.matcher.match(unbroken_, prefix),
-               line.part};
+  const std::optional<Unbroken> before = std::exchange(unbroken_, std::nullopt);
+  if (line.part.kind == Kind::exception) {
+    unbroken_ = {std::string(line.text), 0, line.prefix.length, line.prefix.writer(), line.part};
+    unbroken_->part.frame = unbroken_->part.innermost = {};
+  }
+  if (!before || (line.part.kind != Kind::continuation && line.part.kind != Kind::other)) return;
+  // A line is broken either before it gets its prefix, so that each piece has one, or afterwards.
+  const bool has_own_prefix = line.prefix.length > 0;
+  if (has_own_prefix && line.prefix.writer() != before->writer) return;
+  const std::size_t piece_start = std::max(before->last_piece, has_own_prefix ? before->body_start : 0);
+  for (const std::string_view seam :
+       seams_between(std::string_view(before->text).substr(piece_start), line.indented())) {
+    unbroken_ = before;
+    unbroken_->last_piece = unbroken_->text.append(seam).size();
+    const std::string_view text = unbroken_->text.append(line.indented());
+    const LinePrefix prefix = prefix_of(text);
+    Line whole{
+        text,   trim(text.substr(prefix.length)),      line.number - std::min<std::uint64_t>(line.number, 1),
+        prefix, analysis_.matcher.match(text, prefix), before->part};
     std::erase_if(whole.matches, [&](const Matcher::Match& match) {
-      const std::size_t start = offset_of(match.text, whole.text);
-      return start >= before.size() || start + match.text.size() <= before.size();
+      const std::size_t start = offset_of(match.text, text);
+      return start >= before->text.size() || start + match.text.size() <= before->text.size();
     });
     apply_rules(whole);
   }
-  last_piece_ = unbroken_.empty() ? "" : line.text;
+  if (unbroken_ && unbroken_->text.size() > evidence_bytes) unbroken_.reset();
 }
 
 bool LogReader::read_footer(const Line& line) {
@@ -369,6 +381,7 @@ void LogReader::attribute(Finding& finding, const Line& line) const {
   // A message may go on over several lines, but a launcher's line after it is no part of it.
   const bool in_exception = line.part.kind != Kind::continuation || finding.role >= Role::vague;
   if (in_exception) finding.chain = line.part.chain;
+  finding.has_traceback = in_exception && line.part.has_frames;
   finding.fatal = source_.fatal;
   finding.stamp = line.prefix.stamp;
   if (finding.reporter.is_bystander) return;
@@ -381,11 +394,13 @@ void LogReader::attribute(Finding& finding, const Line& line) const {
   }
   // Programs that run under MPI often say so themselves.
   static const Pattern own_rank(R"((?:ERROR on proc |\(rank )(?P<rank>\d+)(?::| in comm))");
-  if (!finding.rank && finding.chain == 0) finding.rank = to_int(own_rank.captures(line.text)["rank"]);
+  if (!finding.rank && finding.chain == 0 &&
+      (contains(line.text, " on proc ") || contains(line.text, " in comm")))
+    finding.rank = to_int(own_rank.captures(line.text)["rank"]);
   finding.pid = source_.pid ? source_.pid : line.prefix.pid;
   finding.host = value_at(finding.captures, "host");
   constexpr std::uint64_t announcement_lines = 6;
-  if (!announced_.evidence.empty() && line.number <= announced_.evidence.back().line + announcement_lines &&
+  if (announced_.line != 0 && line.number <= announced_.line + announcement_lines &&
       finding.role <= Role::crash && !finding.rank && finding.host.empty()) {
     finding.rank = announced_.rank;
     finding.host = announced_.host;
@@ -405,7 +420,7 @@ void LogReader::report(Finding finding, const Line& line, std::string_view match
       {source_.name, line.number, printable(masked_part(line.text, quote), evidence_bytes)});
 
   if (role == Role::outcome && (finding.captures.contains("rank") || finding.captures.contains("host"))) {
-    announced_ = finding;
+    announced_ = {finding.rank, finding.host, line.number};
     is_launcher_ending_ = true;
   }
   const bool is_plain = role == Role::exception;

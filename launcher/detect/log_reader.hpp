@@ -71,6 +71,8 @@ class LogReader final : private LineSink {
   /// Only for a saved log.
   std::optional<AppendedRuns> runs_;
   Evidence last_footer_;
+  /// The first line of LSF's report while that is being read, or 0.
+  std::uint64_t report_start_ = 0;
   bool has_input_ = false;
 
   /// The last exception that no rule knew, and the search for its real message if it is a wrapper.
@@ -78,12 +80,22 @@ class LogReader final : private LineSink {
   bool is_repeat_ = false;
   std::uint64_t wrapper_writer_ = 0;
   std::optional<WrappedMessage> wrapped_;
-  /// The last exception's text so far, and its last line, while the next line may be the rest of it.
-  std::string unbroken_;
-  std::string last_piece_;
+  /// The last exception's text so far, while the next line may be the rest of it.
+  struct Unbroken {
+    std::string text;
+    std::size_t last_piece;
+    std::size_t body_start;
+    std::uint64_t writer;
+    TracebackLine part;
+  };
+  std::optional<Unbroken> unbroken_;
 
-  /// The latest finding in which a launcher named a process. The lines just below it are about that one.
-  Finding announced_;
+  /// The process that a launcher named last. The lines just below are about that one.
+  struct {
+    std::optional<int> rank;
+    std::string host;
+    std::uint64_t line = 0;
+  } announced_;
   /// A launcher has seen a process fail, and so it is the one that stops the others.
   bool is_launcher_ending_ = false;
   /// The numbers of the latest lines that `interpret` has dealt with, in order.

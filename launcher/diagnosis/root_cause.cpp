@@ -78,9 +78,18 @@ std::vector<Finding> merge_chains(const std::vector<Finding>& findings) {
   return merged;
 }
 
+/// Tools such as conda print `SomeError: …` in a script that then goes on.
+bool is_only_printed(const Finding& finding) {
+  return finding.role == Role::exception && finding.chain != 0 && !finding.has_traceback && !finding.fatal &&
+         !finding.rank;
+}
+
 const Finding* first_primary(const Candidates& standing) {
   const Finding* first = first_of(standing, is_primary);
   if (first == nullptr) return nullptr;
+  const auto* raised = first_of(
+      standing, [](const Finding& other) { return other.has_traceback && other.role >= Role::exception; });
+  if (is_only_printed(*first) && raised != nullptr) first = raised;
   // An exception that ended its process beats an error that was only printed, unless some rank died
   // without an exception, which that error may be the reason for.
   const auto* fatal =
@@ -118,6 +127,11 @@ const Finding* last_words_among(const Candidates& all) {
 /// A signal says only how the program ended. Before an abort, its last words say why.
 void add_last_words(Finding& cause, const Candidates& all) {
   const Finding* const words = last_words_among(all);
+  // A program that is missing may have failed to build just before.
+  const bool is_refusal = cause.role == Role::exception && cause.chain == 0 && !cause.evidence.empty();
+  if (is_refusal && words != nullptr && traits_of(words->cause).is_bug &&
+      words->evidence[0].line < cause.evidence[0].line)
+    cause.evidence.insert(cause.evidence.end(), words->evidence.begin(), words->evidence.end());
   const bool says_little = cause.role == Role::abort || cause.role == Role::crash || cause.role == Role::stop;
   if (words == nullptr || !still_stands(*words) || !says_little || cause.chain != 0) return;
   if (traits_of(words->cause).is_stop) return;
@@ -140,6 +154,8 @@ const Finding* choose(const Candidates& all) {
   const Finding* stop = first_of(standing, has_role(Role::stop));
   if (stop != nullptr && (best == nullptr || best->role == Role::abort || comes_before(*stop, *best)))
     return stop;
+  // The job ran on until its time was up.
+  if (stop != nullptr && is_only_printed(*best) && !stop->explains.empty()) return stop;
   if (best != nullptr) return best;
 
   if (first_of(standing, has_role(Role::outcome)) == nullptr) return nullptr;

@@ -114,6 +114,8 @@ struct Finding {
   std::string node;
   /// The last error of the same process, if that is another, which may follow from this one.
   std::optional<Evidence> sequel;
+  /// It is the exception under a traceback, and no line that merely looks like one.
+  bool has_traceback = false;
   /// Its exception only wraps another, which says more.
   bool is_wrapper = false;
   /// No rule knows the line, but it reads like the program's reason for giving up. Its role is `outcome`.

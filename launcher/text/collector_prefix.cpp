@@ -37,7 +37,7 @@ Words leading_words(std::string_view line) {
     end = std::min(line.find_first_of(" \t", start), line.size());
     const std::string_view word = line.substr(start, end - start);
     if (word == "File" || word == "Traceback" || contains(word, "rror") || contains(word, "Exception") ||
-        word.starts_with("[rank"))
+        word.starts_with("[rank") || word.starts_with('/') || word.starts_with("./"))
       break;
     words.push_back({shape_of(word), end});
   }

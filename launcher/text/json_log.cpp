@@ -32,8 +32,7 @@ class BlockStream final : public std::streambuf {
 };
 
 bool is_notebook(std::string_view start) {
-  static const Pattern cells(
-      R"re((?s)^\x{FEFF}?\s*\{\s*"(?:cells|nbformat|metadata)"\s*:.*"cell_type"\s*:)re");
+  static const Pattern cells(R"re((?s)^[^{\w]*\{\s*"(?:cells|nbformat|metadata)"\s*:.*"cell_type"\s*:)re");
   return contains(start.substr(0, 8), "{") && cells.find(start).has_value();
 }
 

@@ -24,6 +24,7 @@ Strings footer_triggers();
 std::optional<FooterVerdict> footer_verdict_in(std::string_view text);
 
 inline constexpr std::string_view start_of_report = "Sender: LSF System";
+inline constexpr std::string_view end_of_report = "The output (if any) ";
 /// LSF may put its report above the job's output, and then says so with this line.
 inline constexpr std::string_view output_follows_report = "The output (if any) follows:";
 

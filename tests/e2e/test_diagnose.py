@@ -127,10 +127,10 @@ def test_the_members_of_an_archive_are_one_job(box):
 
 def test_a_log_without_a_failure_says_how_it_ends(box):
     steps = "".join(f"step {step}/900\n" for step in range(9))
-    box.write("stops.log", "KeyError: 'skipped'\n" + steps)
+    box.write("stops.log", "KeyError: 'label'\n" + steps)
     result = box.gpurun("diagnose", "stops.log")
     assert result.status == 0 and "no failure found" not in result.out
-    assert all(words in result.out for words in ("just stops", "step 8/900", "KeyError: 'skipped'"))
+    assert all(words in result.out for words in ("just stops", "step 8/900", "KeyError: 'label'"))
     report = json.loads(box.gpurun("diagnose", "--json", "stops.log").out)
     assert (report["ending"], report["last_line"]["line"]) == ("stops", 10)
     assert (

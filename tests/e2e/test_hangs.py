@@ -371,7 +371,7 @@ def test_gloos_own_timeout_keeps_the_absent_rank(box):
         dist.all_reduce(torch.ones(1), group=group)
     """)
     cause = box.run(torchrun(script)).cause
-    assert (cause["id"], cause["rank"]) == ("hang.collective", 1) and "job.py:9" in cause["frame"]
+    assert (cause["id"], cause["rank"]) == ("hang.collective", 1) and "job.py:10" in cause["frame"]
 
 
 def test_of_ranks_in_different_collectives_the_one_that_branched_is_named(box):
@@ -384,5 +384,5 @@ def test_of_ranks_in_different_collectives_the_one_that_branched_is_named(box):
         dist.barrier()
     """)
     result = box.run(torchrun(script), "--hang-timeout=3s")
-    assert_ended(result, "hang.collective", "left the common path", "job.py:7", "model.module")
+    assert_ended(result, "hang.collective", "left the common path", "job.py:8", "model.module")
     assert result.cause["rank"] == 0

@@ -98,6 +98,8 @@ TEST(SavedLog, TheLastOfSeveralRunsIsJudged) {
        start + uncaught(out_of_memory) + start + work + start + uncaught(out_of_memory), "memory.gpu-oom"},
       {"with nothing between", uncaught("KeyError: 'a'") + uncaught("NameError: b"), "user.error",
        "NameError"},
+      {"a tool's complaint", "CondaError: Run 'conda init' first\n" + uncaught("NameError: b"), "user.error",
+       "NameError"},
       {"a later stage", uncaught(out_of_memory) + uncaught("FileNotFoundError: best.pt"), "memory.gpu-oom"},
       {"cancelled, then well", start + cancelled + start + work, ""},
       {"an epilog is no new run", fields + work + cancelled + fields, "scheduler.stopped"},
@@ -265,7 +267,9 @@ TEST(SavedLog, AWrappedLineKeepsItsCause) {
       "for: eth9";
   for (const std::string& wrapped :
        {line.substr(0, 80) + "\n" + line.substr(80), replace_all(line, " Unable", "\nUnable"),
-        line.substr(0, 100) + "\n" + line.substr(100)}) {
+        line.substr(0, 100) + "\n" + line.substr(100),
+        "[rank1]: " + line.substr(0, 91) + "\n" + line.substr(91),
+        "[rank1]: " + replace_all(line, " Unable", "\n[rank1]: Unable")}) {
     EXPECT_EQ(diagnose_saved(wrapped + "\n").first.cause, "rendezvous.bad-address") << wrapped;
   }
 }
