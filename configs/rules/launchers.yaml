@@ -163,7 +163,7 @@ rules:
   - cause: process.crashed
     role: crash
     match: 'exits with return code = -(?:11|7|8)\b|died with <Signals\.SIG(?:SEGV|BUS|FPE)|is killed by signal: (?:Segmentation
-      fault|Floating point)|Fatal Python error: (?:Segmentation fault|Bus error|Floating.point)|(?:^|\d +|Signal: |EXIT
+      fault|Floating point)|Fatal Python error: (?:Segmentation fault|Bus error|Floating.point)|(?:^|\]|\d +|Signal: |EXIT
       STRING: )(?:Segmentation fault|Bus error|Floating point exception)(?: *$|  | \(|: \d)|Caught signal (?:11|7|8) \(|SIGSEGV
       received at|Unexpected segmentation fault encountered|Segfault encountered|Windows fatal exception: access
       violation|terminated with code -(?:11|7)\b|died, exit code: -(?:11|7)\b|Command terminated by signal (?:11|7|8)\b'
@@ -222,7 +222,7 @@ rules:
     match: 'SignalException: Process \d+ got signal: (?:[2-9]|1\d)|^KeyboardInterrupt(?::|\s*$)|exits with return
       code = -(?:15|2|1)\b|died with <Signals\.SIG(?:TERM|INT|HUP)|terminated with signal SIG(?:TERM|INT|HUP)|exited on
       signal (?:15|2|1) |: line \d+: +\d+
-      Terminated +.*(?:python|torchrun|deepspeed|accelerate|mpirun)|^Terminated\s*$|^User defined signal [12]\s*$|^CPU time limit exceeded|[Cc]ommand (?:killed|terminated) by signal (?:15|2)\b|SIGTERMException|SIGTERM received at|is killed
+      Terminated +.*(?:python|torchrun|deepspeed|accelerate|mpirun)|(?:^|\]\s?)Terminated\s*$|^User defined signal [12]\s*$|^CPU time limit exceeded|[Cc]ommand (?:killed|terminated) by signal (?:15|2)\b|SIGTERMException|SIGTERM received at|is killed
       by signal: Terminated|forrtl: error \((?:78|69)\): process (?:killed|interrupted)|Main process received SIGTERM, exiting|EXIT
       STRING: (?:Terminated|Interrupt|Hangup)|KILLED BY SIGNAL: (?:15|2|1)\b|\] Received SIGTERM: 15|Forwarding signal (?:15|2) to
       job'

@@ -36,7 +36,7 @@ std::size_t count_words(std::string_view text) {
 Gravity gravity_of(const TailLine& line) {
   static const Pattern fatal(
       R"((?i:\bfatal(?: error|:|\])|\bpanicked at|\babort(?:ing|ed)\b|execution halted|cannot continue|giving up|)"
-      R"(\bunrecoverable|(?:not implemented|user input):$|_are_fatal|(?:error|fail).*\b(?:exiting|terminating|quitting)\b)|)"
+      R"(\bunrecoverable|segmentation fault|core dumped|(?:killed by|exited on) signal|out of memory|(?:not implemented|user input):$|_are_fatal|(?:error|fail).*\b(?:exiting|terminating|quitting)\b)|)"
       R"(\bFATAL\b|^F\d{4} |: F \S+\] |^panic: |make\S*: \*\*\* |Check failed: |Assertion .*failed|what\(\): |)"
       R"(forrtl: severe|ERROR STOP|Error termination|Exception in thread "main")");
   static const Pattern error(
@@ -44,7 +44,7 @@ Gravity gravity_of(const TailLine& line) {
       R"(\berror (?:in|at|on|while|when|during|occurred)\b.*:|\b(?:job|run|training|build|step|task|test|script|)"
       R"(simulation|command|execution|compilation)s? (?:\S+ )?(?:has )?failed\b|\bfailed with\b|)"
       R"(\bexit(?:ed)?(?: with)?(?: exit)? (?:code|status):? +-?[1-9]|non-?zero exit)|\w(?:Error|Exception): |)"
-      R"(: line \d+: \S|: command not found|^(?:Failed to|Cannot|Could not|Unable to) open |: cannot (?:run|execute) |sh(?:ell)?: \S*/\S+: \S|^\S+: \d+: \S+: not found|^STOP [1-9]|^[Uu]sage:|(?i:received SIG(?:TERM|INT)|SIG(?:TERM|INT) received))");
+      R"(: line \d+: \S|: command not found|^(?:Failed to|Cannot|Could not|Unable to) open |: cannot (?:run|execute) |sh(?:ell)?: \S*/\S+: \S|^\S+: \d+: \S+: not found|^STOP [1-9]|^[Uu]sage:|\b(?:Terminated|Killed)\W*$|\bCANCELLED\b|^KeyboardInterrupt|(?i:received SIG(?:TERM|INT)|SIG(?:TERM|INT) received))");
   static const Pattern complaint(
       R"((?i)No such file or directory|Permission denied|(?:^|: |\. )(?:cannot|can't|could not|couldn't|unable to|)"
       R"(failed to|invalid|unknown|unrecognized) |^(?:\S+ ){0,6}failed\b|(?:not found|does not exist)\W*$)");
@@ -57,6 +57,10 @@ Gravity gravity_of(const TailLine& line) {
   if (line.is_known || line.is_warning || body.starts_with("+ ") || body.starts_with("++ "))
     return Gravity::none;
   const auto says = [&](const Pattern& pattern) { return pattern.find(body) || pattern.find(text); };
+  // Slurm also complains of its own housekeeping, after jobs that went well.
+  static const Pattern housekeeping(
+      R"(slurmstepd\S* error: .*(?:cgroup|at some point|[Uu]nable to (?:move|remove|unlink)))");
+  if (housekeeping.find(text)) return Gravity::none;
   // Libraries log at glog's E level, in their own prefix, what they go on from.
   static const Pattern glog_error(R"((?:^|: |\[)E(?:\d{3,4})? \S.*\] )");
   const Gravity gravity = says(fatal)                         ? Gravity::fatal

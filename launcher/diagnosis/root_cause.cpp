@@ -216,6 +216,16 @@ void add_explanations(Finding& cause, const Candidates& all) {
   }
 }
 
+/// A job that hangs after its error holds its nodes until the scheduler ends it, which its owner should know.
+void add_time_limit(Finding& cause, const Candidates& all) {
+  const Finding* const stop = first_of(all, [](const Finding& f) {
+    return f.role == Role::stop && still_stands(f) && !f.explains.empty() && !f.evidence.empty();
+  });
+  if (stop == nullptr || cause.role < Role::exception || !cause.has_traceback) return;
+  cause.evidence.push_back(stop->evidence[0]);
+  cause.notes.push_back("the job did not end there: " + stop->summary);
+}
+
 void add_victims(Finding& cause, const Candidates& all) {
   if (!is_primary(cause) || !cause.rank) return;
   for (const Finding* other : all) {
@@ -253,6 +263,7 @@ Diagnosis find_root_cause(const std::vector<Finding>& findings) {
   Finding cause = *chosen;
   add_explanations(cause, all);
   add_last_words(cause, all);
+  add_time_limit(cause, all);
   if (chosen->sequel) cause.evidence.push_back(*chosen->sequel);
   add_victims(cause, all);
   std::erase_if(diagnosis.findings,

@@ -81,6 +81,7 @@ TEST(SavedLog, AProgramsOwnLastWordsShowAFailureWithoutAnyRule) {
        {"a measured error", work + "L2 error: 1.5e-07\nMax error = 0.003\nErrors: 0\n", ""},
        {"a warning", work + "a.py:3: UserWarning: could not find cuDNN\n", ""},
        {"a library's log", "2026-03-01 10:00:00.1: E cuda_dnn.cc:9] Unable to register the factory\n", ""},
+       {"Slurm's housekeeping", work + "slurmstepd: error: Unable to move pid 7 to the root cgroup\n", ""},
        {"a retry", work + "Error: no answer, retrying\n", ""}},
       {});
 }
