@@ -142,3 +142,11 @@ rules:
       - 'TypeError: Input tensor data type is not supported for NCCL process group: Short'
       - 'ValueError: Tensors must be contiguous'
     ignores: ['all_reduce with ReduceOp.AVG took 3 ms']
+
+  # PyTorch's ProcessGroupNCCL.cpp
+  - cause: backend.device-mismatch
+    match: 'collective on tensor not on device passed to init_process_group|Tensor found on device \S+ but backend constrained to'
+    summary: a tensor is on another device than the `device_id` that init_process_group was given
+    advice: ['use one GPU for both: call torch.cuda.set_device(local_rank), and pass device_id=torch.device("cuda", local_rank)']
+    matches: ['DistBackendError: Attempt to perform collective on tensor not on device passed to init_process_group']
+    ignores: ['init_process_group got device_id=cuda:1']

@@ -129,8 +129,8 @@ rules:
   - cause: hardware.gpu
     scope: warnings
     match: 'NVRM: Xid \((?:PCI:)?(?P<device>[^)]*)\): (?:45, .*caused by previous
-      Xid )?(?P<xid>48|58|6[124]|74|79|95|109|119|120|140|14[3-9]|150|154)\b'
-    unless: 'Nonfatal'
+      Xid )?(?P<xid>48|58|6[124]|74|79|95|109|110|119|120|136|140|14[3-9]|15[04568])\b'
+    unless: 'Nonfatal|to 0x0 \(None\)'
     summary: the GPU at {device} reported the hardware fault Xid {xid}
     advice: ['run on another node (sbatch --exclude), and ask the admins to reset this GPU; Xid 79 needs a reboot']
     explains: *faults

@@ -5,7 +5,7 @@ rules:
     match: 'invalid device
       ordinal|cudaErrorInvalidDevice\b|CUDA_ERROR_INVALID_DEVICE\b|hipErrorInvalidDevice\b|(?:Error|Exception): Invalid device
       id|device >= 0 && device < num_gpus|Invalid device argument \d+: did you call init|.visible_device_list. listed an
-      invalid|Invalid CUDA device ordinal|Device ordinal \S+ is out of range|DP adjusted local rank \d+ is out of bounds|Invalid
+      invalid|Invalid CUDA device ordinal|(?:Device ordinal|device_id) \S+ is out of range|DP adjusted local rank \d+ is out of bounds|Invalid
       device ordinal value|Invalid CUDA device id|device < num_gpus INTERNAL ASSERT|device=\d+, num_gpus=|device_id must be less
       than|Device \d+ is not recognized, available devices are|(?:MisconfigurationException|ValueError): You requested .* but your
       machine only has'

@@ -53,6 +53,30 @@ rules:
     matches: ['mpirun has exited due to process rank 3 with PID 0 on']
     ignores: ['process rank 3 with PID 4242 has started']
 
+  # Open MPI 5 breaks this line in two (PRRTE's help-prun.txt).
+  - cause: unknown
+    role: outcome
+    match: 'noticed that process rank (?P<rank>\d+) with PID \d+ on node (?P<host>\S+) exited on\s*$'
+    summary: a rank died of a signal
+    matches: ['prterun noticed that process rank 3 with PID 4242 on node gpu07 exited on']
+    ignores: ['mpirun noticed that process rank 3 with PID 0 on node gpu07 exited on signal 9 (Killed).']
+
+  - cause: process.crashed
+    role: crash
+    match: '^signal (?P<signal>(?:9|11|7|4|8|6) \([^)]*\))\.$'
+    summary: a rank died of signal {signal}
+    matches: ['signal 9 (Killed).']
+    ignores: ['signal 9 (Killed) is not handled']
+
+  # Slurm 26.11, slurmstepd/req.c
+  - cause: unknown
+    role: outcome
+    bystander: true
+    match: 'CANCELLED AT \S+ DUE TO TASK FAILURE|ON \S+ FAILED \(non-zero exit code'
+    summary: a task failed, and no known error says why
+    matches: ['slurmstepd: error: *** STEP 77.0 ON gpu07 CANCELLED AT 2026-01-02T03:04:05 DUE TO TASK FAILURE ***']
+    ignores: ['slurmstepd: error: *** JOB 77 ON gpu07 CANCELLED AT 2026-01-02T03:04:05 ***']
+
   # Intel MPI lists every rank, and MPICH one process.
   - cause: unknown
     role: outcome

@@ -1,5 +1,7 @@
 # NCCL's own failures. It also warns of transports that it then does without, so only warnings that
 # end a call are errors here; the others are hints that explain a later "unhandled system error".
+# A warning starts `file:line NCCL WARN`, with `(function)` before that in 2.30 (src/debug.cc). PyTorch repeats the
+# last one without any of this, after "Last error:".
 version: 1
 rules:
   - cause: nccl.transport
@@ -44,7 +46,7 @@ rules:
 
   - cause: nccl.transport
     role: hint
-    match: 'NCCL WARN Cuda failure (?:\d+ )?[''"](?P<reason>\w[\w ]*)'
+    match: '(?:NCCL WARN |^)Cuda failure (?:\d+ )?[''"](?P<reason>\w[\w ]*)'
     unless: 'driver shutting down'
     summary: 'a CUDA call failed inside NCCL: {reason}'
     advice:
@@ -78,7 +80,7 @@ rules:
     ignores: ['NCCL INFO Bootstrap : Using eth0:10.1.0.2<0>']
 
   - cause: nccl.transport
-    match: '(?:socketStartConnect: Connect to |socketPollConnect: connect to |Net : Connect
+    match: '(?:ocket(?:Start|Poll)Connect: [Cc]onnect to |ocketPollConnect to |Net : Connect
       to )(?P<address>[\w.:%-]+)<\d+> (?:failed|returned)'
     unless: 'retrying'
     summary: NCCL could not connect to {address}
@@ -93,7 +95,7 @@ rules:
       failed|NCCL WARN .*(?:socketFinalizeAccept: wrong type|socket(?:Try)?Accept.*(?:exceeded|failed)|Call to getaddrinfo|Invalid
       NCCL_COMM_ID|No usable listening|Connect to \S+ failed|error encountered when getting address info|No route to host|Network
       is unreachable)'
-    unless: 'retrying'
+    unless: 'retrying|Too many open files|ocket(?:Start|Poll)Connect: [Cc]onnect to '
     summary: NCCL could not open a socket between the nodes
     advice: ['set NCCL_SOCKET_IFNAME to the interface that all nodes share, and allow connections between them on all ports']
     matches:
@@ -108,6 +110,8 @@ rules:
     correction:
       - {id: nccl-ib-timeout, class: neutral, env: {NCCL_IB_TIMEOUT: '22'}}
       - &no-ib {id: nccl-no-ib, class: slower, env: {NCCL_IB_DISABLE: '1'}}
+    # 2.30 first warns of the entry, without its status (src/transport/net_ib/p2p.cc).
+    explains: [nccl.transport]
     matches: ['NCCL WARN NET/IB : Got completion from peer 10.1.0.2<4711> with error 12, opcode 0, len 0, vendor err 129']
     ignores: ['NCCL WARN NET/IB : Got completion with error 4, opcode 0, len 0, vendor err 81']
 
@@ -161,7 +165,7 @@ rules:
 
   - cause: nccl.transport
     match: 'failed to open CUDA IPC handle|peer access is not supported between these two devices|peer mapping resources
-      exhausted|NCCL WARN .*failed to peer with device|transport/p2p\.cc:\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid
+      exhausted|NCCL WARN .*failed to peer with device|transport/p2p\.cc:\d+ (?:\(\w+\) )?NCCL WARN Cuda failure (?:\d+ )?.(?:invalid
       argument|invalid device context|mapping of buffer|operation not|invalid resource)|NCCL WARN .*(?:failed to get CUDA IPC
       handle|Cuda failure.*cudaIpcOpenMemHandle|UDS: Sending data over socket .*
       failed)|cudaErrorPeerAccessUnsupported|CUDA_ERROR_PEER_ACCESS_UNSUPPORTED|cudaErrorTooManyPeers'
@@ -173,7 +177,7 @@ rules:
     ignores: ['NCCL INFO P2P is disabled between connected GPUs 1 and 0.']
 
   - cause: nccl.transport
-    match: 'Failed to bind NVLink SHARP|transport/nvls\.cc:\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid arg|the operation
+    match: 'Failed to bind NVLink SHARP|transport/nvls\.cc:\d+ (?:\(\w+\) )?NCCL WARN Cuda failure (?:\d+ )?.(?:invalid arg|the operation
       cannot|operation not|system not|unknown error)'
     summary: NCCL could not set up NVLink SHARP
     advice: ['have the admins restart Fabric Manager; NCCL_NVLS_ENABLE=0 avoids it']
@@ -190,8 +194,9 @@ rules:
     ignores: ['NCCL INFO MNNVL busId 0x7000 fabric UUID 0.0 cliqueId 0x0 state 3']
 
   # Before 2.26.5 NCCL does not fall back when cuMem host allocations fail, as they do without NUMA support.
+  # The host's allocator is in the first hundred lines of alloc.h, and the device's below.
   - cause: nccl.transport
-    match: '(?:include/alloc\.h|transport/shm\.cc):\d+ NCCL WARN Cuda failure (?:\d+ )?.(?:invalid argument|operation
+    match: '(?:alloc\.h:\d\d|alloc\.h:\d+ \(ncclCuMemHost\w+\)|transport/shm\.cc:\d+(?: \(\w+\))?) NCCL WARN Cuda failure (?:\d+ )?.(?:invalid argument|operation
       not (?:supported|permitted))'
     summary: NCCL could not allocate host memory through cuMem
     advice: ['set NCCL_CUMEM_HOST_ENABLE=0, upgrade NCCL to 2.26.5 or later, or give the container --cap-add SYS_NICE']
@@ -237,3 +242,36 @@ rules:
     advice: ['raise the memlock limit: `ulimit -l unlimited`, or `docker run --ulimit memlock=-1`']
     matches: ['UCX  ERROR mlx5_0: ibv_create_cq(cqe=4096) failed: Cannot allocate memory']
     ignores: ['mmap() failed: Cannot allocate memory']
+
+  # NCCL 2.30.7, src/os/linux.cc and src/misc/nvmlwrap.cc. Each ends in "unhandled system error".
+  - cause: user.error
+    match: 'SocketTryAccept: Accept failed: Too many open files'
+    summary: NCCL ran out of file descriptors
+    advice: ['raise `ulimit -n`; NCCL holds sockets for each peer']
+    matches: ['NCCL WARN ncclOsSocketTryAccept: Accept failed: Too many open files']
+    ignores: ['NCCL WARN ncclOsSocketTryAccept: Accept failed: Connection aborted']
+
+  - cause: memory.shm
+    match: 'Error: failed to create shared memory file'
+    summary: NCCL could not create a file in /dev/shm
+    advice: ['check that /dev/shm exists, may be written and has room (--shm-size or --ipc=host); NCCL_SHM_DISABLE=1 avoids it']
+    correction: {id: nccl-no-shm, class: slower, env: {NCCL_SHM_DISABLE: '1'}}
+    matches: ['NCCL WARN Error: failed to create shared memory file /dev/shm/nccl-a1, error Permission denied (13)']
+    ignores: ['NCCL INFO Allocated 9637892 bytes of shared memory in /dev/shm/nccl-a1']
+
+  - cause: library.mismatch
+    role: hint
+    match: 'Failed to open libnvidia-ml\.so\.1'
+    summary: NCCL could not load the driver's libnvidia-ml.so.1
+    advice: ['give the container the driver''s utility libraries (NVIDIA_DRIVER_CAPABILITIES=compute,utility, or `apptainer --nv`)']
+    explains: ['nccl.transport?']
+    matches: ['NCCL WARN Failed to open libnvidia-ml.so.1: cannot open shared object file']
+    ignores: ['NCCL WARN Failed to open libibverbs.so[.1]']
+
+  - cause: hardware.gpu
+    role: hint
+    match: 'nvmlDeviceGetHandleByIndex\((?P<device>\d+)\) failed: (?:Unknown Error|GPU is lost)'
+    summary: the driver lists GPU {device} but can't open it, and NCCL opens every GPU of the node
+    explains: ['nccl.transport?']
+    matches: ['NCCL WARN nvmlDeviceGetHandleByIndex(3) failed: Unknown Error']
+    ignores: ['NCCL WARN nvmlDeviceGetHandleByIndex(3) failed: Insufficient Permissions']

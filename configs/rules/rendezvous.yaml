@@ -14,6 +14,14 @@ rules:
       - 'RuntimeError: The server socket has failed to listen on any local network address. The server socket has failed to bind to [::]:23456 (errno: 98 - Address already in use).'
     ignores: ['[W socket.cpp:426] [c10d] The server socket has failed to bind to [::]:23456 (errno: 98 - Address already in use).']
 
+  # Accelerate 1.16, utils/launch.py
+  - cause: rendezvous.port-in-use
+    match: 'Tried to launch distributed communication on port .(?P<port>\d+)., but another process'
+    summary: another process already listens on port {port}
+    advice: ['choose a free port with --main_process_port; on one node, 0 picks one']
+    matches: ['ConnectionError: Tried to launch distributed communication on port `29500`, but another process is utilizing it.']
+    ignores: ['Launching distributed communication on port 29500']
+
   # Python's own sockets raise OSError, so a web server's port never gets here.
   - cause: rendezvous.port-in-use
     match: '(?:RuntimeError|DistNetworkError): (?:Address already in use|Only one usage of each socket address|The server socket
@@ -291,7 +299,7 @@ rules:
     ignores: ['rank 3 of world size 4']
 
   - cause: rendezvous.bad-rank
-    match: 'mismatch in rank count from procs|rank \d+ of \d+ ranks has already checked in|You set `(?:devices|num_nodes)=\d+` in
+    match: 'mismatch in (?:rank count|info) from procs|rank \d+ of \d+ ranks has already checked in|You set `(?:devices|num_nodes)=\d+` in
       Lightning, but the number of'
     summary: the processes disagree on the world size, or two of them claim one rank
     matches:

@@ -68,7 +68,7 @@ rules:
   - cause: mpi.launch
     match: 'was unable to reliably start one or more daemons|daemon has unexpectedly failed after launch|[op]rted: command not
       found|[op]rted: not found|hydra_pmi_proxy: No such file|does not know how to route a message to the specified daemon|A
-      daemon \(pid \w+\) died unexpectedly|unable to (?:launch|run) bstrap_proxy|plm_rsh_agent. was set to a path|SSH was not
+      daemon (?:\(pid \w+\) )?died unexpectedly|unable to (?:launch|run) bstrap_proxy|plm_rsh_agent. was set to a path|SSH was not
       successful for host|Using hostfile at .* was not reachable via ssh|HYD\w+ .*: unable to (?:connect|create|launch)|horovod
       does not find an installed MPI|Launching horovod\w* task function was not successful|(?:ORTE|PRTE) has lost communication
       with its daemon|failed to complete a TCP connection|unable to complete a TCP connection|FORCE-TERMINATE AT |unable to find
@@ -143,3 +143,27 @@ rules:
     advice: ['check that it was built, that the path exists on every node, and that each option before it is one of mpirun''s']
     matches: ['mpirun was unable to find the specified executable file, and therefore']
     ignores: ['launching the specified application']
+
+  # Slurm 26.11, slurm_errno.c and slurm_opt.c. The first two follow a line that says only that the launch failed.
+  - cause: mpi.launch
+    match: '(?:error|fatal): .*Invalid generic resource \(gres\) specification'
+    summary: Slurm has no such GPUs for this job or step
+    advice: ['`sinfo -o "%P %G"` shows the types and counts; a step can ask only for what its job was given']
+    explains: [mpi.launch]
+    matches: ['srun: error: Unable to create step for job 77: Invalid generic resource (gres) specification']
+    ignores: ['GRES=gpu:a100:4']
+
+  - cause: mpi.launch
+    match: '(?:error|fatal): .*Unable to satisfy cpu bind request'
+    summary: the step's CPU binding does not fit the job's CPUs
+    advice: ['pass --cpu-bind=none to srun; a job submitted from inside another inherits its SLURM_CPU_BIND variables, so unset those']
+    explains: [mpi.launch]
+    matches: ['srun: error: Task launch for StepId=77.0 failed on node gpu07: Unable to satisfy cpu bind request']
+    ignores: ['cpu-bind=MASK - gpu07, task 0 0 [4242]: mask 0xf set']
+
+  - cause: mpi.launch
+    match: 'fatal: (?P<option>\S+) set by two different environment variables'
+    summary: srun got two different values for {option} from its environment
+    advice: ['unset one of the two variables that the message names; a job submitted from inside another inherits them']
+    matches: ['srun: fatal: cpus-per-task set by two different environment variables SLURM_CPUS_PER_TASK=4 != SLURM_TRES_PER_TASK=cpu=8']
+    ignores: ['SLURM_CPUS_PER_TASK=4']

@@ -121,7 +121,11 @@ Correction resolve(const RuleCorrection& rule, const Fields& captures, const Fie
   for (auto& [name, value] : correction.env) {
     if (value) value = fill_in(*value, captures);
   }
-  for (const auto& [name, entry] : rule.append) {
+  for (const auto& [written, entry] : rule.append) {
+    // Once PyTorch's older name is set, it hides all that the user has under the newer.
+    const bool has_newer_name = written == "PYTORCH_CUDA_ALLOC_CONF" && current(written).empty() &&
+                                !current("PYTORCH_ALLOC_CONF").empty();
+    const std::string name = has_newer_name ? "PYTORCH_ALLOC_CONF" : written;
     // An entry that the user has chosen, either way, stays.
     const bool has_it = contains(current(name), entry.substr(0, entry.find(':')));
     correction.env[name] =

@@ -19,7 +19,7 @@ std::optional<Finding> finding_for_xid(int xid, const std::string& gpu) {
                                   event);
     if (xid == 94) finding.advice = {"start the job again"};
     finding.explains = {"unknown", "process.crashed", "network.connection-lost", "hang.collective"};
-  } else if (among({48, 62, 64, 74, 79, 95, 109, 119, 120, 140})) {
+  } else if (among({48, 62, 64, 74, 79, 95, 109, 110, 119, 120, 136, 140, 143, 155, 156, 158})) {
     finding.cause = "hardware.gpu";
     finding.summary = fmt::format("a GPU failed, and {}: {}",
                                   xid == 79 ? "its node needs a reboot" : "needs a reset", event);
@@ -67,10 +67,12 @@ void XidWatch::drain() {
     // Another job's GPU is none of our business. NVML's order is CUDA's wherever the GPUs are alike.
     for (const int device : plugin::read_as_cuda(list_, gpus_).visible) {
       if (gpus_[static_cast<std::size_t>(device)].uuid != words[1]) continue;
-      gpus_[static_cast<std::size_t>(device)].fault = "Xid " + words[0];
-      if (auto finding =
-              finding_for_xid(to_int(words[0]).value_or(0), fmt::format("GPU {} ({})", device, words[1])))
-        on_finding_(std::move(*finding));
+      auto finding =
+          finding_for_xid(to_int(words[0]).value_or(0), fmt::format("GPU {} ({})", device, words[1]));
+      if (!finding) continue;
+      // The job's own faults, and the Xid that follows any kill, say nothing against the GPU.
+      if (finding->role == Role::error) gpus_[static_cast<std::size_t>(device)].fault = "Xid " + words[0];
+      on_finding_(std::move(*finding));
     }
   }
 }

@@ -131,12 +131,14 @@ def test_a_faulty_gpu(node, fault):
 
 @pytest.mark.parametrize(
     ("xid", "cause"),
-    [(79, "hardware.gpu"), (119, "hardware.gpu"), (13, "cuda.illegal-access"), (43, "unknown")],
+    [(79, "hardware.gpu"), (158, "hardware.gpu"), (13, "cuda.illegal-access"), (43, "unknown")],
 )
 def test_an_xid_during_the_job(node, xid, cause):
     kernel = nvcc(node, "k.fatbin", "sm_80")
     job = f"until pgrep -x job-probe -P $(ps -o ppid= $PPID) >/dev/null; do sleep 0.05; done; sleep 0.3; python -I {DRIVER_JOB} --kernel {kernel} 2>/dev/null"
-    assert on(node, f"sm_80,sm_80:xid{xid}", "sh", "-c", job, devices="1").cause["id"] == cause
+    result = on(node, f"sm_80,sm_80:xid{xid}", "sh", "-c", job, devices="1")
+    assert result.cause["id"] == cause
+    assert bool(result.report["attempts"][0]["gpus"][0]["fault"]) == (cause == "hardware.gpu")
     if xid == 79:
         elsewhere = job.replace("python", "CUDA_VISIBLE_DEVICES=1 python")
         assert on(node, f"sm_80,sm_80:xid{xid}", "sh", "-c", elsewhere, devices="0").cause["id"] == "unknown"
