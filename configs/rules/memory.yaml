@@ -64,7 +64,7 @@ rules:
     ignores: ['Available KV cache memory: 41.2 GiB']
 
   - cause: memory.host-oom
-    match: 'Detected \d+ oom[-_]kill event|srun: error: .*: Out Of Memory|Exceeded (?:job|step) memory limit|exceeded memory
+    match: 'Detected \d+ oom[-_]kill event|Exceeded (?:job|step) memory limit|exceeded memory
       limit \(\d+ > \d+\)|[Oo]ut of memory: Kill(?:ed)? process \d+|invoked
       oom-killer|(?:Reason|reason|[Ss]tatus)"?: +"?OOMKilled|State: OUT_OF_MEMORY|TERM_MEMLIMIT|job killed: v?mem \S+ exceeded
       limit|oom-kill:constraint=|oom_reaper: reaped process|Some of (?:your processes|the step tasks) (?:may )?have
@@ -81,6 +81,13 @@ rules:
       - 'oom-kill:constraint=CONSTRAINT_MEMCG,task=python,pid=4242'
       - 'The session crashed after using all available RAM.'
     ignores: ['oom_kill 0', 'slurmstepd: Exceeded step memory limit at some point.']
+
+  - cause: memory.host-oom
+    match: 'srun: error: (?:(?P<host>[\w.-]+): tasks? (?P<rank>\d+)[\d,-]*|.*): Out Of Memory'
+    summary: the job passed its memory limit, and a process was killed for it
+    explains: *killed
+    matches: ['srun: error: gpu07: task 2: Out Of Memory']
+    ignores: ['srun: error: gpu07: task 2: Terminated']
 
   - cause: memory.host-oom
     match: 'killed due to (?:memory pressure \(OOM\)|the node running low on memory)|exceeds the memory usage

@@ -120,15 +120,19 @@ void AppendedRuns::confirm_new_run() {
 void AppendedRuns::on_exception(const TracebackLine& part, std::string_view body, bool is_from_a_rank) {
   if (opened_) confirm_new_run();
   has_ranks_ = has_ranks_ || is_from_a_rank;
-  if (!part.has_frames || part.ignored || part.chain == std::exchange(last_chain_, part.chain)) return;
-  const bool is_past_the_last = last_uncaught_chain_ != 0 ||
-                                std::exchange(lines_since_exception_, 0) > lines_to_outlive ||
-                                std::ranges::any_of(failures(), is_refusal_to_start);
-  // A script's later stage misses the file that the failed one should have made, and a parent fails with its
-  // child.
-  const bool may_follow = contains(body, "FileNotFoundError") || contains(body, "CalledProcessError");
-  if (is_past_the_last && !may_follow && (part.is_uncaught || last_uncaught_chain_ == 0))
-    last_exception_start_ = log_.last_order();
+  if (!part.has_frames || part.ignored) return;
+  if (part.chain != std::exchange(last_chain_, part.chain)) {
+    const bool is_past_the_last = last_uncaught_chain_ != 0 ||
+                                  std::exchange(lines_since_exception_, 0) > lines_to_outlive ||
+                                  std::ranges::any_of(failures(), is_refusal_to_start);
+    // A script's later stage misses the file that the failed one should have made, and a parent fails with
+    // its child.
+    const bool may_follow = contains(body, "FileNotFoundError") || contains(body, "CalledProcessError");
+    chain_start_ = is_past_the_last && !may_follow ? log_.last_order() : 0;
+  }
+  // Only a chain's last traceback shows that nothing caught it.
+  if (chain_start_ != 0 && (part.is_uncaught || last_uncaught_chain_ == 0))
+    last_exception_start_ = chain_start_;
   if (part.is_uncaught) last_uncaught_chain_ = part.chain;
 }
 

@@ -65,6 +65,8 @@ class AppendedRuns {
   bool has_succeeded_ = false;
   bool is_footer_on_top_ = false;
   std::uint64_t last_chain_ = 0;
+  /// The last finding before that chain, if the chain may be a later run's; else 0.
+  std::uint64_t chain_start_ = 0;
   std::uint64_t last_uncaught_chain_ = 0;
   std::uint64_t lines_since_exception_ = 0;
   bool has_ranks_ = false;

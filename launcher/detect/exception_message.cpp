@@ -10,9 +10,13 @@
 namespace gpurun {
 
 bool is_wrapper(std::string_view exception) {
-  constexpr std::array signs{
-      ": Caught ",         "RayTaskError",           "raised in its creation task", " root error(s) found",
-      " validation error", "Error in call to target"};
+  constexpr std::array signs{": Caught ",
+                             "RayTaskError",
+                             "raised in its creation task",
+                             " root error(s) found",
+                             " validation error",
+                             "Error in call to target",
+                             "in the TorchScript interpreter"};
   return exception.ends_with(':') ||
          std::ranges::any_of(signs, [&](const char* sign) { return contains(exception, sign); });
 }

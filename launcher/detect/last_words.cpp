@@ -44,7 +44,7 @@ Gravity gravity_of(const TailLine& line) {
       R"(\berror (?:in|at|on|while|when|during|occurred)\b.*:|\b(?:job|run|training|build|step|task|test|script|)"
       R"(simulation|command|execution|compilation)s? (?:\S+ )?(?:has )?failed\b|\bfailed with\b|)"
       R"(\bexit(?:ed)?(?: with)?(?: exit)? (?:code|status):? +-?[1-9]|non-?zero exit)|\w(?:Error|Exception): |)"
-      R"(: line \d+: \S|: command not found|^(?:Failed to|Cannot|Could not|Unable to) open |: cannot (?:run|execute) |sh(?:ell)?: \S*/\S+: \S|^\S+: \d+: \S+: not found|^STOP [1-9]|^[Uu]sage:|\b(?:Terminated|Killed)\W*$|\bCANCELLED\b|^KeyboardInterrupt|(?i:received SIG(?:TERM|INT)|SIG(?:TERM|INT) received))");
+      R"(: line \d+: \S|: command not found|: undefined reference to |^(?:Failed to|Cannot|Could not|Unable to) open |: cannot (?:run|execute) |sh(?:ell)?: \S*/\S+: \S|^\S+: \d+: \S+: not found|^STOP [1-9]|^[Uu]sage:|\b(?:Terminated|Killed)\W*$|\bCANCELLED\b|^KeyboardInterrupt|(?i:received SIG(?:TERM|INT)|SIG(?:TERM|INT) received))");
   static const Pattern complaint(
       R"((?i)No such file or directory|Permission denied|(?:^|: |\. )(?:cannot|can't|could not|couldn't|unable to|)"
       R"(failed to|invalid|unknown|unrecognized) |^(?:\S+ ){0,6}failed\b|(?:not found|does not exist)\W*$)");
@@ -97,7 +97,7 @@ bool shows_progress(const TailLine& line) {
 bool is_bare_status(std::string_view body) {
   static const Pattern status(
       R"((?i)(?:exit|return)(?:ed)?(?: with)?(?: exit)?[ _](?:code|status)|^\W*(?:[\w:]+ ){0,3}(?:has )?fail(?:ed|ure)\W*$|)"
-      R"(^\W*(?:abort|exit)\w*\W*$|execution halted|make\S*: \*\*\* .*Error \d|_are_fatal)");
+      R"(^\W*(?:abort|exit)\w*\W*$|execution halted|ld returned \d|make\S*: \*\*\* .*Error \d|_are_fatal)");
   return status.find(body).has_value();
 }
 
@@ -113,7 +113,7 @@ bool names_a_mistake(std::string_view reason) {
   static const Pattern mistake(
       R"((?i)no such (?:file|option)|not found|(?:can.?t|cannot|could not|unable to|failed to) (?:be )?(?:find|found|open|read|stat|access|parse|locate)|)"
       R"((?:does not|doesn't) exist|error opening|permission denied|invalid|illegal (?:value|option|\w+ command)|unrecognized|unknown(?::| (?:or|option|arg|command|key))|line \d+: |)"
-      R"(usage:|syntax|undefined|not (?:been )?de(?:fined|clared)|undeclared|unbound variable|missing|required?s?\b|\bmust\b|expected|)"
+      R"(usage:|has no attribute|syntax|undefined|not (?:been )?de(?:fined|clared)|undeclared|unbound variable|missing|required?s?\b|\bmust\b|expected|)"
       R"(not (?:specified|supported|a valid|allowed)|\bchoose\b|no rule to make|out of (?:range|bounds)|panicked at|there is no|)"
       R"(\.\w+:\d+(?::\d+)?: (?:fatal )?error|\.\w+\(\d+\): error|user input|^Error in .* :)");
   static const Pattern system(
@@ -200,7 +200,12 @@ std::optional<Finding> last_words_in(const Tail& tail, const std::string& source
                   .rank = rank_near(tail, first, reason),
                   .survival = cluster.is_near_the_end ? Survival::no : Survival::likely,
                   .is_last_words = has_reason};
-  for (const std::size_t at : std::set{first, reason, is_mistake ? telling : reason, cluster.lines.back()})
+  // A bare status often follows the reason, which no word need mark.
+  if (!has_reason && first > 0 && !is_debris(tail[first - 1]) && !shows_progress(tail[first - 1]))
+    telling = first - 1;
+  else if (!is_mistake)
+    telling = reason;
+  for (const std::size_t at : std::set{first, reason, telling, cluster.lines.back()})
     finding.evidence.push_back(quote(tail[at], source));
   return finding;
 }

@@ -78,6 +78,12 @@ std::vector<Finding> TextAnalysis::attributed_findings() const {
       std::ranges::count_if(exits, [](const RankExit& exit) { return exit.rank && exit.first; }) == 1;
   for (Finding& finding : findings) {
     finding.is_native = !shows_python;
+    // Where srun's tasks are torchruns, a task's number is a node's.
+    if (!torchrun_exits.empty() && !finding.evidence.empty() &&
+        finding.evidence.back().text.starts_with("srun: ")) {
+      finding.rank.reset();
+      continue;
+    }
     if (finding.reporter.is_bystander) continue;
     const std::optional<int> label = finding.reporter.label;
     const std::optional<int> local_rank = finding.reporter.local_rank;

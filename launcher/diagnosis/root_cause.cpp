@@ -226,6 +226,17 @@ void add_time_limit(Finding& cause, const Candidates& all) {
   cause.notes.push_back("the job did not end there: " + stop->summary);
 }
 
+/// Slurm tells of a kill for memory twice, and only srun's line has the task.
+void add_process_named_by_launcher(Finding& cause, const Candidates& all) {
+  const Finding* const named = first_of(all, [&](const Finding& other) {
+    return other.cause == cause.cause && other.role == Role::error && other.rank &&
+           other.captures.contains("host") && still_stands(other);
+  });
+  if (cause.rank || named == nullptr) return;
+  cause.rank = named->rank;
+  cause.host = named->host;
+}
+
 void add_victims(Finding& cause, const Candidates& all) {
   if (!is_primary(cause) || !cause.rank) return;
   for (const Finding* other : all) {
@@ -264,6 +275,7 @@ Diagnosis find_root_cause(const std::vector<Finding>& findings) {
   add_explanations(cause, all);
   add_last_words(cause, all);
   add_time_limit(cause, all);
+  add_process_named_by_launcher(cause, all);
   if (chosen->sequel) cause.evidence.push_back(*chosen->sequel);
   add_victims(cause, all);
   std::erase_if(diagnosis.findings,

@@ -133,7 +133,8 @@ Scaffold scaffold_in(View text) {
     return Scaffold::ignored;
   if (text.starts_with("-- Process ") && contains(text, "terminated with the following error"))
     return Scaffold::process;
-  if (contains(text, "Traceback (most recent call last)")) return Scaffold::header;
+  if (contains(text, "Traceback (most recent call last)") || text.starts_with("Traceback of TorchScript"))
+    return Scaffold::header;
   const auto frame = contains(text, "\", line ") ? parse_frame(text) : std::nullopt;
   return !frame                         ? Scaffold::none
          : is_library_file(frame->file) ? Scaffold::library_frame
@@ -222,7 +223,10 @@ bool TracebackReader::read_scaffolding(Writer& writer, View body, const Tracebac
     writer.announced = true;
   } else if (form.scaffold == Scaffold::header) {
     // A DataLoader quotes the traceback of its worker inside its own exception.
-    writer.chained = writer.chained || text.starts_with("Original Traceback");
+    writer.chained =
+        writer.chained || text.starts_with("Original Traceback") || text.starts_with("Traceback of");
+    // TorchScript prints one stack in two forms.
+    if (text.starts_with("Traceback of")) writer.in_frames = false;
     begin_traceback(writer, is_warning);
     // A logger may put the message and the header on one line.
     return text.starts_with("Traceback") || text.starts_with("Original");

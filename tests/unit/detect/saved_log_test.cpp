@@ -162,6 +162,13 @@ TEST(SavedLog, WrappersGiveWayToTheRealMessage) {
        uncaught("errors_impl.NotFoundError: 2 root error(s) found.") +
            "  (0) NOT_FOUND:  a.jpg; No such file\n",
        "user.error", "NotFoundError: NOT_FOUND:  a.jpg"},
+      {"TorchScript",
+       uncaught("RuntimeError: The following operation failed in the TorchScript interpreter.") +
+           repeated("Traceback of TorchScript, form {} (most recent call last):\n  File \"a.py\", line 1, in "
+                    "f\n    x = y\n\n",
+                    2) +
+           out_of_memory,
+       "memory.gpu-oom"},
       {"pydantic",
        uncaught("pydantic_core.ValidationError: 1 validation error for Config") +
            "lr\n  Input should be a valid number\n",
@@ -199,6 +206,9 @@ TEST(SavedLog, LaunchersNameTheRankAndHost) {
        "(Segmentation fault).\n",
        4, "n3"},
       {intel(0, "9 (Killed)") + intel(1, "11 (Segmentation fault)") + intel(2, "9 (Killed)"), 1, "n1"},
+      {"slurmstepd: error: Detected 1 oom_kill event in StepId=7.0.\nsrun: error: n5: task 6: Out Of "
+       "Memory\n",
+       6, "n5"},
       // DeepSpeed shows its last rank's command, and srun's task is DeepSpeed itself.
       {"n4: KeyError: 'a'\n[ERROR] [launch.py:1:sigkill_handler] ['python', '--local_rank=7'] exits with "
        "return code = 1\n"
