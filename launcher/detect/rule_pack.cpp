@@ -70,8 +70,9 @@ RuleCorrection read_correction(const YamlValue& value) {
 }
 
 Rule read_rule(const YamlValue& value) {
-  static const Strings keys{"cause", "match",  "unless",   "role",       "scope",   "bystander", "summary",
-                            "note",  "advice", "explains", "correction", "matches", "ignores",   "raised-in"};
+  static const Strings keys{"cause",      "match",   "unless",  "role",      "scope",
+                            "bystander",  "summary", "note",    "advice",    "explains",
+                            "correction", "matches", "ignores", "raised-in", "source"};
   static const Strings roles{"clue", "hint",  "outcome",   "abort", "consequence",
                              "stop", "crash", "exception", "vague", "error"};
   Rule rule{.origin = value.origin()};
@@ -90,6 +91,7 @@ Rule read_rule(const YamlValue& value) {
     if (name == "note") rule.note = trim(item.text());
     if (name == "advice") rule.advice = read_sentences(item);
     if (name == "explains") rule.explains = item.texts();
+    if (name == "source") rule.sources = read_sentences(item);
     if (name == "matches") rule.matches = read_sentences(item);
     if (name == "ignores") rule.ignores = read_sentences(item);
     if (name != "correction") continue;

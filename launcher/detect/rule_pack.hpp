@@ -35,6 +35,8 @@ struct Rule {
   Strings advice;
   Strings explains;
   std::vector<RuleCorrection> corrections;
+  /// Where upstream prints the lines in `matches`.
+  Strings sources;
   Strings matches;
   Strings ignores;
   Origin origin;
