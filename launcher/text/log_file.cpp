@@ -86,7 +86,7 @@ struct LogFile::Input {
   static constexpr const char* damage = "its compressed data is cut short, damaged or encrypted";
 };
 
-LogFile::LogFile(const std::string& path) : input_(std::make_unique<Input>(path)) {
+LogFile::LogFile(const std::string& path) : input_(new Input{path}) {
   Descriptor file(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                               : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw UserError(fmt::format("cannot read {}: {}", path, errno_text()));

@@ -29,7 +29,7 @@ void require(bool holds) {
 void fuzz_lines(const std::string& text) {
   std::size_t size = text.size();
   const auto in_pieces = [&] { return size = size * 7 % 23 + 1; };
-  require(json_report(diagnose_text(text)) == json_report(diagnose_text(text, in_pieces)));
+  require(json_report(diagnose_text(text), {}) == json_report(diagnose_text(text, in_pieces), {}));
 }
 
 void fuzz_command_lines(const std::string& text) {
