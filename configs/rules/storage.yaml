@@ -6,6 +6,7 @@ rules:
       shutdown: .|\[Errno 5\] Input/output error: .'
     unless: '(?i:triton|torch_?(?:inductor|extensions)).*Stale'
     summary: a file system lost a file that the job was using
+    source: glibc 2.36, sysdeps/gnu/errlist.h
     matches:
       - 'OSError: [Errno 116] Stale file handle'
       - 'OSError: [Errno 5] Input/output error: ''/data/shard-7.tar'''
@@ -16,6 +17,9 @@ rules:
     match: '(?i:triton|torch_?(?:inductor|extensions)).*Stale file handle'
     summary: another host replaced a file in a compiler's cache while this rank used it
     advice: ['put TRITON_CACHE_DIR, TORCHINDUCTOR_CACHE_DIR and TORCH_EXTENSIONS_DIR on a local disk, in a folder for each job']
+    source:
+      - glibc 2.36, sysdeps/gnu/errlist.h
+      - glibc 2.36, elf/dl-load.c
     matches: ['ImportError: /home/me/.triton/cache/K7/launcher.so: cannot stat shared object: Stale file handle']
     ignores: ['Using /home/me/.cache/torch_extensions as the extensions root']
 
@@ -24,6 +28,9 @@ rules:
     match: 'PytorchStreamReader failed (?:reading|locating) |Error while deserializing header: '
     unless: 'locating file constants\.pkl'
     summary: a checkpoint is cut short or damaged
+    source:
+      - PyTorch 2.6.0, caffe2/serialize/inline_container.cc
+      - safetensors 0.8.0, safetensors/_safetensors_rust.abi3.so
     matches:
       - 'RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory'
       - 'SafetensorError: Error while deserializing header: MetadataIncompleteBuffer'
@@ -34,5 +41,8 @@ rules:
       argument|RuntimeError: unexpected EOF, expected'
     raised-in: 'torch[/\\]serialization\.py:\d+ in (?:load|_load|_legacy_load)\n'
     summary: a checkpoint is empty, cut short or damaged
+    source:
+      - CPython 3.11.7, _pickle.cpython-311-x86_64-linux-gnu.so
+      - PyTorch 2.6.0, torch/csrc/serialization.cpp
     matches: ['EOFError', 'OSError: [Errno 22] Invalid argument']
     ignores: ['EOFError: EOF when reading a line']
