@@ -88,6 +88,9 @@ old_torch_bin() {
     [[ ! -f $launcher ]] || sed -i 's/ in Std:$/ in Std.__members__.values():/' "$launcher"
 }
 
+# Its NCCL records nothing by default, and its init_process_group already connects lazily.
+middle_torch_bin() { install_torch torch-2.6 'python=3.11 pytorch-cpu=2.6 numpy' 'torch==2.6.0 numpy'; }
+
 # Prints the bin folder of Accelerate, DeepSpeed and Lightning, on top of the newest PyTorch.
 frameworks_bin() {
     local folder=$cache/frameworks torch site='import sysconfig; print(sysconfig.get_path("purelib"))'

@@ -126,30 +126,6 @@ rules:
     matches: ['Unable to determine the device handle for GPU 0000:07:00.0: GPU is lost.', 'NVRM: fallen off the bus and does not answer']
     ignores: ['GPU is idle']
 
-  - cause: hardware.gpu
-    scope: warnings
-    match: 'NVRM: Xid \((?:PCI:)?(?P<device>[^)]*)\): (?:45, .*caused by previous
-      Xid )?(?P<xid>48|58|6[124]|74|79|95|109|110|119|120|136|140|14[3-9]|15[04568])\b'
-    unless: 'Nonfatal|to 0x0 \(None\)'
-    summary: the GPU at {device} reported the hardware fault Xid {xid}
-    advice: ['run on another node (sbatch --exclude), and ask the admins to reset this GPU; Xid 79 needs a reboot']
-    explains: *faults
-    matches: ['NVRM: Xid (PCI:0000:07:00): 119, pid=4242, Timeout waiting for RPC from GSP']
-    ignores: ['NVRM: Xid (PCI:0000:07:00): 43, pid=4242, Ch 00000008', 'NVRM: Xid (PCI:0000:07:00): 63, pid=4242, Row Remapper']
-
-  - cause: cuda.illegal-access
-    match: 'NVRM: Xid \([^)]*\): (?P<xid>13|31),'
-    summary: a kernel faulted on the GPU (Xid {xid})
-    matches: ['NVRM: Xid (PCI:0000:07:00): 31, pid=4242, MMU Fault']
-    ignores: ['NVRM: Xid (PCI:0000:07:00): 131, pid=4242']
-
-  - cause: hardware.gpu
-    match: 'NVRM: Xid \((?:PCI:)?(?P<device>[^)]*)\): 94,'
-    summary: the GPU at {device} had a memory error that ended this job only (Xid 94)
-    advice: ['start the job again; if it recurs on this GPU, tell the admins']
-    matches: ['NVRM: Xid (PCI:0000:07:00): 94, pid=4242, Contained: SM (0x1). RST: No']
-    ignores: ['NVRM: Xid (PCI:0000:07:00): 92, pid=4242, High single-bit ECC error rate']
-
   - cause: cuda.context
     role: vague
     match: 'Cask \(Cask (?:convolution|Pooling Runner|Gemm) [Ee]xecut|Cask Error in checkCaskExecError'

@@ -15,6 +15,8 @@ struct Additions {
   std::string head;
   /// Each Python process that the script starts is a launcher of its own.
   bool runs_script = false;
+  /// A deadline for hangs is worth the cost of PyTorch's flight recorder.
+  bool wants_recorder = false;
   /// The variables before any correction.
   std::map<std::string, std::string> uncorrected;
 };

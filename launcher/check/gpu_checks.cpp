@@ -89,6 +89,8 @@ class GpuChecks {
                                               : fmt::format(" is in exclusive mode, and held by pid {}",
                                                             gpu.holders[0])));
     }
+    for (const Gpu& gpu : inventory_.missing_from_cuda())
+      list_.flag(!gpu.fault.empty() && job_.command.empty(), "hardware.gpu", plugin::describe_missing(gpu));
     list_.row("device list",
               device_list_ ? fmt::format("CUDA_VISIBLE_DEVICES={}", *device_list_) : "unset: all GPUs");
     if (inventory_.gpus.empty() || device_list_.value_or("").starts_with("MIG-")) return;

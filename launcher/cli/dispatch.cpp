@@ -5,6 +5,7 @@
 #include "cli/command_table.hpp"
 #include "cli/commands.hpp"
 #include "detect/plugin_host.hpp"
+#include "gpu/probe.hpp"
 #include "model/run_record.hpp"
 #include "process/bare_relay.hpp"
 #include "process/inherited_state.hpp"
@@ -66,6 +67,10 @@ int dispatch(const Strings& words) {
     if (words.size() == 2 && words[0] == plugin_host_flag) return run_plugin_host(words[1]);
     InheritedState::capture();
     if (words.size() == 1 && words[0] == watcher_flag) return run_watcher();
+    if (words.size() == 1 && words[0] == probe_flag) {
+      print(run_probe(current_environment(), longest_probe_in_hook).with_trouble());
+      return 0;
+    }
     // Slurm's hooks see no job output, and the variables that they export must stay as they are.
     if (slurm_hook_in(words).empty()) learn_secrets(current_environment(), words);
     return choose_and_run(words);

@@ -16,8 +16,11 @@ struct Probe {
   [[nodiscard]] std::string with_trouble() const;
 };
 
+/// With it gpurun only prints the probe's text, for the agent in a rank that has failed.
+inline constexpr std::string_view probe_flag = "--internal-probe";
+
 inline constexpr Seconds longest_probe = 120;
-/// A Slurm hook must have time left to act on what was found until then.
+/// A Slurm hook must have time left to act on what was found until then, and a failed rank must exit.
 inline constexpr Seconds longest_probe_in_hook = 35;
 
 /// Ends the probe when it has been silent for longer than this machine's GPUs can take to start, and in any

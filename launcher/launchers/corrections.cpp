@@ -43,7 +43,9 @@ bool overrides_script(const JobSpec& job, const Correction& correction) {
 
 bool depends_on_gpus(const Correction& correction) {
   const CorrectionKind* const kind = find_correction_kind(correction.id);
-  return (kind != nullptr && kind->counts_gpus) || correction.env.contains("CUDA_VISIBLE_DEVICES");
+  // The list that the user meant is the same on every host.
+  return (kind != nullptr && kind->counts_gpus) ||
+         (correction.env.contains("CUDA_VISIBLE_DEVICES") && correction.id != "device-list");
 }
 
 std::optional<JobSpec> with_correction(const JobSpec& job, const Correction& correction, bool has_agent) {

@@ -76,8 +76,17 @@ struct Calling {
   bool may_use_nccl = false;
 };
 
+/// `met_lazily` is the return from init_process_group with a backend that connects later, as NCCL does.
 /// `unseen` comes before a `gone` that only means that its watcher has hung up.
-enum class Milestone { spawned, met, training, left, exiting, unseen, gone };
+enum class Milestone { spawned, met, met_lazily, connected, training, left, exiting, unseen, gone };
+
+/// The GPUs that a process works with.
+struct GpuUse {
+  /// Its CUDA_VISIBLE_DEVICES, if that is set.
+  std::optional<std::string> list;
+  /// The UUIDs of the GPUs or MIG instances on which it has a context. Empty if it has none yet.
+  Strings contexts;
+};
 
 struct Exception {
   std::string text;
@@ -137,8 +146,9 @@ struct ForPlugins {};
 /// Time has passed. It may have a record that asks something of the plugins, but it tells nothing of the job.
 struct Tick {};
 
-using What = std::variant<Tick, ForPlugins, Hello, Launching, Calling, Milestone, Exception, DumpLine, Sample,
-                          Hold, InnerGaveUp, JobStarted, Stop, Joined, MemberFailed, HostSilence, Kill>;
+using What =
+    std::variant<Tick, ForPlugins, Hello, Launching, Calling, Milestone, GpuUse, Exception, DumpLine, Sample,
+                 Hold, InnerGaveUp, JobStarted, Stop, Joined, MemberFailed, HostSilence, Kill>;
 
 }  // namespace seen
 

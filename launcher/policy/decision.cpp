@@ -77,8 +77,8 @@ void apply_correction(const Policy& policy, const Finding& cause, const FailedAt
       decision.offers.push_back(fmt::format("add `{}--allow {}` to retry with {}",
                                             missing ? missing->flag + " " : "", name_of(correction.risk),
                                             describe(correction)));
-    } else if (attempt.may_be_remote && depends_on_gpus(correction)) {
-      decision.reason = "the change would reach other hosts too, whose GPUs gpurun can't see";
+    } else if (attempt.may_span_hosts && depends_on_gpus(correction)) {
+      decision.reason = "the change would reach other hosts too, whose GPUs may differ";
     } else {
       decision.next = *corrected;
       decision.added = {correction};

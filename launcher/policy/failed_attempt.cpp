@@ -16,6 +16,12 @@ bool shows_outside_ranks(const JobState& state, const Ending& end) {
   return is_lone_rank || state.most_nodes > std::max(state.torchruns, 1);
 }
 
+bool may_span_hosts(const JobState& state) {
+  if (!state.launch.may_be_remote()) return false;
+  // Only Slurm says which hosts there are.
+  return hosts_in(state.step_hosts).size() != 1;
+}
+
 std::string why_others_stay(const Policy& policy, const JobState& state, const Ending& end) {
   const bool is_part = (end.in_script ? end.in_script->is_part_of_job : state.launch.is_part_of_job) ||
                        shows_outside_ranks(state, end);
@@ -56,7 +62,7 @@ std::string what_changed(const JobState& state, const Ending& end, const Changes
 
 std::string why_not_startup(const JobState& state, CauseTraits cause, Seconds time) {
   if (state.has_trained) return training_had_begun;
-  if (state.ranks_met && time - *state.ranks_met > startup_window)
+  if (state.ranks_connected && time - *state.ranks_connected > startup_window)
     return "the ranks had connected more than 3 minutes before";
   // A stage that had ended is not the one that failed, and says nothing of when that began.
   const auto& stage = state.last_stage;
@@ -99,7 +105,7 @@ FailedAttempt assess(const Policy& policy, const JobState& state, const Ending& 
       .ranks_have_agent = state.ranks_have_agent() || (is_unheard && !policy.no_agent),
       .is_mpi_rank = state.launch.is_mpi_rank,
       .why_others_stay = why_others_stay(policy, state, end),
-      .may_be_remote = state.launch.may_be_remote(),
+      .may_span_hosts = may_span_hosts(state),
       .is_batch_job =
           state.spec.variable("ENVIRONMENT") == "BATCH" && state.spec.env.contains("SLURM_JOB_ID"),
       .why_not_at_start = why_not_startup(state, {.before_training = true}, end.time)};

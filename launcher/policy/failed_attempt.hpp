@@ -25,8 +25,8 @@ struct FailedAttempt {
   /// Why the ranks that run outside this gpurun would not follow a retry; empty if there are none, or
   /// they would.
   std::string why_others_stay;
-  /// The ranks may be on hosts whose GPUs gpurun can't see.
-  bool may_be_remote = false;
+  /// There may be ranks on other hosts than the one whose GPUs were probed.
+  bool may_span_hosts = false;
   bool is_batch_job = false;
   /// Takes the place of `why_not_startup` if the cause turns out to be another member's.
   std::string why_not_at_start;

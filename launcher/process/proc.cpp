@@ -55,6 +55,12 @@ std::vector<ProcessInfo> descendants_of(pid_t root) {
   return found;
 }
 
+std::vector<pid_t> pids_of(const std::vector<ProcessInfo>& processes) {
+  std::vector<pid_t> pids(processes.size());
+  std::ranges::transform(processes, pids.begin(), &ProcessInfo::pid);
+  return pids;
+}
+
 std::map<std::string, std::string> initial_environment(pid_t pid) {
   std::map<std::string, std::string> env;
   for (const auto& entry : split(read_file(fmt::format("/proc/{}/environ", pid)).value_or(""), '\0')) {

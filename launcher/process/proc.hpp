@@ -32,6 +32,7 @@ struct ProcessInfo {
 std::optional<ProcessInfo> read_process(pid_t pid);
 /// Every process below `root` that still runs, parents first.
 std::vector<ProcessInfo> descendants_of(pid_t root);
+std::vector<pid_t> pids_of(const std::vector<ProcessInfo>& processes);
 /// The variables that the process was started with.
 std::map<std::string, std::string> initial_environment(pid_t pid);
 /// Where a link such as "exe" or "fd/1" leads; empty if that can't be read.

@@ -45,12 +45,17 @@ class Watcher {
     observation.time = monotonic_now();
     state_.apply(observation);
     if (observation.record->text == "hello" && !xids_ && XidWatch::is_possible(state_.spec.env))
-      xids_.emplace(loop_, state_.spec.env, [this](const Finding& finding) { uplink_.report(finding); });
+      xids_.emplace(
+          loop_, state_.spec.env,
+          XidWatch::Job{[this]() -> const JobState& { return state_; }, [this] { return live_pids(); },
+                        [this](const Finding& finding) { uplink_.report(finding); }});
     if (observation.record->text == "gone") {
       const Process& process = *state_.find(observation.process);
       const auto kills =
           process.called && !process.is_accounted_for ? oom_counter_.new_kills() : std::nullopt;
       if (kills) uplink_.report(finding_for_oom_kill(*kills));
+      // The head waits for no host whose processes have all gone.
+      if (xids_ && !process.is_helper) xids_->drain();
       leave_if_idle();
     }
     uplink_.pass_on(observation);
@@ -86,6 +91,14 @@ class Watcher {
         if (lives(pid) && state_.find({.pid = pid})->since < since) kill(pid, SIGKILL);
       }
     }));
+  }
+
+  [[nodiscard]] std::vector<pid_t> live_pids() const {
+    std::vector<pid_t> pids;
+    for (const auto& [id, process] : state_.processes) {
+      if (!process.ended) pids.push_back(id.pid);
+    }
+    return pids;
   }
 
   [[nodiscard]] bool lives(pid_t pid) const {

@@ -60,6 +60,7 @@ Additions Attempt::additions(int number) const {
           .change_log = changes_.folder(),
           .head = hosts_ ? hosts_->address() : "",
           .runs_script = state().runs_script,
+          .wants_recorder = context_.policy.hang_timeout.has_value(),
           .uncorrected = uncorrected_};
 }
 
@@ -75,8 +76,11 @@ void Attempt::start_timers() {
   timers_.start = context_.loop.after(detector_delay, [this] {
     watch_->observe(recorded(seen::ForPlugins(), "job", job_.pid()));
     if (!xids_ && !state().launch.launcher.uses_daemons && XidWatch::is_possible(spec_.env)) {
-      xids_.emplace(context_.loop, spec_.env,
-                    [this](Finding finding) { watch_->detection()->add_finding(std::move(finding)); });
+      xids_.emplace(
+          context_.loop, spec_.env,
+          XidWatch::Job{[this]() -> const JobState& { return state(); },
+                        [this] { return pids_of(job_.processes()); },
+                        [this](Finding finding) { watch_->detection()->add_finding(std::move(finding)); }});
     }
   });
   if (const auto deadline = context_.policy.hang_timeout; deadline && !context_.policy.silence_timeout)

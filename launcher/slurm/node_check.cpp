@@ -51,20 +51,33 @@ std::vector<NodeFault> gpu_faults(const JobSpec& hook) {
     faults.push_back({probe.trouble.substr(0, blank), probe.trouble.substr(blank + 1), true});
   }
   // With MIG, Slurm numbers the instances.
-  const bool numbers_fit = std::ranges::none_of(inventory.gpus, &plugin::Gpu::mig);
-  for (std::size_t index = 0; index < inventory.gpus.size(); ++index) {
-    const plugin::Gpu& gpu = inventory.gpus[index];
-    const bool is_ours =
-        allocated.empty() || !numbers_fit || std::ranges::count(allocated, fmt::to_string(index)) > 0;
-    const std::string text = gpu.fault.empty() ? gpu.warning : gpu.fault;
-    if (is_ours && !text.empty())
-      faults.push_back(
-          {"hardware.gpu", fmt::format("GPU {} ({}): {}", index, gpu.uuid, text), gpu.fault.empty()});
+  const std::vector<plugin::Gpu>& gpus = inventory.listed;
+  const bool numbers_fit = std::ranges::none_of(gpus, &plugin::Gpu::mig);
+  const bool some_are_missing = !inventory.missing_from_cuda().empty() && probe.trouble.empty();
+  for (std::size_t index = 0; index < gpus.size(); ++index) {
+    const plugin::Gpu& gpu = gpus[index];
+    const bool is_allocated = std::ranges::count(allocated, fmt::to_string(index)) > 0;
+    if (!allocated.empty() && numbers_fit && !is_allocated) continue;
+    const bool is_missing = some_are_missing && gpu.ordinal < 0;
+    const std::string text = !gpu.fault.empty() ? gpu.fault
+                             : is_missing       ? "CUDA does not show it"
+                                                : gpu.warning;
+    if (!text.empty())
+      faults.push_back({"hardware.gpu", fmt::format("GPU {} ({}): {}", index, gpu.uuid, text),
+                        gpu.fault.empty() && !(is_missing && is_allocated)});
   }
-  if (probe.trouble.empty() && !inventory.gpus.empty() && numbers_fit &&
-      allocated.size() > inventory.gpus.size()) {
-    faults.push_back({"hardware.gpu", fmt::format("Slurm allocated {} GPUs, but the driver shows {}",
-                                                  allocated.size(), inventory.gpus.size())});
+  // Without NVIDIA's driver, or beside AMD's, the allocated GPUs may be another maker's.
+  const bool is_complete = probe.trouble.empty() && numbers_fit &&
+                           (!gpus.empty() || (inventory.problem_cause == "devices.none-visible" &&
+                                              !inventory.driver_version.empty() && !path_exists("/dev/kfd")));
+  // Slurm's number is a place in its own list, or that of the device file.
+  const auto is_gone = [&](const std::string& entry) {
+    const int number = to_int(entry).value_or(-1);
+    return number >= std::ssize(gpus) && std::ranges::count(gpus, number, &plugin::Gpu::minor_number) == 0;
+  };
+  if (const auto gone = std::ranges::find_if(allocated, is_gone); is_complete && gone != allocated.end()) {
+    faults.push_back({"hardware.gpu", fmt::format("Slurm allocated GPU {}, but the driver shows only {}",
+                                                  *gone, gpus.size())});
   }
   return faults;
 }

@@ -28,10 +28,13 @@ seen::Hello hello_in(const Event& record) {
 seen::What what_is(const Event& record) {
   using enum seen::Milestone;
   static const std::map<std::string, seen::What> without_fields{
-      {"spawned", spawned},     {"met", met},   {"training", training},     {"left", left},
-      {"exit", exiting},        {"gone", gone}, {"sample", seen::Sample()}, {"gave-up", seen::InnerGaveUp()},
-      {"inspect", seen::Tick()}};
+      {"spawned", spawned},       {"met", met},
+      {"training", training},     {"left", left},
+      {"exit", exiting},          {"gone", gone},
+      {"sample", seen::Sample()}, {"gave-up", seen::InnerGaveUp()},
+      {"inspect", seen::Tick()},  {"connected", connected}};
   const std::string& kind = record.text;
+  if (kind == "met" && record.fields.contains("lazy")) return met_lazily;
   if (without_fields.contains(kind)) return without_fields.at(kind);
   if (kind == "hello") return hello_in(record);
   if (kind == "launch") {
@@ -45,6 +48,11 @@ seen::What what_is(const Event& record) {
   if (kind == "init")
     return seen::Calling{to_int(record.field("world")).value_or(0),
                          contains(record.field("backends"), "nccl")};
+  if (kind == "gpus") {
+    return seen::GpuUse{
+        record.fields.contains("devices") ? std::optional(record.field("devices")) : std::nullopt,
+        split(record.field("used"), ',')};
+  }
   if (kind == "exception") return seen::Exception{record.field("text"), !record.field("pending").empty()};
   if (kind == "dump") return seen::DumpLine{record.field("line")};
   // A garbled one must get its answer too, since the launcher waits for it.

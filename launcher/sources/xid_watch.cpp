@@ -1,34 +1,29 @@
 #include "sources/xid_watch.hpp"
 
-#include <array>
+#include <gpurun/procfs.hpp>
 
+#include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/locations.hpp"
+#include "process/proc.hpp"
 
 namespace gpurun {
+namespace {
 
-std::optional<Finding> finding_for_xid(int xid, const std::string& gpu) {
-  const auto among = [xid](std::initializer_list<int> xids) { return std::ranges::count(xids, xid) > 0; };
-  const std::string event = fmt::format("Xid {} on {}", xid, gpu);
-  Finding finding{.evidence = {{"NVML", 0, event}}};
-  if (among({13, 31, 94})) {
-    finding.cause = xid == 94 ? "hardware.gpu" : "cuda.illegal-access";
-    finding.role = Role::hint;
-    finding.summary = fmt::format("{}: {}",
-                                  xid == 94 ? "a contained ECC error ended this job only; the GPU can go on"
-                                            : "one of the job's own kernels faulted, not the hardware",
-                                  event);
-    if (xid == 94) finding.advice = {"start the job again"};
-    finding.explains = {"unknown", "process.crashed", "network.connection-lost", "hang.collective"};
-  } else if (among({48, 62, 64, 74, 79, 95, 109, 110, 119, 120, 136, 140, 143, 155, 156, 158})) {
-    finding.cause = "hardware.gpu";
-    finding.summary = fmt::format("a GPU failed, and {}: {}",
-                                  xid == 79 ? "its node needs a reboot" : "needs a reset", event);
-    finding.explains = {"cuda.*", "devices.*", "nccl.transport", "unknown", "process.crashed", "user.error?"};
-  } else {
-    return std::nullopt;
-  }
-  return finding;
+constexpr std::size_t most_unclaimed = 256;
+
+plugin::DeviceList list_in(const Environment& env) {
+  const auto list = env.find("CUDA_VISIBLE_DEVICES");
+  return list == env.end() ? std::nullopt : plugin::DeviceList(list->second);
 }
+
+std::vector<Rule> load_table() try {
+  return parse_rule_pack(YamlValue::load(shipped_rules_folder() + "/xid.yaml"));
+} catch (const UserError&) {
+  return {};  // The detectors warn of a pack that is missing or broken.
+}
+
+}  // namespace
 
 bool XidWatch::is_possible(const Environment& env) {
   const auto variable = [&](const std::string& name) { return env.contains(name) ? env.at(name) : ""; };
@@ -41,40 +36,86 @@ bool XidWatch::is_possible(const Environment& env) {
          });
 }
 
-XidWatch::XidWatch(EventLoop& loop, const Environment& env, std::function<void(Finding)> on_finding)
-    : watcher_({"probe", "--watch"}, env), on_finding_(std::move(on_finding)) {
-  if (env.contains("CUDA_VISIBLE_DEVICES")) list_ = env.at("CUDA_VISIBLE_DEVICES");
-  if (watcher_.output() >= 0) reading_ = loop.watch(watcher_.output(), [this] { drain(); });
+XidWatch::XidWatch(EventLoop& loop, const Environment& env, Job job)
+    : watcher_({"probe", "--watch"}, env), job_(std::move(job)), list_(list_in(env)) {
+  if (watcher_.output() < 0) return;
+  reading_ = loop.watch(watcher_.output(), [this] {
+    read();
+    report_claimed(Claim::yes);
+  });
+}
+
+std::vector<seen::GpuUse> XidWatch::uses() const {
+  std::vector<seen::GpuUse> known = gpu_uses(job_.state());
+  if (!known.empty()) return known;
+  for (const plugin::DeviceList& list : lists_.empty() ? std::set{list_} : lists_) known.push_back({list});
+  return known;
 }
 
 std::vector<GpuRecord> XidWatch::gpus() const {
   std::vector<GpuRecord> records;
-  for (const int device : plugin::read_as_cuda(list_, gpus_).visible) {
-    const plugin::Gpu& gpu = gpus_[static_cast<std::size_t>(device)];
-    records.push_back({device, gpu.name, gpu.uuid, gpu.fault});
+  const std::vector<plugin::Gpu> all = plugin::Inventory::parse(inventory_).gpus;
+  const std::vector<seen::GpuUse> known = uses();
+  for (int device = 0; const plugin::Gpu& gpu : all) {
+    if (claim_on({.gpu = gpu.uuid}, known, all) != Claim::no)
+      records.push_back(
+          {device, gpu.name, gpu.uuid, faults_.contains(gpu.uuid) ? faults_.at(gpu.uuid) : gpu.fault});
+    ++device;
   }
   return records;
 }
 
 void XidWatch::drain() {
+  read();
+  report_claimed(Claim::maybe);
+}
+
+void XidWatch::read() {
   if (reading_ && !received_.read_from(watcher_.output())) reading_.reset();
+  bool has_news = false;
   while (const auto line = received_.next()) {
-    if (line->starts_with("gpu=")) gpus_.push_back({line->substr(4)});
-    if (line->starts_with("name=") && !gpus_.empty()) gpus_.back().name = line->substr(5);
-    if (line->starts_with("fault=") && !gpus_.empty()) gpus_.back().fault = line->substr(6);
     const Strings words = line->starts_with("xid=") ? split(line->substr(4), ' ') : Strings();
-    if (words.size() != 2) continue;
-    // Another job's GPU is none of our business. NVML's order is CUDA's wherever the GPUs are alike.
-    for (const int device : plugin::read_as_cuda(list_, gpus_).visible) {
-      if (gpus_[static_cast<std::size_t>(device)].uuid != words[1]) continue;
-      auto finding =
-          finding_for_xid(to_int(words[0]).value_or(0), fmt::format("GPU {} ({})", device, words[1]));
-      if (!finding) continue;
-      // The job's own faults, and the Xid that follows any kill, say nothing against the GPU.
-      if (finding->role == Role::error) gpus_[static_cast<std::size_t>(device)].fault = "Xid " + words[0];
-      on_finding_(std::move(*finding));
-    }
+    if (words.empty()) inventory_ += *line + "\n";
+    if (words.size() != 4) continue;
+    if (unclaimed_.size() == most_unclaimed) unclaimed_.erase(unclaimed_.begin());
+    unclaimed_.push_back({to_int(words[0]).value_or(0), words[1], to_int(words[2]).value_or(-1),
+                          to_int(words[3]).value_or(0)});
+    has_news = true;
   }
+  if (has_news && gpu_uses(job_.state()).empty()) look_at_processes();
+}
+
+void XidWatch::look_at_processes() {
+  std::map<pid_t, pid_t> parents;
+  for (const pid_t pid : job_.pids()) {
+    if (contains(plugin::process_file(pid, "maps"), "/libcuda.so"))
+      parents[pid] = read_process(pid).value_or(ProcessInfo()).parent;
+  }
+  for (const auto& [pid, parent] : parents) {
+    const bool is_launcher =
+        std::ranges::any_of(parents, [own = pid](const auto& other) { return other.second == own; });
+    const Environment env = is_launcher ? Environment() : initial_environment(pid);
+    if (!env.empty()) lists_.insert(list_in(env));
+  }
+}
+
+void XidWatch::report_claimed(Claim least) {
+  if (unclaimed_.empty()) return;
+  if (table_.empty()) table_ = load_table();
+  const std::vector<plugin::Gpu> all = plugin::Inventory::parse(inventory_).gpus;
+  const std::vector<seen::GpuUse> known = uses();
+  // gpurun's own list is only the last resort, since the job's script may set another.
+  const bool is_guess = lists_.empty() && gpu_uses(job_.state()).empty();
+  if (is_guess && least == Claim::yes) return;
+  std::erase_if(unclaimed_, [&](const Xid& xid) {
+    if (claim_on(xid, known, all) < least) return false;
+    const auto device = std::ranges::find(all, xid.gpu, &plugin::Gpu::uuid) - all.begin();
+    if (auto finding = finding_for(xid, static_cast<int>(device), table_)) {
+      if (finding->role == Role::error) faults_[xid.gpu] = fmt::format("Xid {}", xid.number);
+      job_.on_finding(std::move(*finding));
+    }
+    return true;
+  });
 }
 
 }  // namespace gpurun

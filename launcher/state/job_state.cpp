@@ -62,6 +62,9 @@ void on_launching(JobState& state, Process& process, const seen::Launching& torc
 
 void on_milestone(JobState& state, const ProcessId& id, Process& process, seen::Milestone milestone) {
   using enum seen::Milestone;
+  if ((milestone == met || milestone == connected) && !state.ranks_connected)
+    state.ranks_connected = state.now;
+  if (milestone == met_lazily) milestone = met;
   if (milestone == met && !state.ranks_met) state.ranks_met = state.now;
   if (milestone == met && !process.met) process.met = state.now;
   if (milestone == training) state.has_trained = true;
@@ -119,6 +122,7 @@ void JobState::apply(const Observation& observation) {
                           caller.left = false;
                         },
                         [&](seen::Milestone milestone) { on_milestone(*this, id, process(), milestone); },
+                        [&](const seen::GpuUse& use) { process().gpus = use; },
                         [&](const seen::Exception& exception) {
                           process().is_accounted_for = true;
                           process().has_failed = !exception.is_pending;

@@ -37,6 +37,7 @@ struct Process {
   bool exited_cleanly = false;
   /// An exception ended it.
   bool has_failed = false;
+  std::optional<seen::GpuUse> gpus;
   /// What Python printed as the process crashed.
   Strings dump;
 };
@@ -117,7 +118,9 @@ struct JobState {
   /// When a process that is no torchrun first imported PyTorch with the agent in it.
   std::optional<Seconds> agent_since;
   bool ranks_called = false;
+  /// When init_process_group first returned, and when a backend first connected, which NCCL does later.
   std::optional<Seconds> ranks_met;
+  std::optional<Seconds> ranks_connected;
   Seconds ranks_last_met = 0;
   bool has_trained = false;
   Seconds last_advance = -1;

@@ -104,7 +104,7 @@ void ArchDetector::on_event(const plugin::Event& event) {
   witnesses_.on_event(event);
   if (event.is_record("job")) job_pid_ = event.pid;
   if (event.kind == GPURUN_EVENT_LINE && job_pid_ > 0 && !std::exchange(looked_, true)) note_mapped_files();
-  if (event.kind != GPURUN_EVENT_CAUSE || !plugin::GpuWitnesses::is_local(event, host_)) return;
+  if (event.kind != GPURUN_EVENT_CAUSE) return;
   const bool about_ptx =
       event.field("cause") == "driver.mismatch" && event.text.find("PTX") != std::string::npos;
   if (event.field("cause") == "arch.mismatch" || about_ptx) explain(event);
@@ -124,12 +124,14 @@ void ArchDetector::note_mapped_files() {
 }
 
 void ArchDetector::explain(const plugin::Event& cause) {
+  const std::optional<plugin::RankView> view = witnesses_.view_of(cause, host_);
+  if (!view) return;
   for (const auto& paths :
        {witnesses_.exception_of(cause).field("libraries"), host_.fact("launcher.files")}) {
     for (const auto& path : plugin::split_at(paths, '\n')) files_.insert(path);
   }
   const std::vector<Binary> binaries = binaries_among(files_);
-  const JobGpus job(host_, witnesses_.ranks(host_));
+  const JobGpus job(host_, *view);
   const int driver = job.inventory.driver_cuda;
   for (const int device : job.reading.visible) {
     const int sm = job.gpu(device).sm;

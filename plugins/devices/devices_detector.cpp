@@ -67,6 +67,9 @@ Explanation bad_list(const JobGpus& job) {
                   count_of(job.inventory.gpus.size(), "GPU"))};
   if (!finding.corrections.empty())
     finding.advice = {"set CUDA_VISIBLE_DEVICES=" + finding.corrections[0].to};
+  if (!job.is_list_ours && !job.granted.empty())
+    finding.advice = {fmt::format("the job's own script or launcher sets this list; make it {} there",
+                                  plugin::spell_list(job.granted, job.list, job.inventory.gpus))};
   return finding;
 }
 
@@ -95,6 +98,29 @@ Explanation physical_number(const JobGpus& job, int requested, const Event& caus
       .notes = {numbering(job)},
       .advice = {fmt::format("use {} in place of cuda:{}{}", meant, requested,
                              cause.field("frame").empty() ? "" : " at " + cause.field("frame"))}};
+}
+
+Explanation own_gpus_count_from_zero(const JobGpus& job) {
+  if (!job.is_private || job.reading.visible.empty()) return std::nullopt;
+  const std::size_t count = job.reading.visible.size();
+  return Finding{
+      .cause = "devices.invalid-ordinal",
+      .summary = count == 1 ? "each rank sees only its own GPU, as cuda:0"
+                            : fmt::format("each rank sees only its own {} GPUs, from cuda:0", count),
+      .advice = {
+          "use cuda:0 in place of the local rank, or show every rank all of the host's GPUs: in Slurm, "
+          "--gpus-per-node in place of --gpus-per-task"}};
+}
+
+/// Only with a fault is it sure to be why the job lacks a GPU.
+Explanation lost_gpu(const JobGpus& job) {
+  for (const plugin::Gpu& gpu : job.inventory.missing_from_cuda()) {
+    if (!gpu.fault.empty())
+      return Finding{.cause = "hardware.gpu",
+                     .summary = plugin::describe_missing(gpu),
+                     .advice = {"run on another node, and tell the cluster's admins about " + gpu.uuid}};
+  }
+  return std::nullopt;
 }
 
 Explanation too_many_ranks(const JobGpus& job, const std::string& cause) {
@@ -127,9 +153,11 @@ Explanation unusable_gpu(const JobGpus& job, const std::string& cause) {
       finding.notes = {fmt::format("{} has had {}", job.name_of(device), gpu.warning)};
     } else if (gpu.is_busy() && cause == "devices.busy") {
       const int holder = gpu.holders.empty() ? 0 : gpu.holders[0];
-      finding.summary = job.name_of(device) + (gpu.prohibited ? " is closed to compute work"
-                                                              : " is in exclusive mode, and held by " +
-                                                                    plugin::describe_process(holder));
+      finding.summary =
+          job.name_of(device) + (gpu.prohibited ? " is closed to compute work"
+                                                : " is in exclusive mode, and held by " +
+                                                      (job.is_elsewhere ? fmt::format("pid {}", holder)
+                                                                        : plugin::describe_process(holder)));
       finding.advice = {"wait until that GPU is free; gpurun leaves its holder alone"};
     } else {
       continue;
@@ -159,12 +187,17 @@ Explanation explain(const Event& cause, const JobGpus& job, const Event& record)
   if (id == "devices.busy" || id == "hardware.gpu") {
     if (auto unusable = unusable_gpu(job, id); unusable || id == "hardware.gpu") return unusable;
   }
+  const bool is_short =
+      job.ranks > std::ssize(job.reading.visible) || job.reading.flaw.starts_with("there is no");
+  if (auto lost = is_short ? lost_gpu(job) : std::nullopt) return lost;
   if (auto flawed = bad_list(job)) return flawed;
+  if (auto own = id == "devices.invalid-ordinal" ? own_gpus_count_from_zero(job) : std::nullopt) return own;
   if (auto physical = id == "devices.invalid-ordinal"
                           ? physical_number(job, requested_device(cause, record), cause)
                           : std::nullopt)
     return physical;
   if (auto crowded = too_many_ranks(job, id == "devices.busy" ? "devices.duplicate" : id)) return crowded;
+  if (job.is_private) return Finding{.cause = id, .notes = {numbering(job)}};
   if (id == "devices.duplicate" || (id == "devices.busy" && job.ranks > 1)) {
     return Finding{
         .cause = "devices.duplicate",
@@ -187,16 +220,17 @@ bool is_about_present_nccl(const Event& cause, const Event& init) {
 void DevicesDetector::on_event(const Event& event) {
   witnesses_.on_event(event);
   if (event.is_record("init")) init_ = event;
-  if (event.kind != GPURUN_EVENT_CAUSE || !plugin::GpuWitnesses::is_local(event, host_)) return;
+  if (event.kind != GPURUN_EVENT_CAUSE) return;
+  const std::optional<plugin::RankView> view = witnesses_.view_of(event, host_);
+  if (!view) return;
   const std::string id = event.field("cause");
   if (id.starts_with("devices.") || id == "hardware.gpu") {
-    if (const auto finding =
-            explain(event, JobGpus(host_, witnesses_.ranks(host_)), witnesses_.exception_of(event)))
+    if (const auto finding = explain(event, JobGpus(host_, *view), witnesses_.exception_of(event)))
       host_.emit(*finding);
   } else if (id == "backend.unavailable" && is_about_present_nccl(event, init_) &&
-             host_.fact("gpu.granted") == "1") {
+             (view->probed || host_.fact("gpu.granted") == "1")) {
     // NCCL found no GPU, and a bad list is the likeliest reason.
-    if (const auto finding = bad_list(JobGpus(host_, witnesses_.ranks(host_)))) host_.emit(*finding);
+    if (const auto finding = bad_list(JobGpus(host_, *view))) host_.emit(*finding);
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include "ras.hpp"
 #include "standstill.hpp"
+#include "waits.hpp"
 
 namespace gpurun::hang {
 namespace {
@@ -172,8 +173,7 @@ void HangDetector::examine_silent_ranks() {
       ++rank.unanswered;
       if (!rank.is_silent()) continue;
       const char state = plugin::is_remote(pid) ? rank.remote_state : plugin::process_status(pid).state;
-      rank.group.reset();
-      rank.waits_if_ahead = false;
+      rank.forget_wait();
       rank.in_debugger = state == 't';
       if (!matters || rank.in_debugger) continue;
       // Only while its Python frames stand still, and only once.

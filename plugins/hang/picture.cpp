@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "branches.hpp"
+#include "waits.hpp"
 
 namespace gpurun::hang {
 namespace {
@@ -49,11 +50,18 @@ std::string activity(const Rank& rank) {
   if (!rank.condition.empty()) return rank.condition;
   if (rank.in_debugger) return "at a debugger's prompt";
   if (rank.group) return "waiting in " + rank.operation;
+  if (rank.in_transfer) return "waiting in a send or recv";
   return waits_for_worker(rank) ? "waiting for a worker of its DataLoader" : "not in a collective";
 }
 
 /// A rank that ran out of batches has gone on to a barrier, and stays away from the others' collective.
 bool has_moved_on(const Rank& rank) { return rank.operation.ends_with("barrier"); }
+
+std::string names_of(const std::vector<const Rank*>& ranks) {
+  std::set<int> numbers;
+  for (const Rank* rank : ranks) numbers.insert(rank->rank);
+  return spell_ranks(numbers);
+}
 
 struct Group {
   const Rank* example;
@@ -73,8 +81,8 @@ std::vector<Group> group_by_stack(const Ranks& ranks) {
   groups.reserve(by_stack.size());
   for (auto& [stack, group] : by_stack) groups.push_back(std::move(group));
   std::ranges::sort(groups, {}, [](const Group& group) {
-    return std::tuple(group.example->group.has_value(), group.ranks.size(), !has_moved_on(*group.example),
-                      -*group.ranks.begin());
+    return std::tuple(group.example->group.has_value(), group.example->in_transfer, group.ranks.size(),
+                      !has_moved_on(*group.example), -*group.ranks.begin());
   });
   return groups;
 }
@@ -162,30 +170,22 @@ void Rank::take_sample(const plugin::Event& sample, double now) {
   members.clear();
   for (const auto& member : plugin::split_at(sample.field("members"), ','))
     members.insert(plugin::integer_in(member, -1));
-  waits_if_ahead = !sample.field("waits_if_ahead").empty();
+  waits_if_ahead = plugin::split_at(sample.field("waits_if_ahead"), ',');
+  unfinished = plugin::split_at(sample.field("unfinished"), ',');
+  is_wait_inferred = false;
+  spins = sample.fields.contains("spins");
+  in_transfer = sample.fields.contains("transfer");
   in_debugger = !sample.field("debugger").empty();
   unanswered = 0;
   remote_state = 0;
   condition.clear();
 }
 
-void resolve_waits(Ranks& ranks) {
-  std::map<std::string, long long> lowest;
-  bool anyone_waits_for_sure = false;
-  for (const auto& [pid, rank] : ranks) {
-    anyone_waits_for_sure = anyone_waits_for_sure || (rank.group && !rank.waits_if_ahead);
-    for (const auto& [name, count] : rank.counts)
-      lowest[name] = std::min(lowest.try_emplace(name, count).first->second, count);
-  }
-  for (auto& [pid, rank] : ranks) {
-    if (!rank.waits_if_ahead) continue;
-    const auto ahead = std::ranges::find_if(
-        rank.counts, [&](const auto& entry) { return entry.second > lowest[entry.first]; });
-    // Level with a rank that is known to wait, it has entered another collective under the same number.
-    if (ahead == rank.counts.end() && !anyone_waits_for_sure) continue;
-    rank.group = ahead == rank.counts.end() ? "" : ahead->first;
-    rank.operation = "a collective (all_reduce, under DDP)";
-  }
+void Rank::forget_wait() {
+  group.reset();
+  waits_if_ahead.clear();
+  unfinished.clear();
+  in_transfer = false;
 }
 
 plugin::Strings describe_stacks(const Ranks& ranks) {
@@ -247,23 +247,16 @@ plugin::Finding describe_hang(const Ranks& ranks) {
                           return std::pair(entry.second.group.has_value(), entry.second.waited);
                         })->second;
   std::set<int> waiting;
-  std::set<int> awaited;
   std::set<std::string> operations;
-  bool awaits_everyone = false;
   for (const auto& [pid, rank] : ranks) {
     if (!rank.group) continue;
     waiting.insert(rank.rank);
     operations.insert(rank.operation);
-    awaited.insert(rank.members.begin(), rank.members.end());
-    awaits_everyone = awaits_everyone || rank.members.empty();
   }
-  std::set<int> absent;
-  const Rank* blamed = nullptr;
-  for (const auto& [pid, rank] : ranks) {
-    if (rank.group || (!awaits_everyone && !awaited.contains(rank.rank))) continue;
-    absent.insert(rank.rank);
-    if (blamed == nullptr || rank.rank < blamed->rank) blamed = &rank;
-  }
+  const std::vector<const Rank*> absent = absent_ranks(ranks);
+  std::vector<const Rank*> idle = absent;
+  std::erase_if(idle, [](const Rank* rank) { return rank->in_transfer; });
+  const Rank* blamed = idle.empty() ? nullptr : idle[0];
 
   const std::string time = std::to_string(std::lround(longest.waited)) + "s";
   const std::string wait = fmt::format("{}{} waited {} in {}", spell_ranks(waiting),
@@ -271,13 +264,18 @@ plugin::Finding describe_hang(const Ranks& ranks) {
   plugin::Finding finding{.cause = "hang.collective", .details = describe_stacks(ranks)};
   const std::vector<Group> groups = group_by_stack(ranks);
   if (blamed != nullptr) {
-    finding.summary = fmt::format("{} for {}", wait, spell_ranks(absent));
+    finding.summary = fmt::format("{} for {}", wait, names_of(idle));
     if (waits_for_worker(*blamed)) {
       finding.advice = {
           "see what the DataLoader's worker waits for; a forked one inherits every lock that another thread "
           "held, "
           "which multiprocessing_context=\"spawn\" avoids"};
     }
+  } else if (!absent.empty()) {
+    const std::vector<const Rank*> behind = ranks_behind_transfers(ranks);
+    finding.summary = fmt::format("{} for {}, held up in a send or recv{}", wait, names_of(absent),
+                                  behind.empty() ? "" : " while " + names_of(behind) + " stayed away");
+    blamed = behind.empty() ? absent[0] : behind[0];
   } else if (groups.size() > 1 &&
              (operations.size() > 1 || static_cast<int>(ranks.size()) >= longest.world)) {
     const Rank& odd = *groups.front().example;

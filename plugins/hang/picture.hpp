@@ -17,12 +17,20 @@ struct Rank {
   plugin::Strings stack;
   /// The same for the worker of its DataLoader that it waits for.
   plugin::Strings worker_stack;
-  /// The group that it waits in, if it does; its collective; and its members, if not all ranks.
+  /// The group that it waits in, if it does, its collective, and its members, if not all ranks.
   std::optional<std::string> group;
   std::string operation;
   std::set<int> members;
-  /// It is blocked, but only a peer that is behind would show that it waits in a collective.
-  bool waits_if_ahead = false;
+  /// It stands still, and waits in one of these groups if a peer there is behind.
+  plugin::Strings waits_if_ahead;
+  /// The groups whose last operation is unfinished, and has the number that their last collective has.
+  plugin::Strings unfinished;
+  /// `group` was worked out from those two.
+  bool is_wait_inferred = false;
+  /// It uses a processor without moving, as a thread that waits for its GPU does.
+  bool spins = false;
+  /// Unless it waits in a collective, it waits in a send or recv.
+  bool in_transfer = false;
   bool in_debugger = false;
 
   int unanswered = 0;
@@ -52,6 +60,8 @@ struct Rank {
   [[nodiscard]] bool is_silent() const { return unanswered > missed_samples; }
   void take_sample(const plugin::Event& sample, double now);
   void begin_training();
+  /// What its last sample said of a wait no longer holds.
+  void forget_wait();
 };
 
 /// The ranks of one job, by pid.
@@ -62,9 +72,6 @@ bool is_library_frame(const std::string& frame);
 std::string own_frame(const Rank& rank);
 /// The rank that is most unlike the others.
 const Rank& odd_rank(const Ranks& ranks);
-
-/// Decides the waits that only a comparison between ranks can show.
-void resolve_waits(Ranks& ranks);
 
 /// Who waits for whom, with stacks grouped by equal frames and the odd rank first. It fits one screen.
 plugin::Finding describe_hang(const Ranks& ranks);

@@ -7,6 +7,8 @@
 #include <gpurun/last_look.hpp>
 #include <gpurun/text.hpp>
 
+#include "waits.hpp"
+
 namespace gpurun::hang {
 namespace {
 

@@ -81,8 +81,9 @@ Conflict conflict_in_store(Calls calls) {
       waiting_parents.insert(call->record.integer("parent"));
   }
   std::erase_if(calls, [&](const Call* call) {
-    return !has_settled(*call) && !(call->state == Call::State::met && call->world() > 1 &&
-                                    waiting_parents.contains(call->record.integer("parent")));
+    return !has_settled(*call) && call->state != Call::State::returned &&
+           !(call->state == Call::State::met && call->world() > 1 &&
+             waiting_parents.contains(call->record.integer("parent")));
   });
   std::map<int, const Call*> by_rank;
   for (const Call* call : calls) {
@@ -167,8 +168,8 @@ std::vector<plugin::Finding> find_conflicts(const Meetings& meetings,
   const auto add = [&](Conflict conflict, const Calls& calls) {
     if (!conflict) return;
     for (const Call* call : calls) {
-      if (call->state == Call::State::waiting && named.insert(call->record.pid).second)
-        conflict->pids.push_back(call->record.pid);
+      const bool is_unmet = call->state == Call::State::waiting || call->state == Call::State::returned;
+      if (is_unmet && named.insert(call->record.pid).second) conflict->pids.push_back(call->record.pid);
     }
     if (!conflict->pids.empty()) proofs.push_back(std::move(*conflict));
   };
@@ -192,7 +193,8 @@ bool may_time_out_soon(const Call& call) {
   constexpr double tries = 3;
   constexpr double pauses = 10;
   const double timeout = call.record.number("timeout");
-  return timeout >= 0 && timeout < short_timeout && call.waited < tries * timeout + pauses;
+  return !call.is_connecting && timeout >= 0 && timeout < short_timeout &&
+         call.waited < tries * timeout + pauses;
 }
 
 }  // namespace gpurun::rendezvous

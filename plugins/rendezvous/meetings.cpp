@@ -67,6 +67,18 @@ bool Meetings::anyone_waits() const {
          });
 }
 
+std::set<int> Meetings::arrived_for(const Call& call) const {
+  std::set<int> ranks;
+  const std::string group = call.group();
+  for (const auto& [pid, other] : calls) {
+    // The first operation of a lazy backend may need only some of the ranks.
+    const bool is_there = other.state == Call::State::waiting || other.state == Call::State::returned ||
+                          (other.state == Call::State::met && call.is_connecting);
+    if (is_there && other.group() == group) ranks.insert(other.rank());
+  }
+  return ranks;
+}
+
 void Meetings::on_record(const plugin::Event& record) {
   const std::string& kind = record.text;
   if (kind == "hello" && record.integer("mpi_world") > 0 && (!mpi_rank || record.rank < mpi_rank->rank))
@@ -105,7 +117,15 @@ void Meetings::on_record(const plugin::Event& record) {
   const auto known = calls.find(record.pid);
   if (known == calls.end()) return;
   Call& call = known->second;
-  if (kind == "met") call.state = Call::State::met;
+  if (kind == "met") call.state = record.fields.contains("lazy") ? Call::State::returned : Call::State::met;
+  if (kind == "connecting" && call.state == Call::State::returned) {
+    call.state = Call::State::waiting;
+    call.is_connecting = true;
+    call.waited = 0;
+  }
+  if ((kind == "connected" || kind == "training") &&
+      (call.is_connecting || call.state == Call::State::returned) && call.state != Call::State::over)
+    call.state = Call::State::met;
   if (kind == "left") call.state = Call::State::over;
   if (kind == "init_failed") {
     call.state = Call::State::failed;

@@ -9,7 +9,8 @@ namespace gpurun::rendezvous {
 
 /// One process's latest call to init_process_group.
 struct Call {
-  enum class State { waiting, met, failed, over };
+  /// A call has `returned` if its backend connects later. It is `waiting` again in its first operation.
+  enum class State { waiting, returned, met, failed, over };
 
   plugin::Event record;
   State state = State::waiting;
@@ -20,6 +21,8 @@ struct Call {
   std::string launch;
   /// A proof has named it.
   bool is_doomed = false;
+  /// It waits in its first operation, and no longer in the call itself.
+  bool is_connecting = false;
 
   [[nodiscard]] int rank() const { return record.integer("rank"); }
   [[nodiscard]] int world() const { return record.integer("world"); }
@@ -55,6 +58,8 @@ struct Meetings {
   /// Whether the call's launcher started the whole world on this host.
   [[nodiscard]] bool is_all_local(const Call& call) const;
   [[nodiscard]] bool anyone_waits() const;
+  /// The ranks that have called to meet this call, and have not given up.
+  [[nodiscard]] std::set<int> arrived_for(const Call& call) const;
 
   bool has_agent = false;
   std::map<int, Call> calls;

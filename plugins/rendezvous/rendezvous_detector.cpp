@@ -73,7 +73,8 @@ void RendezvousDetector::on_record(const plugin::Event& event) {
   if (nodes > 1 && !meetings_.has_agent && host_.fact("launcher.name") == "torchrun") {
     meetings_.launches.try_emplace(event.pid, Launch{event.pid, host_.fact("launcher.endpoint"), "", nodes});
   }
-  if (!ticking_ && (event.text == "init" || event.text == "launch" || nodes > 1)) {
+  if (!ticking_ &&
+      (event.text == "init" || event.text == "connecting" || event.text == "launch" || nodes > 1)) {
     stopwatch_.lap(event.time, 0);
     keep_ticking();
   }

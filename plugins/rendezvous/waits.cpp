@@ -86,12 +86,10 @@ plugin::Finding describe_launch_wait(const Launch& launch, int clients) {
 }
 
 plugin::Finding describe_rank_wait(const Call& call, const Meetings& meetings, plugin::Host& host) {
-  std::set<int> arrived;
+  const std::set<int> arrived = meetings.arrived_for(call);
   std::set<std::string> hosts;
   for (const auto& [pid, other] : meetings.calls) {
-    if (other.group() != call.group() || other.state != Call::State::waiting) continue;
-    arrived.insert(other.rank());
-    hosts.insert(other.record.host);
+    if (other.group() == call.group() && arrived.contains(other.rank())) hosts.insert(other.record.host);
   }
   plugin::Finding finding{
       .cause = "rendezvous.timeout", .frame = call.record.field("where"), .evidence = {call.spelled()}};
@@ -155,8 +153,14 @@ const Call* call_to_describe(const Meetings& meetings) {
 }  // namespace
 
 const Call* longest_call(const Meetings& meetings) {
-  return longest_waiting(meetings.calls, [](const Call& call) {
-    return call.state == Call::State::waiting && !call.is_doomed && !call.store().empty();
+  // Once every rank has called, a wait in the first operation is one for a collective.
+  std::map<std::string, bool> is_complete;
+  return longest_waiting(meetings.calls, [&](const Call& call) {
+    if (call.state != Call::State::waiting || call.is_doomed || call.store().empty()) return false;
+    if (!call.is_connecting) return true;
+    const auto [known, is_new] = is_complete.try_emplace(call.group());
+    if (is_new) known->second = std::ssize(meetings.arrived_for(call)) >= call.world();
+    return !known->second;
   });
 }
 

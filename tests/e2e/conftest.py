@@ -20,12 +20,25 @@ def box(tmp_path):
         yield sandbox
 
 
-@pytest.fixture(params=["TEST_TORCH_BIN", "TEST_OLD_TORCH_BIN"], ids=["newest", "1.13"])
-def any_torch(request, tmp_path):
-    """For what depends on PyTorch's insides: each version in turn, and all training through DDP."""
-    with Sandbox(tmp_path, os.environ[request.param]) as sandbox:
+VERSIONS = {"newest": "TEST_TORCH_BIN", "1.13": "TEST_OLD_TORCH_BIN", "2.6": "TEST_MIDDLE_TORCH_BIN"}
+
+
+def sandbox_with(version, folder):
+    with Sandbox(folder, os.environ[VERSIONS[version]]) as sandbox:
         sandbox.env["TEST_WITH_DDP"] = "1"
         yield sandbox
+
+
+@pytest.fixture(params=["newest", "1.13"])
+def any_torch(request, tmp_path):
+    """For what depends on PyTorch's insides: the oldest and the newest in turn, and all training through DDP."""
+    yield from sandbox_with(request.param, tmp_path)
+
+
+@pytest.fixture(params=VERSIONS)
+def every_torch(request, tmp_path):
+    """The same with a release in between, for the few jobs that cover most of the agent."""
+    yield from sandbox_with(request.param, tmp_path)
 
 
 @pytest.fixture

@@ -33,6 +33,12 @@ def torchrun(script, *arguments, ranks=2):
     return ["torchrun", *flags, str(JOBS / script) if (JOBS / script).exists() else script, *arguments]
 
 
+def assert_ended(result, cause, *words):
+    assert (result.status, result.report["outcome"], result.cause["id"]) == (124, "killed", cause)
+    for word in words:
+        assert word in result.messages
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import GPURUN, JOBS, ROOT, needs_root, taken_port, torchrun
+from harness import GPURUN, JOBS, ROOT, needs_root, taken_port, torchrun, wait_until
 
 WITH_GPUS = ROOT / "tests/with-gpus"
 DRIVER_JOB = str(ROOT / "tests/gpu/driver_job.py")
@@ -38,12 +38,10 @@ def nvcc(node, name, *targets, kind="--fatbin"):
 
 
 def test_the_scenarios_for_real_hardware_pass_on_the_stand_in(node):
-    assert (
-        node.plain(
-            WITH_GPUS, "sm_80", "--", "python", ROOT / "tests/gpu/scenarios.py", GPURUN, "--without-nccl"
-        ).status
-        == 0
+    result = node.plain(
+        WITH_GPUS, "sm_80", "--", "python", ROOT / "tests/gpu/scenarios.py", GPURUN, "--stand-in"
     )
+    assert result.status == 0 and re.search(r"^\| a hung NCCL job +\| pass ", result.out, re.MULTILINE)
 
 
 @pytest.mark.parametrize("devices", ["1,1,3", "[1, 3]", "'1,3'", "1,x,3", "1 3", "1,9,3"])
@@ -129,19 +127,105 @@ def test_a_faulty_gpu(node, fault):
     assert (result.status, result.cause["id"], gpus_used(result)) == (0, "hardware.gpu", [1])
 
 
+WATCHED = "until pgrep -x job-probe -P $(ps -o ppid= $PPID) >/dev/null; do sleep 0.05; done; sleep 0.3"
+
+
 @pytest.mark.parametrize(
     ("xid", "cause"),
-    [(79, "hardware.gpu"), (158, "hardware.gpu"), (13, "cuda.illegal-access"), (43, "unknown")],
+    [
+        ("xid79", "hardware.gpu"),
+        ("xid158", "hardware.gpu"),
+        ("xid149", "unknown"),
+        ("xid13", "cuda.illegal-access"),
+        ("xid43", "unknown"),
+    ],
 )
 def test_an_xid_during_the_job(node, xid, cause):
-    kernel = nvcc(node, "k.fatbin", "sm_80")
-    job = f"until pgrep -x job-probe -P $(ps -o ppid= $PPID) >/dev/null; do sleep 0.05; done; sleep 0.3; python -I {DRIVER_JOB} --kernel {kernel} 2>/dev/null"
-    result = on(node, f"sm_80,sm_80:xid{xid}", "sh", "-c", job, devices="1")
+    """The script, and not gpurun's own list, gives the program its GPU."""
+    program = f"python -I {DRIVER_JOB} --kernel {nvcc(node, 'k.fatbin', 'sm_80')} 2>/dev/null"
+    result = on(
+        node, f"sm_80,sm_80:{xid}", "sh", "-c", f"{WATCHED}; CUDA_VISIBLE_DEVICES=1 {program}", devices="0"
+    )
     assert result.cause["id"] == cause
-    assert bool(result.report["attempts"][0]["gpus"][0]["fault"]) == (cause == "hardware.gpu")
-    if xid == 79:
-        elsewhere = job.replace("python", "CUDA_VISIBLE_DEVICES=1 python")
-        assert on(node, f"sm_80,sm_80:xid{xid}", "sh", "-c", elsewhere, devices="0").cause["id"] == "unknown"
+    gpu = result.report["attempts"][0]["gpus"][0]
+    assert (gpu["uuid"][:8], bool(gpu["fault"])) == ("GPU-ab01", cause == "hardware.gpu")
+
+
+@pytest.mark.parametrize(
+    ("gpus", "mine", "theirs", "cause"),
+    [
+        ("sm_80,sm_80:xid109", "CUDA_VISIBLE_DEVICES=0", "1", "user.error"),
+        ("sm_80,sm_80:xid109", "", "1", "user.error"),
+        ("sm_80:mig:xid109:instance2", "CUDA_VISIBLE_DEVICES=MIG-10", "MIG-20", "user.error"),
+        ("sm_80:mig:xid79", "CUDA_VISIBLE_DEVICES=MIG-10", "MIG-20", "hardware.gpu"),
+    ],
+    ids=["a list", "no list", "another instance", "the instance's own GPU"],
+)
+def test_a_neighbours_xid(node, gpus, mine, theirs, cause):
+    job = node.write(
+        "job.py",
+        f"""
+        import os, time, driver_job
+        {"driver_job.call('cuInit', 0)" if "MIG" in mine else "driver_job.set_device(0)"}
+        open("ready", "w").write(os.environ["STANDIN_STATE"])
+        while not os.path.exists("go"):
+            time.sleep(0.05)
+        raise ValueError("the job's own")
+        """,
+    )
+    command = [GPURUN, "--report", "report.json", "sh", "-c", f"{WATCHED}; {mine} python {job}"]
+    process = node.spawn([WITH_GPUS, gpus, "--", *command])
+    machine = {"STANDIN_GPUS": gpus, "STANDIN_STATE": wait_until(lambda: node.read("ready"))}
+    neighbour = [WITH_GPUS, gpus, "--", *JOB, "--kernel", nvcc(node, "k.fatbin", "sm_80")]
+    assert "launch failure" in node.plain(*neighbour, env={**machine, "CUDA_VISIBLE_DEVICES": theirs}).err
+    node.write("go", "")
+    assert node.finish(process).cause["id"] == cause
+
+
+def test_a_list_that_the_script_sets_is_explained_and_not_retried(node):
+    physical = on(node, FOUR, "sh", "-c", f"CUDA_VISIBLE_DEVICES=2,3 python {DRIVER_JOB} --device 3")
+    assert "cuda:0 is GPU 2" in physical.messages and "use cuda:1" in physical.messages
+    faulty = on(node, "sm_80:reset,sm_80", "sh", "-c", f"CUDA_VISIBLE_DEVICES=0,1 python {DRIVER_JOB}")
+    assert faulty.attempts == 1 and "give this rank CUDA_VISIBLE_DEVICES=1" in faulty.messages
+
+
+def test_a_faulty_gpu_that_cuda_leaves_out(node):
+    result = on(node, "sm_80:reset:nocuda,sm_80", *torchrun(DRIVER_JOB))
+    assert result.cause["id"] == "hardware.gpu" and "GPU-ab00" in result.cause["summary"]
+
+
+@needs_root
+def test_slurm_gives_each_task_its_own_gpu(node, cluster):
+    (cluster.folder / "gres.conf").write_text(
+        "Name=gpu File=/dev/null Flags=nvidia_gpu_env\nName=gpu File=/dev/zero Flags=nvidia_gpu_env\n"
+    )
+    cluster.start("GresTypes=gpu", "NodeName=DEFAULT Gres=gpu:2")
+    task = node.write(
+        "job.py", "import os, driver_job\ndriver_job.set_device(int(os.environ['SLURM_LOCALID']))"
+    )
+    srun = [GPURUN, "--report", "report.json", "srun", "-N1", "-n2", "--ntasks-per-node=2"]
+    job = [WITH_GPUS, "sm_80,sm_80", "--", "python", task]
+    assert cluster.run(*srun, "--gpus-per-node=2", *job).status == 0
+    result = cluster.run(*srun, "--gpus-per-task=1", *job)
+    assert (result.attempts, result.cause["id"], result.cause["rank"]) == (1, "devices.invalid-ordinal", 1)
+    assert "only its own GPU" in result.cause["summary"] and "--gpus-per-node" in result.messages
+    assert "fewer-ranks" not in result.messages and "changes-results" not in result.messages
+
+
+@needs_root
+@pytest.mark.parametrize(
+    ("gpus", "devices", "cause"),
+    [("sm_80,sm_80", "1,1", "devices.bad-list"), ("sm_80:reset,sm_80", "0,1", "hardware.gpu")],
+)
+def test_the_gpus_of_another_host_are_probed_there(node, cluster, gpus, devices, cause):
+    job = [GPURUN, "--report", "report.json", "srun", "-w", "node1", WITH_GPUS, gpus, "--", *JOB]
+    result = cluster.start().run(*job, env={"CUDA_VISIBLE_DEVICES": devices})
+    assert (result.status, result.cause["id"], result.cause["host"], gpus_used(result)) == (
+        0,
+        cause,
+        "node1",
+        [1],
+    )
 
 
 @needs_root
@@ -205,6 +289,14 @@ def test_arch_agrees_with_cuobjdump(node, kind):
         # cuobjdump leaves the family suffix out of a cubin's name.
         assert {name.split("_")[1].rstrip("f" if key == "sass" else "") for name in found[key]} == listed
     assert found["sass"]
+
+
+@pytest.mark.parametrize("target", ["sm_90", "sm_90a", "sm_100a"])
+def test_arch_reads_a_bare_cubin(node, target):
+    assert node.gpurun("arch", nvcc(node, "k.cubin", target, kind="--cubin")).out.split() == [
+        "k.cubin:",
+        target,
+    ]
 
 
 def test_archs_status_and_errors(node):

@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from harness import GPURUN, JOBS, TOOLS, free_port, taken_port, torchrun, wait_until
+from harness import GPURUN, JOBS, TOOLS, assert_ended, free_port, taken_port, torchrun, wait_until
 
 
 def spawning_script(box, call, ranks=2):
@@ -21,12 +21,6 @@ def spawning_script(box, call, ranks=2):
         if __name__ == "__main__":
             torch.multiprocessing.spawn(work, nprocs={ranks})
     """)
-
-
-def assert_ended(result, cause, *words):
-    assert (result.status, result.report["outcome"], result.cause["id"]) == (124, "killed", cause)
-    for word in words:
-        assert word in result.messages
 
 
 def test_a_rank_outside_the_world(any_torch):
@@ -193,6 +187,18 @@ def test_a_stuck_rank(any_torch, mode):
     assert_ended(result, "hang.collective", "all_reduce", "for rank 1")
     assert result.cause["rank"] == 1 and "get_stuck" in result.cause["frame"]
     assert result.cause["details"][0].startswith("rank 1:")
+
+
+@pytest.mark.parametrize("every_torch", ["2.6"], indirect=True)
+def test_a_stuck_rank_in_a_device_mesh_that_names_no_backend(every_torch):
+    script = every_torch.script("""
+        mesh = torch.distributed.device_mesh.init_device_mesh("cpu", (2,))
+        model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(1, 1), device_mesh=mesh)
+        for step in range(4):
+            time.sleep(1000 if (dist.get_rank(), step) == (1, 3) else 0)
+            model(torch.ones(1)).backward()
+    """)
+    assert_ended(every_torch.run(torchrun(script), "--hang-timeout=3s"), "hang.collective", "for rank 1")
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,11 @@ static int gpu_named(const char* entry, size_t length, int uuids) {
 }
 
 static int choose_devices(const char* list) {
-  for (; !list && visible_count < gpu_count; ++visible_count) visible[visible_count] = visible_count;
+  for (int gpu = 0; !list && gpu < gpu_count; ++gpu) {
+    if (!gpus[gpu].nocuda) visible[visible_count++] = gpu;
+  }
+  /* MIG-<the instance's id, 1 or 2><the GPU's number> */
+  if (list && strncmp(list, "MIG-", 4) == 0) return visible[visible_count++] = list[5] - '0', SUCCESS;
   for (const char* entry = list; entry && *entry;) {
     const size_t length = strcspn(entry, ",");
     const int gpu = gpu_named(entry, length, strncmp(list, "GPU-", 4) == 0);
@@ -162,6 +166,12 @@ int cuDevicePrimaryCtxRetain(void** context, int device) {
   }
   *context = gpu;
   return has_context[device] ? SUCCESS : DEVICE_UNAVAILABLE;
+}
+int cuDevicePrimaryCtxGetState(int device, unsigned* flags, int* active) {
+  REQUIRE_DEVICE(device);
+  *flags = 0;
+  *active = has_context[device];
+  return SUCCESS;
 }
 int cuCtxSetCurrent(void* context) {
   current = context;

@@ -45,6 +45,25 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, Gpu** device) {
   *device = &gpus[index];
   return SUCCESS;
 }
+
+/* A MIG GPU has two instances, with the ids 1 and 2. */
+static Gpu instances[MAX_GPUS][2];
+
+int nvmlDeviceGetMaxMigDeviceCount(Gpu* device, unsigned* count) {
+  *count = device->mig ? 2 : 0;
+  return SUCCESS;
+}
+int nvmlDeviceGetMigDeviceHandleByIndex(Gpu* device, unsigned index, Gpu** instance) {
+  *instance = &instances[device - gpus][index];
+  (*instance)->instance = (int)index + 1;
+  snprintf((*instance)->uuid_text, sizeof device->uuid_text, "MIG-%u%d", index + 1, (int)(device - gpus));
+  return SUCCESS;
+}
+int nvmlDeviceGetGpuInstanceId(Gpu* instance, unsigned* id) {
+  *id = (unsigned)instance->instance;
+  return SUCCESS;
+}
+
 int nvmlDeviceGetUUID(Gpu* device, char* uuid, unsigned size) {
   return snprintf(uuid, size, "%s", device->uuid_text) < (int)size ? SUCCESS : INSUFFICIENT_SIZE;
 }
@@ -113,7 +132,10 @@ int nvmlEventSetWait_v2(void* set, Event* event, unsigned milliseconds) {
   for (unsigned waited = 0; set && waited <= milliseconds; waited += 10) {
     int record[2];
     if (read(xids, record, sizeof record) == sizeof record) {
-      *event = (Event){.device = &gpus[record[0]], .type = XID_EVENT, .data = (unsigned long long)record[1]};
+      *event = (Event){.device = &gpus[record[0]],
+                       .type = XID_EVENT,
+                       .data = (unsigned long long)record[1],
+                       .gpu_instance = (unsigned)gpus[record[0]].instance};
       return SUCCESS;
     }
     usleep(10000);

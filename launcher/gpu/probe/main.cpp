@@ -14,6 +14,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -35,6 +36,15 @@ bool is_mps_server(unsigned pid) {
   return name.starts_with("nvidia-cuda-mps");
 }
 
+/// 0 if the driver asks for none, or is too old to say.
+unsigned recovery_action(const Library& nvml, nvmlDevice_t device) {
+  constexpr unsigned field = 230;  // NVML_FI_DEV_GET_GPU_RECOVERY_ACTION, which older headers lack.
+  nvmlFieldValue_t recovery{.fieldId = field};
+  const bool is_known = GPURUN_CALL(nvml, nvmlDeviceGetFieldValues, device, 1, &recovery) == NVML_SUCCESS &&
+                        recovery.nvmlReturn == NVML_SUCCESS;
+  return is_known ? recovery.value.uiVal : 0;
+}
+
 void tell_health(const Library& nvml, nvmlDevice_t device) {
   unsigned long long errors = 0;
   if (GPURUN_CALL(nvml, nvmlDeviceGetTotalEccErrors, device, NVML_MEMORY_ERROR_TYPE_UNCORRECTED,
@@ -49,15 +59,22 @@ void tell_health(const Library& nvml, nvmlDevice_t device) {
       rows[3] != 0) {
     tell("fault", "a bad memory row could not be remapped");
   }
-#ifdef NVML_FI_DEV_GET_GPU_RECOVERY_ACTION
-  nvmlFieldValue_t recovery{.fieldId = NVML_FI_DEV_GET_GPU_RECOVERY_ACTION};
-  if (GPURUN_CALL(nvml, nvmlDeviceGetFieldValues, device, 1, &recovery) == NVML_SUCCESS &&
-      recovery.nvmlReturn == NVML_SUCCESS && recovery.value.uiVal != 0) {
-    tell("fault", recovery.value.uiVal == NVML_GPU_RECOVERY_ACTION_NODE_REBOOT
-                      ? "the driver asks for a reboot"
-                      : "the driver asks for a reset");
+  constexpr unsigned reboot = 2;
+  if (const unsigned action = recovery_action(nvml, device); action != 0)
+    tell("fault", action == reboot ? "the driver asks for a reboot" : "the driver asks for a reset");
+}
+
+/// Those that this process may use.
+void tell_mig_instances(const Library& nvml, nvmlDevice_t device) {
+  unsigned count = 0;
+  GPURUN_CALL(nvml, nvmlDeviceGetMaxMigDeviceCount, device, &count);
+  for (unsigned index = 0; index < count; ++index) {
+    nvmlDevice_t instance{};
+    unsigned id = 0;
+    if (GPURUN_CALL(nvml, nvmlDeviceGetMigDeviceHandleByIndex, device, index, &instance) == NVML_SUCCESS &&
+        GPURUN_CALL(nvml, nvmlDeviceGetGpuInstanceId, instance, &id) == NVML_SUCCESS)
+      tell("instance", std::to_string(id) + " " + uuid_of(nvml, instance));
   }
-#endif
 }
 
 void tell_identity(const Library& nvml, nvmlDevice_t device) {
@@ -199,9 +216,13 @@ void watch_events() {
   const auto devices = start_nvml(nvml);
   nvmlEventSet_t events{};
   if (devices.empty() || GPURUN_CALL(nvml, nvmlEventSetCreate, &events) != NVML_SUCCESS) return;
+  // A GPU that has fallen off the bus no longer tells its name.
+  std::map<nvmlDevice_t, std::string> uuids;
   for (nvmlDevice_t device : devices) {
+    uuids[device] = uuid_of(nvml, device);
     tell_identity(nvml, device);
     tell_health(nvml, device);
+    tell_mig_instances(nvml, device);
     // One by one: a GPU without ECC refuses the pair.
     for (const unsigned long long type : {nvmlEventTypeXidCriticalError, nvmlEventTypeDoubleBitEccError})
       GPURUN_CALL(nvml, nvmlDeviceRegisterEvents, device, type, events);
@@ -215,7 +236,8 @@ void watch_events() {
     constexpr unsigned long long double_bit_xid = 48;
     tell("xid", std::to_string(event.eventType == nvmlEventTypeDoubleBitEccError ? double_bit_xid
                                                                                  : event.eventData) +
-                    " " + uuid_of(nvml, event.device));
+                    " " + uuids[event.device] + " " + std::to_string(static_cast<int>(event.gpuInstanceId)) +
+                    " " + std::to_string(recovery_action(nvml, event.device)));
   }
 }
 

@@ -107,16 +107,10 @@ inline void read_containers(std::string_view section, GpuCode& code) {
   }
 }
 
-inline void read_elf(std::string_view file, GpuCode& code) {
+/// Calls `read` for each section of that name.
+template <typename Read>
+void read_sections(std::string_view file, const std::string& name, const Read& read) {
   const auto header = value_at<Elf64_Ehdr>(file, 0);
-  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
-    throw std::runtime_error("is not a 64-bit little-endian binary");
-  constexpr int cuda_machine = 190;        // EM_CUDA, which an old elf.h lacks.
-  if (header.e_machine == cuda_machine) {  // A cubin. ABI 8 moved the architecture up one byte.
-    code.sass.insert(
-        {static_cast<int>(header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8U : 0U) & 0xFFU)});
-    return;
-  }
   if (header.e_shoff == 0) return;
   // Past 65,279 sections, the first one holds these two numbers.
   const auto first = value_at<Elf64_Shdr>(file, header.e_shoff);
@@ -126,13 +120,35 @@ inline void read_elf(std::string_view file, GpuCode& code) {
   const auto name_section = value_at<Elf64_Shdr>(
       table, (header.e_shstrndx == SHN_XINDEX ? first.sh_link : header.e_shstrndx) * sizeof first);
   const std::string_view names = part_of(file, name_section.sh_offset, name_section.sh_size);
-  constexpr std::string_view wanted(".nv_fatbin\0", 11);
+  const std::string wanted = name + '\0';
   for (std::uint64_t offset = 0; offset < table.size(); offset += sizeof first) {
     const auto section = value_at<Elf64_Shdr>(table, offset);
-    if (section.sh_type == SHT_NOBITS || section.sh_name >= names.size() ||
-        names.substr(section.sh_name, wanted.size()) != wanted)
-      continue;
-    read_containers(part_of(file, section.sh_offset, section.sh_size), code);
+    if (section.sh_type != SHT_NOBITS && section.sh_name < names.size() &&
+        names.substr(section.sh_name, wanted.size()) == wanted)
+      read(part_of(file, section.sh_offset, section.sh_size));
+  }
+}
+
+inline GpuTarget target_of_cubin(std::string_view file, const Elf64_Ehdr& header) {
+  // ABI 8 moved the architecture up one byte, and the flag for `a` down. CUDA 13 has an attribute in its
+  // place.
+  const bool is_new = header.e_ident[EI_ABIVERSION] >= 8;
+  bool is_exact = (header.e_flags & (is_new ? 0x8U : 0x800U)) != 0;
+  read_sections(file, ".nv.compat", [&](std::string_view attributes) {
+    is_exact = is_exact || attributes.substr(0, 3) == "\x02\x09\x01";
+  });
+  return {static_cast<int>(header.e_flags >> (is_new ? 8U : 0U) & 0xFFU), is_exact ? "a" : ""};
+}
+
+inline void read_elf(std::string_view file, GpuCode& code) {
+  const auto header = value_at<Elf64_Ehdr>(file, 0);
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
+    throw std::runtime_error("is not a 64-bit little-endian binary");
+  constexpr int cuda_machine = 190;  // EM_CUDA, which an old elf.h lacks.
+  if (header.e_machine == cuda_machine) {
+    code.sass.insert(target_of_cubin(file, header));
+  } else {
+    read_sections(file, ".nv_fatbin", [&](std::string_view section) { read_containers(section, code); });
   }
 }
 
@@ -182,8 +198,10 @@ inline Fit fit_of(const GpuCode& code, int sm, int driver_cuda = 0) {
     return arch == 32 || arch == 53 || arch == 62 || arch == 72 || arch == 87 || arch == 101 || arch == 110;
   };
   const auto in_family = [&](const GpuTarget& target) {
-    return target.sm == sm || (target.suffix != "a" && target.sm / 10 == sm / 10 && target.sm < sm &&
-                               !is_tegra(sm) && !is_tegra(target.sm));
+    // CUDA 13 renamed Thor from sm_101 to sm_110.
+    return target.sm == sm || (target.sm == 101 && sm == 110) ||
+           (target.suffix != "a" && target.sm / 10 == sm / 10 && target.sm < sm && !is_tegra(sm) &&
+            !is_tegra(target.sm));
   };
   if (std::any_of(code.sass.begin(), code.sass.end(), in_family)) return Fit::native;
   // PTX 7.x came with CUDA 11.x, 8.x with 12.x, and so on; from 12.6 the minor number lags by one.

@@ -23,6 +23,10 @@ struct Gpu {
   std::vector<int> holders;
   /// Errors that it has had and may have got over, so they count only against it in a job that met one.
   std::string warning;
+  /// Its number with CUDA_VISIBLE_DEVICES unset; -1 if CUDA does not show it.
+  int ordinal = -1;
+  /// The UUIDs of its MIG instances, by their GPU instance ids.
+  std::multimap<int, std::string> instances;
 
   [[nodiscard]] bool is_busy() const { return prohibited || (exclusive && !holders.empty()); }
 };
@@ -30,6 +34,8 @@ struct Gpu {
 struct Inventory {
   /// In CUDA's order with CUDA_VISIBLE_DEVICES unset or, if CUDA could not start, in NVML's.
   std::vector<Gpu> gpus;
+  /// In NVML's order, which is Slurm's, and with those that CUDA does not show.
+  std::vector<Gpu> listed;
   bool cuda_works = false;
   std::string driver_version;
   /// The newest CUDA that the driver runs, as 12040 for 12.4; 0 if unknown.
@@ -42,7 +48,7 @@ struct Inventory {
   /// `text` has a `key=value` on each line; `gpu=UUID` says which GPU the next lines are about.
   static Inventory parse(const std::string& text) {
     Inventory found;
-    std::vector<Gpu> in_nvml_order;
+    std::vector<Gpu>& in_nvml_order = found.listed;
     std::vector<std::size_t> cuda_order;
     std::size_t current = 0;
     for (const auto& line : split_at(text, '\n')) {
@@ -62,6 +68,16 @@ struct Inventory {
     return found;
   }
 
+  /// The GPUs that the driver lists and CUDA does not. With MIG that is normal, and none counts.
+  [[nodiscard]] std::vector<Gpu> missing_from_cuda() const {
+    std::vector<Gpu> missing;
+    for (const Gpu& gpu : listed) {
+      if (gpu.mig || !cuda_works) return {};
+      if (gpu.ordinal < 0) missing.push_back(gpu);
+    }
+    return missing;
+  }
+
  private:
   bool read_machine_field(const std::string& key, const std::string& value) {
     if (key == "driver") driver_version = value;
@@ -77,6 +93,8 @@ struct Inventory {
   static void read_gpu_field(Gpu& gpu, const std::string& key, const std::string& value) {
     const int number = integer_in(value, 0);
     if (key == "name") gpu.name = value;
+    if (key == "ordinal") gpu.ordinal = number;
+    if (key == "instance") gpu.instances.emplace(std::atoi(value.c_str()), value.substr(value.find(' ') + 1));
     if (key == "sm") gpu.sm = number;
     if (key == "minor") gpu.minor_number = number;
     if (key == "memory_mib") gpu.memory_mib = number;
@@ -89,6 +107,12 @@ struct Inventory {
     if (key == "holder") gpu.holders.push_back(number);
   }
 };
+
+/// For one of `missing_from_cuda`.
+inline std::string describe_missing(const Gpu& gpu) {
+  return "the driver lists " + gpu.uuid + ", but CUDA does not show it, so later GPUs have lower numbers" +
+         (gpu.fault.empty() ? "" : "; " + gpu.fault);
+}
 
 inline std::string spell_cuda_version(int version) {
   return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);

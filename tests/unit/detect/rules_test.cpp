@@ -13,6 +13,7 @@ TEST(ShippedRules, EachMatchesItsLinesThroughTheFilterAndIgnoresItsNearMisses) {
     SCOPED_TRACE(rule.origin.to_string());
     EXPECT_NO_THROW(check_rule(rule));
     EXPECT_FALSE(rule.matches.empty() || rule.ignores.empty());
+    EXPECT_FALSE(rule.sources.empty());
     EXPECT_NE(find_cause(rule.cause), nullptr);
     for (const auto& sample : rule.matches) {
       std::string scratch;

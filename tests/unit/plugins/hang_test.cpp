@@ -105,6 +105,28 @@ TEST(HangDetector, UnequalCountsAloneProveNothing) {
   EXPECT_TRUE(job.simulation.findings.empty());
 }
 
+TEST(HangDetector, CountsAreComparedOnlyWithinOneGroup) {
+  // Ranks 0 and 1 are a pair that is further on than 2 and 3, and all four spin in a long kernel.
+  const auto findings_with = [](const char* count_of_rank_3) {
+    HungJob job(4, "10");
+    job.simulation.run_for(100, [&] {
+      for (int rank = 0; rank < 4; ++rank) {
+        const std::string pair = rank < 2 ? "1" : "1@2";
+        job.simulation.record("sample", rank, rank,
+                              {{"counts", fmt::format("0=3,{}={}", pair,
+                                                      rank < 2    ? "9"
+                                                      : rank == 2 ? "5"
+                                                                  : count_of_rank_3)},
+                               {"waits_if_ahead", "0," + pair},
+                               {"spins", "1"}});
+      }
+    });
+    return job.simulation.findings;
+  };
+  EXPECT_TRUE(findings_with("5").empty());
+  EXPECT_EQ(findings_with("4").at(0).summary, "rank 2 has waited 10s in a collective for rank 3");
+}
+
 TEST(HangDetector, AStopNamesTheHangWhicheverWayItArrives) {
   const std::map<std::string, void (*)(HungJob&)> ways{{"once", [](HungJob& job) { job.simulation.stop(); }},
                                                        {"after the ranks have died of it",

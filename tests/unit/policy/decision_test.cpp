@@ -157,12 +157,15 @@ TEST(Budget, CountsEveryStartAndRefillsAfterHealthyRunning) {
   EXPECT_FALSE(decide(policy, {{"job"}}, curable, {}, {.attempts = 3}).retry);
 }
 
-TEST(Decide, LocalGpusNeverDecideARemoteList) {
-  const Finding cause{
-      .cause = "devices.bad-list",
-      .corrections = {{.id = "device-list", .to = "0", .env = {{"CUDA_VISIBLE_DEVICES", "0"}}}}};
-  EXPECT_TRUE(decide(policy_with({}), {{"job"}}, cause, {}, {}).retry);
-  EXPECT_FALSE(decide(policy_with({}), {{"job"}}, cause, {.may_be_remote = true}, {}).retry);
+TEST(Decide, OneHostsGpusNeverDecideTheListOfAll) {
+  const auto retries = [](const char* id, bool may_span_hosts) {
+    const Finding cause{.cause = "devices.bad-list",
+                        .corrections = {{.id = id, .to = "0", .env = {{"CUDA_VISIBLE_DEVICES", "0"}}}}};
+    return decide(policy_with({}), {{"job"}}, cause, {.may_span_hosts = may_span_hosts}, {}).retry;
+  };
+  EXPECT_TRUE(retries("other-gpus", false));
+  EXPECT_FALSE(retries("other-gpus", true));
+  EXPECT_TRUE(retries("device-list", true));
 }
 
 }  // namespace gpurun

@@ -29,6 +29,14 @@ TEST(Startup, EndsWithTrainingOrAfterThreeMinutes) {
        7200},
       {"soon after the ranks met", meets_at(900), "memory.gpu-oom", 1000, true},
       {"long after the ranks met", meets_at(5), "rendezvous.timeout", 1000, false},
+      {"NCCL's first collective, after a long load",
+       ScriptedJob().starts(0, 2).rank(0, 5, seen::Milestone::met_lazily), "nccl.transport", 1000, true},
+      {"long after NCCL connected",
+       ScriptedJob()
+           .starts(0, 2)
+           .rank(0, 5, seen::Milestone::met_lazily)
+           .rank(0, 9, seen::Milestone::connected),
+       "nccl.transport", 1000, false},
       {"after a backward pass", imports_torch().rank(0, 1, seen::Milestone::training),
        "rendezvous.port-in-use", 2, false},
       {"an hour of inference", imports_torch(), "memory.gpu-oom", 3600, false},

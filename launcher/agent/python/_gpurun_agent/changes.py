@@ -26,9 +26,9 @@ _EVENTS_BETWEEN_LOOKS = 4096
 _MOST_READS = 20_000
 _CODE_SUFFIXES = (".py", ".pyc", ".so")
 
-# Each names the function in `deeds` that judges it.
 # What these start and connect to is gpurun's own.
-_OWN_TALK = (f"{__package__}.watcher", f"{__package__}.loader_workers")
+_OWN_TALK = (f"{__package__}.watcher", f"{__package__}.loader_workers", f"{__package__}.gpu_state")
+# Each names the function in `deeds` that judges it.
 _EVENTS = {
     "os.mkdir": "on_mkdir",
     "tempfile.mkdtemp": "on_temporary_folder",

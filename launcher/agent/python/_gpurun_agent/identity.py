@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import IN_BACKGROUND, LAUNCHER_VARIABLES, STARTED, UNDER_NOHUP, channel
+from . import IN_BACKGROUND, INHERITED_DEVICE_LIST, LAUNCHER_VARIABLES, STARTED, UNDER_NOHUP, channel
 
 _TORCH_VARIABLES = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE")
 
@@ -77,6 +77,15 @@ def _open_file_limits() -> dict[str, object]:
     return {"open_files": soft, "max_open_files": hard}
 
 
+def _has_gpus_of_its_own() -> bool:
+    """Whether Slurm shows this task other GPUs than the rest of its node's tasks."""
+    binding = os.environ.get("SLURM_GPU_BIND") or os.environ.get("SLURM_TRES_BIND") or ""
+    if "SLURM_STEP_NUM_TASKS" not in os.environ or binding.endswith("none"):
+        return False
+    per_task = "SLURM_GPUS_PER_TASK" in os.environ or "gpu" in os.environ.get("SLURM_TRES_PER_TASK", "")
+    return per_task or any(kind in binding for kind in ("single", "per_task", "map_gpu", "mask_gpu"))
+
+
 def describe(uses_torch: bool) -> dict[str, object]:
     mpi = variables_from_mpi()
     return {
@@ -90,6 +99,8 @@ def describe(uses_torch: bool) -> dict[str, object]:
         "nohup": 1 if UNDER_NOHUP else None,
         "started": f"{STARTED:.3f}",
         "rank": os.environ.get("RANK", mpi.get("RANK")),
+        "devices": INHERITED_DEVICE_LIST,
+        "task_gpus": 1 if _has_gpus_of_its_own() else None,
         "torch": 1 if uses_torch else None,
         "mpi_world": mpi.get("WORLD_SIZE"),
         "mpi_local_world": mpi.get("LOCAL_WORLD_SIZE"),

@@ -43,10 +43,14 @@ def report_exception(error: BaseException | None, pending: bool = False) -> None
     text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
     details = {key: value for describe in exception_details for key, value in (describe() or {}).items()}
     details.update(channel.harmless(gpu_state.describe)(INHERITED_DEVICE_LIST) or {})
+    if "libraries" in details:
+        gpu_state.report_use()
     details.update(channel.harmless(settings.describe)(error) or {})
     channel.send(
         "exception", text=text[-_MAX_TRACEBACK_CHARACTERS:], pending=1 if pending else None, **details
     )
+    if not pending:
+        gpu_state.report_inventory(error)
 
 
 def _is_caught(signal_number: int) -> bool:

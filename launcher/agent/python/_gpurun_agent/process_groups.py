@@ -10,11 +10,12 @@ from types import FrameType, ModuleType
 from typing import Any, Callable
 from urllib.parse import parse_qsl, urlparse
 
-from . import channel, identity, lifecycle, nccl_log, sampler
+from . import channel, gpu_state, groups, identity, lifecycle, nccl_log, sampler
 
 _CORRECTING = "GPURUN_CORRECTIONS" in os.environ
 # Of the latest call.
 _store: dict[str, object] = {}
+_has_set_recorder = False
 
 
 def _caller() -> str:
@@ -72,7 +73,9 @@ def _describe_build(c10d: ModuleType) -> dict[str, object]:
 
 
 def _before_init(c10d: ModuleType, arguments: dict[str, Any]) -> None:
+    global _has_set_recorder
     nccl_log.redirect(arguments.get("backend"))
+    _has_set_recorder = bool(groups.switch_recorder_on(arguments.get("backend")))
     timeout = arguments.get("timeout")
     if _CORRECTING:
         from . import corrections
@@ -94,6 +97,7 @@ def _before_init(c10d: ModuleType, arguments: dict[str, Any]) -> None:
         interface=os.environ.get("GLOO_SOCKET_IFNAME"),
         network=channel.harmless(os.readlink)("/proc/self/ns/net"),
     )
+    gpu_state.report_use()
     lifecycle.watch_for_failure()
     sampler.start(c10d)
 
@@ -136,8 +140,16 @@ def _wrap(
 
 def attach(c10d: ModuleType) -> None:
     def after_init(error: BaseException | None) -> None:
+        if _has_set_recorder:
+            groups.withdraw_recorder_variables()
         if error is None:
-            channel.send("met", rank=c10d.get_rank(), world=c10d.get_world_size())
+            lanes = channel.harmless(groups.Groups(c10d).lanes)() or {}
+            is_lazy = any(lane.is_asynchronous for lane in lanes.values())
+            channel.send(
+                "met", rank=c10d.get_rank(), world=c10d.get_world_size(), lazy=1 if is_lazy else None
+            )
+            if is_lazy:
+                sampler.follow_connection()
         else:
             channel.send(
                 "init_failed", error=f"{type(error).__name__}: {error}"[:2000], address=_store.get("address")

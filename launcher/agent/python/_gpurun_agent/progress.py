@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import gc
-import pickle
 import sys
 import time
 from types import FrameType, ModuleType
-from typing import Any
+
+from . import channel, groups
 
 _MAX_FRAMES = 60
-_COLLECTIVE_WORDS = ("barrier", "reduce", "gather", "scatter", "broadcast", "all_to_all", "new_group")
+_COLLECTIVE_WORDS = (
+    "barrier",
+    "reduce",
+    "gather",
+    "scatter",
+    "broadcast",
+    "all_to_all",
+    "new_group",
+    "split_group",
+)
+_TRANSFER_CALLS = {"isend", "irecv", "send", "recv", "batch_isend_irecv"}
 _DEBUGGER_FILES = ("/bdb.py", "/pdb.py", "/code.py")
 _IDLE_CPU_SHARE = 0.1
 # Enough for a poll now and then, and too little for a step.
@@ -71,6 +81,21 @@ def _may_be_blocked(frames: list[FrameType]) -> bool:
     return bool(frames) and ("/torch/" in frames[0].f_code.co_filename or "wait" in frames[0].f_code.co_names)
 
 
+def _is_in_transfer(frames: list[FrameType]) -> bool:
+    """In a send or recv, or where the script waits for the handle of one."""
+    code = frames[0].f_code
+    if code.co_filename.endswith("distributed_c10d.py"):
+        return code.co_name in _TRANSFER_CALLS
+    return "wait" in code.co_names and not _TRANSFER_CALLS.isdisjoint(code.co_names)
+
+
+def _is_in_backward(frames: list[FrameType]) -> bool:
+    return any(
+        frame.f_code.co_name == "backward" or frame.f_code.co_filename.endswith("parallel/distributed.py")
+        for frame in frames[:4]
+    )
+
+
 def _rests(frames: list[FrameType]) -> bool:
     """Whether an idle thread may mean to be: it sleeps, serves, or waits for input or another program."""
     code = frames[0].f_code
@@ -89,20 +114,25 @@ def spell(frames: list[FrameType]) -> str:
 
 class Progress:
     def __init__(self, c10d: ModuleType | None, thread: int) -> None:
-        self._c10d = c10d
+        self._groups = None if c10d is None else groups.Groups(c10d)
         self._thread = thread
         self._cpu_clock = time.pthread_getcpuclockid(thread)
         self._last_counts: str | None = None
         self._last_place: object = None
         self._last_times = (time.monotonic(), 0.0, 0.0)
         self.has_called = c10d is not None
+        # Its call has returned, but its backend connects only at the first operation.
+        self.is_unconnected = False
+        self._is_connecting = False
 
     def sample(self, with_stack: bool) -> dict[str, object]:
-        if not self.has_called:
+        if self._groups is None:
             frames = frames_of(self._thread) if with_stack else []
             return {"stack": spell(frames), "joined": _nodes_joined(frames)}
-        groups = self._groups()
-        counts = ",".join(f"{name}={count}" for name, (_, count) in groups.items())
+        lanes = self._groups.lanes()
+        if self.is_unconnected:
+            self._follow_connection(sum(lane.operations for lane in lanes.values() if lane.is_asynchronous))
+        counts = ",".join(f"{name}={lane.operations}" for name, lane in lanes.items())
         stalled = counts == self._last_counts
         frames = frames_of(self._thread) if stalled or with_stack else []
         place = [(id(frame.f_code), frame.f_lasti) for frame in frames]
@@ -120,8 +150,23 @@ class Progress:
         if workers is not None and (stands_still or with_stack):
             sample["worker_stack"] = workers.awaited_worker(frames)
         if stands_still:
-            sample.update(self._wait(frames, groups, thread_share < _IDLE_CPU_SHARE))
+            sample.update(_describe_wait(frames, self._groups, lanes, thread_share < _IDLE_CPU_SHARE))
         return sample
+
+    def _follow_connection(self, operations: int) -> None:
+        """The first operation is counted at once, and then blocks until its ranks have connected."""
+        frames = frames_of(self._thread) if operations < 2 else []
+        path = frames[0].f_code.co_filename if frames else ""
+        in_collective = operations == 1 and any(
+            part in path for part in ("/torch/distributed/", "/torch/_ops")
+        )
+        if in_collective or (path.endswith("distributed_c10d.py") and _is_in_transfer(frames)):
+            if not self._is_connecting:
+                channel.send("connecting")
+            self._is_connecting = True
+        elif operations > 0 or self._is_connecting:
+            self.is_unconnected = False
+            channel.send("connected")
 
     def _cpu_shares(self) -> tuple[float, float]:
         """Since the last sample: of the watched thread, and of all threads but the sampler's."""
@@ -134,91 +179,44 @@ class Progress:
         now, thread_now, process_now = self._last_times
         return (thread_now - thread_then) / (now - then), (process_now - process_then) / (now - then)
 
-    def _table(self, name: str) -> dict[Any, Any]:
-        """One of c10d's tables of groups, which moved into `_world` in PyTorch 2."""
-        world = getattr(self._c10d, "_world", None)
-        return dict(getattr(self._c10d, f"_{name}") if world is None else getattr(world, name))
 
-    def _groups(self) -> dict[str, tuple[Any, int]]:
-        groups = {}
-        for group, name in self._table("pg_names").items():
-            try:
-                groups[str(name)] = (group, group._get_sequence_number_for_group())
-            except Exception:  # MPI and custom backends don't count their operations.
-                groups[str(name)] = (group, 0)
-        return groups
+def _describe_wait(
+    frames: list[FrameType], tables: groups.Groups, lanes: dict[str, groups.Lane], is_idle: bool
+) -> dict[str, object]:
+    """What a rank that stands still waits in, or would if the other ranks' counts bore that out."""
+    collective = _collective_frame(frames)
+    is_blocked = is_idle and _may_be_blocked(frames)
+    recorded = groups.recorded_gloo_operations() if is_blocked else []
+    name, operation = groups.unfinished_gloo(recorded) or ("", "")
+    key = tables.gloo_lane_named(name, lanes)
+    if key is None and collective is not None:
+        given = collective.f_locals.get("group")
+        every = [lane.group for lane in lanes.values()]
+        group = next((group for group in every if group is given), next(iter(every), None))
+        keys = (key for key, lane in lanes.items() if lane.group is group)
+        key = max(keys, key=lambda key: lanes[key].is_asynchronous, default=None)
+    if key is not None:
+        operation = collective.f_code.co_name if collective else operation
+        return {"group": key, "operation": operation, "members": tables.members_of(lanes[key])}
 
-    def _wait(
-        self, frames: list[FrameType], groups: dict[str, tuple[Any, int]], is_idle: bool
-    ) -> dict[str, object]:
-        """Fields that say what a rank that stands still waits in; none if it doesn't wait."""
-        collective = _collective_frame(frames)
-        is_blocked = is_idle and _may_be_blocked(frames)
-        recorded = _recorded_gloo_operations() if is_blocked else []
-        unfinished = _unfinished_gloo(recorded) or self._unfinished_nccl(groups)
-        if unfinished is None and collective is not None:
-            given = collective.f_locals.get("group")
-            name = next(
-                (name for name, (group, _) in groups.items() if group is given), next(iter(groups), "")
-            )
-            unfinished = (name, collective.f_code.co_name)
-        if unfinished is None:
-            # With no flight recorder, only the other ranks' counts can tell a wait from send and recv.
-            in_backward = any(
-                frame.f_code.co_name == "backward"
-                or frame.f_code.co_filename.endswith("parallel/distributed.py")
-                for frame in frames[:4]
-            )
-            waits_for_handle = (
-                bool(frames)
-                and "wait" in frames[0].f_code.co_names
-                and not {"isend", "irecv", "send", "recv"}
-                & {frames[0].f_code.co_name, *frames[0].f_code.co_names}
-            )
-            return (
-                {"waits_if_ahead": 1}
-                if is_blocked and (in_backward or waits_for_handle) and not recorded
-                else {}
-            )
-        name, operation = unfinished
-        members = self._table("pg_group_ranks").get(groups.get(name, (None,))[0], ())
-        is_everyone = self._c10d is not None and len(members) == self._c10d.get_world_size()
-        return {
-            "group": name,
-            "operation": collective.f_code.co_name if collective else operation,
-            "members": None if is_everyone else ",".join(map(str, members)),
-        }
-
-    def _unfinished_nccl(self, groups: dict[str, tuple[Any, int]]) -> tuple[str, str] | None:
-        dump = getattr(sys.modules["torch._C._distributed_c10d"], "_dump_nccl_trace", None)
-        backends = {str(group_info[0]) for group_info in self._table("pg_map").values()}
-        if dump is None or not any("nccl" in backend for backend in backends):
-            return None
-        try:
-            # Without the entries, whose CUDA events must not be queried during a graph capture.
-            statuses = pickle.loads(dump(False, False, False)).get("pg_status", {})
-        except TypeError:
-            return None
-        for status in statuses.values():
-            enqueued = int(status["last_enqueued_collective"])
-            # Send and recv are numbered apart, so only a collective has its group's own number.
-            names = [name for name, (_, count) in groups.items() if count == enqueued]
-            if enqueued > int(status["last_completed_collective"]) and names:
-                return names[0], "a collective"
-        return None
-
-
-def _recorded_gloo_operations() -> list[dict[str, Any]]:
-    dump = getattr(sys.modules["torch._C._distributed_c10d"], "_dump_fr_trace", None)
-    return [] if dump is None else pickle.loads(dump(True, False, False)).get("entries", [])
-
-
-def _unfinished_gloo(recorded: list[dict[str, Any]]) -> tuple[str, str] | None:
-    for entry in recorded:
-        operation = entry["profiling_name"].partition(":")[2]
-        if not entry["retired"] and not entry.get("is_p2p") and not operation.startswith(("send", "recv")):
-            return str(entry["process_group"][0]), operation
-    return None
+    unfinished = groups.unfinished_asynchronous(lanes)
+    # Gloo counts send and recv too, so being ahead means less there.
+    waits_for_handle = "wait" in frames[0].f_code.co_names and not _is_in_transfer(frames)
+    gloo_may_wait = is_blocked and not recorded and (_is_in_backward(frames) or waits_for_handle)
+    # A thread that waits for its GPU spins, wherever it next needs a result.
+    gpu_may_wait = not is_idle or "/torch/distributed/" in frames[0].f_code.co_filename
+    waits_if_ahead = [
+        key
+        for key, lane in lanes.items()
+        if (gpu_may_wait or key in unfinished if lane.is_asynchronous else gloo_may_wait)
+    ]
+    return {
+        "waits_if_ahead": ",".join(waits_if_ahead) or None,
+        "unfinished": ",".join(key for key, may_be_collective in unfinished.items() if may_be_collective)
+        or None,
+        "spins": None if is_idle else 1,
+        "transfer": 1 if _is_in_transfer(frames) or (unfinished and not is_idle) else None,
+    }
 
 
 def _nodes_joined(frames: list[FrameType]) -> int | None:

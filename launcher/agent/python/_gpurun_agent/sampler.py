@@ -37,6 +37,12 @@ def resume() -> None:
     _paused = False
 
 
+def follow_connection() -> None:
+    """From now on, samples also tell when this rank's backend connects."""
+    if _progress is not None:
+        _progress.is_unconnected = True
+
+
 def _answer(requests: list[str]) -> None:
     restart = sys.modules.get(f"{__package__}.restart")
     if "hold" in requests and restart is not None:

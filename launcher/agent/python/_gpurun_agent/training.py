@@ -7,7 +7,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from . import changes, channel, nccl_log
+from . import changes, channel, gpu_state, nccl_log
 
 
 def attach(autograd: ModuleType) -> None:
@@ -22,6 +22,7 @@ def attach(autograd: ModuleType) -> None:
             label.__init__ = construct_label
         channel.send("training")
         changes.note_training()
+        gpu_state.report_use()
         nccl_log.withdraw()
 
     class EngineLookup:
