@@ -51,8 +51,9 @@ void FindingLog::list_rank(Entry& entry, int rank) {
 void FindingLog::merge(Entry& entry, const Finding& repeat) {
   Finding& first = entry.finding;
   if (first.rank && repeat.rank && first.rank != repeat.rank) return list_rank(entry, *repeat.rank);
-  // The agent knows who raised it; the output has the line number.
-  if (!first.rank && repeat.pid) first.rank = repeat.rank;
+  // The agent knows who raised it, and so does mp.spawn, which prints it again; the output has the line
+  // number.
+  if (!first.rank && (repeat.pid || repeat.has_traceback)) first.rank = repeat.rank;
   if (!first.pid) first.pid = repeat.pid;
   if (first.host.empty()) first.host = repeat.host;
   if (first.frame.empty()) first.frame = repeat.frame;

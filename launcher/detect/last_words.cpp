@@ -43,7 +43,7 @@ Gravity gravity_of(const TailLine& line) {
       R"(\b(?:ERROR|CRITICAL|FAILED|FAILURE)\b|^\W*[Ee]rror\b|(?i:\berror(?:\[\w+\]| #?\d+| [A-Z]+\d+)? ?[:!(]|)"
       R"(\berror (?:in|at|on|while|when|during|occurred)\b.*:|\b(?:job|run|training|build|step|task|test|script|)"
       R"(simulation|command|execution|compilation)s? (?:\S+ )?(?:has )?failed\b|\bfailed with\b|)"
-      R"(\bexit(?:ed)?(?: with)?(?: exit)? (?:code|status):? +-?[1-9]|non-?zero exit)|\w(?:Error|Exception): |)"
+      R"(\bexit(?:ed)?(?: with)?(?: exit)? (?:code|status):? +-?[1-9]|non-?zero (?:exit|code|status|return))|\w(?:Error|Exception): |)"
       R"(: line \d+: \S|: command not found|: undefined reference to |^(?:Failed to|Cannot|Could not|Unable to) open |: cannot (?:run|execute) |sh(?:ell)?: \S*/\S+: \S|^\S+: \d+: \S+: not found|^STOP [1-9]|^[Uu]sage:|\b(?:Terminated|Killed)\W*$|\bCANCELLED\b|^KeyboardInterrupt|(?i:received SIG(?:TERM|INT)|SIG(?:TERM|INT) received))");
   static const Pattern complaint(
       R"((?i)No such file or directory|Permission denied|(?:^|: |\. )(?:cannot|can't|could not|couldn't|unable to|)"
@@ -63,6 +63,10 @@ Gravity gravity_of(const TailLine& line) {
   if (housekeeping.find(text)) return Gravity::none;
   // Libraries log at glog's E level, in their own prefix, what they go on from.
   static const Pattern glog_error(R"((?:^|: |\[)E(?:\d{3,4})? \S.*\] )");
+  // Experiment trackers ask git for the commit, and go on whatever it says.
+  static const Pattern asked_git(
+      R"(fatal: (?:not a git repository|detected dubious ownership)|git root error)");
+  if (asked_git.find(text)) return Gravity::complaint;
   const Gravity gravity = says(fatal)                         ? Gravity::fatal
                           : glog_error.find(text).has_value() ? Gravity::none
                           : says(error)                       ? Gravity::error

@@ -288,6 +288,8 @@ bool LogReader::follows_an_excuse() const {
       "(?i)will (?:not be (?:enabled|available|used)|be (?:disabled|unavailable))|continuing without");
   const auto before = scanner_.preceding_lines(1, [](std::string_view) { return true; });
   const bool is_pythons_own_warning = !before.empty() && contains(before.back().text, "Warning: ");
+  if (!before.empty() && contains(before.back().text, "Could not load bitsandbytes native library"))
+    return true;
   return !before.empty() && !is_pythons_own_warning && excuse.find(before.back().text) &&
          contains(replace_all(before.back().text, "Not", "not"), "not available");
 }

@@ -28,6 +28,13 @@ std::string shape_of(std::string_view word) {
   return shape;
 }
 
+bool names_a_counter(std::string_view word) {
+  word.remove_prefix(std::min(word.find_first_not_of("[({'\""), word.size()));
+  const std::string name = to_lower(word.substr(0, word.find_first_of(":='\"0123456789")));
+  return name == "step" || name == "epoch" || name == "iter" || name == "iteration" || name == "batch" ||
+         name == "loss";
+}
+
 /// The line's first words, up to any that is surely the job's own.
 Words leading_words(std::string_view line) {
   Words words;
@@ -39,6 +46,8 @@ Words leading_words(std::string_view line) {
     if (word == "File" || word == "Traceback" || contains(word, "rror") || contains(word, "Exception") ||
         word.starts_with("[rank") || word.starts_with('/') || word.starts_with("./"))
       break;
+    // A job that prints little else would have its progress taken for a prefix.
+    if (names_a_counter(word)) break;
     words.push_back({shape_of(word), end});
   }
   return words;

@@ -272,6 +272,21 @@ TEST(SavedLog, AnyCollectorsPrefixIsLearned) {
   }
 }
 
+TEST(SavedLog, AJobsOwnProgressIsNoPrefix) {
+  std::string log = "KeyError: 'label'\n";
+  for (int step = 0; step < 9; ++step) log += fmt::format("step {}/900\n", step);
+  EXPECT_EQ(diagnose_saved(log).first.cause, "");
+}
+
+TEST(SavedLog, SpawnNamesTheRankOfAnErrorThatWasPrintedBefore) {
+  const std::string error =
+      "Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nValueError: bad shape\n";
+  const std::string again =
+      "torch.multiprocessing.spawn.ProcessRaisedException: \n\n"
+      "-- Process 2 terminated with the following error:\n";
+  EXPECT_EQ(diagnose_saved(error + again + error).first.rank, 2);
+}
+
 TEST(SavedLog, AWrappedLineKeepsItsCause) {
   const std::string line =
       "RuntimeError: [enforce fail at third_party/gloo/device.cc:84] ifa != nullptr. Unable to find address "
