@@ -310,7 +310,7 @@ rules:
       compiled with|were compiled with different CUDA (?:major )?versions|Cuda extensions are being compiled with a version of Cuda
       that does not match|PyTorch version mismatch! DeepSpeed ops|operator torchvision::\w+ does not exist|Couldn.t load custom
       C\+\+ ops|Mismatched NCCL version detected|NCCL library is not backwards compatible|numpy\.dtype size
-      changed|numpy\.core\.multiarray failed to import|CUDA Setup failed despite|(?:Runtime|OS|Value)Error: .*(?:Library \S+ is not
+      changed|numpy\.core\.multiarray failed to import|(?:Runtime|OS|Value)Error: .*(?:Library \S+ is not
       found or cannot be loaded|not found in the system path)|DLL load failed|WinError 12[67]\].*Error loading|Library not
       loaded: |ImportError: .*Symbol not found|libcuda\.so cannot found|Outdated \w+ installation found|Error: Unable to load
       cu\w+\. Is it installed|jaxlib/cuda/versions_helpers\.cc:\d+: operation|Error: .*, but JAX was built against version|engine
@@ -413,3 +413,14 @@ rules:
     source: mkl-service 2.8.0, _mklinit.so
     matches: ['Error: mkl-service + Intel(R) MKL: MKL_THREADING_LAYER=INTEL is incompatible with libgomp.so.1 library.']
     ignores: ['MKL_THREADING_LAYER=GNU']
+
+  # Newer releases only log this, and go on without their GPU code.
+  - cause: library.mismatch
+    role: hint
+    match: 'CUDA Setup failed despite'
+    summary: bitsandbytes found no library for this CUDA version
+    advice: ['install a bitsandbytes that has a library for this CUDA (torch.version.cuda); `python -m bitsandbytes` shows what it looks for']
+    explains: [user.error]
+    source: bitsandbytes 0.41.1, bitsandbytes/cextension.py
+    matches: ['CUDA Setup failed despite GPU being available. Please run the following command to get more information:']
+    ignores: ['CUDA SETUP: Loading binary libbitsandbytes_cuda118.so']
