@@ -123,9 +123,7 @@ void Meetings::on_record(const plugin::Event& record) {
     call.is_connecting = true;
     call.waited = 0;
   }
-  if ((kind == "connected" || kind == "training") &&
-      (call.is_connecting || call.state == Call::State::returned) && call.state != Call::State::over)
-    call.state = Call::State::met;
+  if (kind == "connected" && call.state != Call::State::over) call.state = Call::State::met;
   if (kind == "left") call.state = Call::State::over;
   if (kind == "init_failed") {
     call.state = Call::State::failed;

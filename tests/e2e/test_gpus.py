@@ -218,7 +218,18 @@ def test_slurm_gives_each_task_its_own_gpu(node, cluster):
     [("sm_80,sm_80", "1,1", "devices.bad-list"), ("sm_80:reset,sm_80", "0,1", "hardware.gpu")],
 )
 def test_the_gpus_of_another_host_are_probed_there(node, cluster, gpus, devices, cause):
-    job = [GPURUN, "--report", "report.json", "srun", "-w", "node1", WITH_GPUS, gpus, "--", *JOB]
+    job = [
+        GPURUN,
+        "--report=report.json",
+        "--allow=rerun",
+        "srun",
+        "-w",
+        "node1",
+        WITH_GPUS,
+        gpus,
+        "--",
+        *JOB,
+    ]
     result = cluster.start().run(*job, env={"CUDA_VISIBLE_DEVICES": devices})
     assert (result.status, result.cause["id"], result.cause["host"], gpus_used(result)) == (
         0,

@@ -60,7 +60,7 @@ def test_with_several_groups_the_rank_behind_a_recv_is_named(box):
         torchrun(box.script(PARALLEL.format("time.sleep(1000)")), ranks=4), "--hang-timeout=4s", env=LAZY
     )
     assert_ended(result, "hang.collective", "rank 3: waiting in a send or recv")
-    assert result.cause["rank"] == 2 and "job.py:12" in result.cause["frame"]
+    assert result.cause["rank"] == 2 and "job.py:13" in result.cause["frame"]
 
 
 def test_a_pipeline_passes_any_deadline(box):

@@ -79,8 +79,10 @@ def _open_file_limits() -> dict[str, object]:
 
 def _has_gpus_of_its_own() -> bool:
     """Whether Slurm shows this task other GPUs than the rest of its node's tasks."""
-    binding = os.environ.get("SLURM_GPU_BIND") or os.environ.get("SLURM_TRES_BIND") or ""
-    if "SLURM_STEP_NUM_TASKS" not in os.environ or binding.endswith("none"):
+    binding = ",".join(
+        os.environ.get(name, "") for name in ("SLURM_GPU_BIND", "SLURM_TRES_BIND", "SLURMD_TRES_BIND")
+    )
+    if "SLURM_STEP_NUM_TASKS" not in os.environ or "none" in binding:
         return False
     per_task = "SLURM_GPUS_PER_TASK" in os.environ or "gpu" in os.environ.get("SLURM_TRES_PER_TASK", "")
     return per_task or any(kind in binding for kind in ("single", "per_task", "map_gpu", "mask_gpu"))
