@@ -57,6 +57,15 @@ if(GPURUN_LIBRARY_archive MATCHES "\\.a$")
   endforeach()
 endif()
 
+# Debian calls the terminal database's part tinfo, and conda-forge tinfow.
+gpurun_find_library(ncursesw curses.h)
+cmake_path(GET GPURUN_LIBRARY_ncursesw PARENT_PATH curses_folder)
+cmake_path(GET GPURUN_LIBRARY_ncursesw EXTENSION curses_suffix)
+find_library(GPURUN_LIBRARY_tinfo NAMES libtinfow${curses_suffix} libtinfo${curses_suffix} PATHS ${curses_folder} NO_DEFAULT_PATH)
+if(GPURUN_LIBRARY_tinfo)
+  target_link_libraries(gpurun_ncursesw INTERFACE ${GPURUN_LIBRARY_tinfo} ${CMAKE_DL_LIBS})
+endif()
+
 # RE2 from 2023 on needs Abseil, which only its own package description knows how to link.
 find_package(PkgConfig QUIET)
 if(PKG_CONFIG_FOUND AND NOT GPURUN_LIBRARY_re2)

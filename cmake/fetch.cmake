@@ -1,7 +1,7 @@
 # pip can't bring C++ libraries. Where the machine lacks one, micromamba gets them all, without root.
 set(complete ON)
 foreach(header boost/process/v2/process.hpp fmt/format.h re2/re2.h yaml-cpp/yaml.h nlohmann/json.hpp openssl/ssl.h zlib.h
-               archive.h)
+               archive.h curses.h)
   find_path(place ${header} NO_CACHE)
   if(NOT place)
     set(complete OFF)
@@ -14,12 +14,12 @@ endif()
 
 find_program(conda NAMES micromamba mamba conda NO_CACHE)
 if(NOT conda)
-  message(FATAL_ERROR "Building gpurun needs Boost 1.81, fmt, RE2, yaml-cpp, nlohmann/json, OpenSSL, zlib and libarchive. "
+  message(FATAL_ERROR "Building gpurun needs Boost 1.81, fmt, RE2, yaml-cpp, nlohmann/json, OpenSSL, zlib, libarchive and ncurses. "
                       "Install them (scripts/setup does), put micromamba on PATH, or take a prebuilt wheel.")
 endif()
 set(libraries ${GPURUN_CACHE}/libraries)
 file(STRINGS cmake/conda-libraries.txt packages REGEX "^[a-z]")
-if(NOT EXISTS ${libraries}/include/archive.h)
+if(NOT EXISTS ${libraries}/include/curses.h)
   execute_process(COMMAND ${conda} create -y -q -p ${libraries} -c conda-forge ${packages} re2=2023.03.02 libarchive
                   COMMAND_ERROR_IS_FATAL ANY)
 endif()

@@ -26,7 +26,7 @@ gpurun_layer(remote PUBLIC gpurun_cluster gpurun_sources)
 gpurun_layer(check PUBLIC gpurun_gpu gpurun_diagnosis)
 gpurun_layer(slurm PUBLIC gpurun_check gpurun_config)
 gpurun_layer(run PUBLIC gpurun_remote gpurun_history gpurun_slurm)
-gpurun_layer(cli PUBLIC gpurun_run)
+gpurun_layer(cli PUBLIC gpurun_run PRIVATE gpurun_ncursesw)
 target_compile_definitions(gpurun_cli PRIVATE GPURUN_VERSION="${PROJECT_VERSION}")
 
 foreach(policy default observe resilient)

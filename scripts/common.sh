@@ -91,17 +91,17 @@ old_torch_bin() {
 # Its NCCL records nothing by default, and its init_process_group already connects lazily.
 middle_torch_bin() { install_torch torch-2.6 'python=3.11 pytorch-cpu=2.6 numpy' 'torch==2.6.0 numpy'; }
 
-# Prints the bin folder of Accelerate, DeepSpeed and Lightning, on top of the newest PyTorch.
+# Prints the bin folder of Accelerate, DeepSpeed, Lightning and Transformers, on top of the newest PyTorch.
 frameworks_bin() {
     local folder=$cache/frameworks torch site='import sysconfig; print(sysconfig.get_path("purelib"))'
-    if [[ ! -e $folder/complete ]]; then
-        say "installing Accelerate, DeepSpeed and Lightning in $folder"
+    if [[ ! -e $folder/complete-2 ]]; then
+        say "installing Accelerate, DeepSpeed, Lightning and Transformers in $folder"
         torch=$(torch_bin)
         "$torch/python" -m venv --clear "$folder"
         "$torch/python" -c 'import os, torch; print(os.path.dirname(torch.__path__[0]))' \
             >"$("$folder/bin/python" -c "$site")/torch.pth"
-        "$folder/bin/pip" install -q accelerate deepspeed lightning >&2 || die "could not install the frameworks"
-        touch "$folder/complete"
+        "$folder/bin/pip" install -q accelerate deepspeed lightning transformers >&2 || die "could not install the frameworks"
+        touch "$folder/complete-2"
     fi
     echo "$folder/bin"
 }
@@ -116,6 +116,19 @@ fetch_nvidia() {
         mv "$folder.partial" "$folder"
     fi
     echo "$folder"
+}
+
+# Prints the path of promtool. Its package is only unpacked, since installing it would start a server.
+promtool_path() {
+    command -v promtool && return
+    local folder=$cache/promtool
+    if [[ ! -x $folder/usr/bin/promtool ]]; then
+        mkdir -p "$folder"
+        # Debian 12 has it in the server's package.
+        (cd "$folder" && { apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; } &&
+            dpkg-deb --extract ./*.deb .) >&2 || die "could not get promtool"
+    fi
+    echo "$folder/usr/bin/promtool"
 }
 
 # Prints the bin folder of the Python test runner and linters.

@@ -8,7 +8,7 @@ target_compile_definitions(test_support INTERFACE RULES_FOLDER="${PROJECT_SOURCE
 
 add_executable(unit_tests)
 gpurun_add_sources(unit_tests unit/*)
-target_link_libraries(unit_tests PRIVATE test_support hang_logic rendezvous_logic backend_logic cuda_logic devices_logic
+target_link_libraries(unit_tests PRIVATE test_support hang_logic rendezvous_logic backend_logic cuda_logic devices_logic training_logic
                       gpurun_transport GTest::gtest_main)
 target_compile_options(unit_tests PRIVATE -O0)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)

@@ -70,7 +70,7 @@ JobSpec with_additions(const JobSpec& job, const Additions& additions) {
     for (const auto& [name, value] : edits) needed.insert(name);
     started.env.erase("GPURUN_HEAD");
     if (!additions.head.empty()) started.env[*needed.insert("GPURUN_HEAD").first] = additions.head;
-    if (additions.wants_recorder) started.env[*needed.insert("GPURUN_RECORDER").first] = "1";
+    if (additions.watches_closely) started.env[*needed.insert("GPURUN_WATCH").first] = "1";
     if (started.env.contains("GPURUN_CORRECTIONS")) needed.insert("GPURUN_CORRECTIONS");
   }
   // A healthy job's command is left alone, unless it sends the agent to other hosts already.

@@ -15,8 +15,8 @@ struct Additions {
   std::string head;
   /// Each Python process that the script starts is a launcher of its own.
   bool runs_script = false;
-  /// A deadline for hangs is worth the cost of PyTorch's flight recorder.
-  bool wants_recorder = false;
+  /// A deadline is worth PyTorch's flight recorder, and a thread in a Python command that uses no framework.
+  bool watches_closely = false;
   /// The variables before any correction.
   std::map<std::string, std::string> uncorrected;
 };

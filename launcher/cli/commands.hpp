@@ -28,6 +28,8 @@ int plugins_command(const Arguments& arguments);
 int policy_command(const Arguments& arguments);
 int slurm_command(const Arguments& arguments);
 int stacks_command(const Arguments& arguments);
+int status_command(const Arguments& arguments);
+int top_command(const Arguments& arguments);
 
 /// Tells of an error of gpurun's own in one of Slurm's hooks, which must not fail for it.
 void excuse_slurm_hook(const std::string& hook, const std::exception& error);

@@ -40,6 +40,10 @@ int policy_command(const Arguments& arguments) {
     if (const std::string problem = hook_problem(entry.run); !problem.empty())
       warn(fmt::format("the hook at {} can't run here: {}", entry.origin.to_string(), problem));
   }
+  if (const auto& notify = checked.policy.notify) {
+    if (const std::string problem = hook_problem(read_hook_command(*notify)); !problem.empty())
+      warn("the `notify` command can't run here: " + problem);
+  }
   print(fmt::format("{} is a valid policy\n", printable(words[1])));
   return 0;
 }

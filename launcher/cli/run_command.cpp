@@ -3,6 +3,7 @@
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
 #include "cli/commands.hpp"
+#include "config/hook_command.hpp"
 #include "history/saving.hpp"
 #include "process/spawn.hpp"
 #include "run/run_loop.hpp"
@@ -11,15 +12,15 @@ namespace gpurun {
 namespace {
 
 /// Better to hear of it now than after a week of training.
-void check_report_path(const Policy& policy) {
-  if (policy.report.empty()) return;
+void check_output_path(const Policy& policy, const std::string& key, const std::string& path) {
+  if (path.empty()) return;
   std::error_code unknown;
-  const std::filesystem::path folder = std::filesystem::path(policy.report).parent_path();
-  const bool is_folder = std::filesystem::is_directory(policy.report, unknown);
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  const bool is_folder = std::filesystem::is_directory(path, unknown);
   if (is_folder || (!folder.empty() && !std::filesystem::is_directory(folder, unknown))) {
-    throw UserError(fmt::format("cannot write the report to {}{}", policy.report,
+    throw UserError(fmt::format("cannot write the {} to {}{}", key, path,
                                 is_folder ? ": it is a folder" : ": its folder does not exist"),
-                    {}, policy.origins.at("report"));
+                    {}, policy.origins.at(key));
   }
 }
 
@@ -52,7 +53,13 @@ int run_command(const Arguments& arguments) {
   std::optional<Configuration> configuration;
   try {
     configuration = Configuration::from(arguments);
-    check_report_path(configuration->policy);
+    const Policy& policy = configuration->policy;
+    check_output_path(policy, "report", policy.report);
+    check_output_path(policy, "metrics", policy.metrics);
+    // The job is worth more than its notices, and the command may exist by the time it is needed.
+    if (const std::string problem = policy.notify ? hook_problem(read_hook_command(*policy.notify)) : "";
+        !problem.empty())
+      warn("the --notify command can't run here: " + problem);
   } catch (UserError& error) {
     error.help += fmt::format("{}the job was not started", error.help.empty() ? "" : "; ");
     throw;

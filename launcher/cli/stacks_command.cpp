@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/locations.hpp"
 #include "cli/commands.hpp"
+#include "history/snapshots.hpp"
 #include "model/finding_json.hpp"
 #include "process/proc.hpp"
 #include "slurm/scontrol.hpp"
@@ -43,8 +44,22 @@ void ask_on_batch_host(const std::string& job, bool as_json) {
   throw UserError(fmt::format("job {} runs on {}, and srun can't be started: {}", job, host, errno_text()));
 }
 
+std::optional<Status> running_run(const std::string& name) try {
+  Status status = find_run(name);
+  return status.state == RunState::ended ? std::nullopt : std::optional(std::move(status));
+} catch (const UserError&) {
+  return std::nullopt;
+}
+
 pid_t choose_run(const std::string& wanted, bool as_json) {
   std::vector<ProcessInfo> runs = runs_on_this_host(wanted);
+  // A run's id, or the newest run, may stand for a gpurun on another host.
+  if (runs.empty() && !to_int(wanted) && !contains(wanted, "_")) {
+    const std::optional<Status> known = running_run(wanted);
+    if (known && known->run.host == host_name()) runs = runs_on_this_host(fmt::to_string(known->run.pid));
+    if (known && runs.empty() && !known->run.slurm_job.empty())
+      ask_on_batch_host(known->run.slurm_job, as_json);
+  }
   if (runs.empty() && wanted.empty())
     throw UserError("you have no job running under gpurun on this host", "name a Slurm job by its id");
   if (runs.empty()) {

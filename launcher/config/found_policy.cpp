@@ -33,7 +33,7 @@ void disarm(std::vector<Setting>& settings, std::vector<PolicyEntry>& entries, S
       for (const YamlValue& word : value.list()) {
         is_harmless_preset(word) ? settings.push_back({option, word}) : skip("apply");
       }
-    } else if (option->names_file() && option->name != "rules") {
+    } else if ((option->names_file() && option->name != "rules") || option->name == "notify") {
       if (!join(value.texts(), "").empty()) skip(option->name);
     } else {
       settings.push_back({option, value});

@@ -20,12 +20,15 @@ constexpr Option option_table[] = {
   {"grace", "DURATION", &Policy::grace, "time between SIGTERM and SIGKILL (40s)"},
   {"rendezvous-timeout", "DURATION", &Policy::rendezvous_timeout, "end a job whose ranks have not all connected by then"},
   {"hang-timeout", "DURATION", &Policy::hang_timeout, "end a job in which ranks have waited that long for another"},
+  {"stall-timeout", "DURATION", &Policy::stall_timeout, "end a job in which no rank has shown progress for that long"},
   {"silence-timeout", "DURATION", &Policy::silence_timeout, "end a job that prints no progress line for that long"},
-  {"progress-pattern", "REGEX", &Policy::progress_pattern, "what a progress line looks like (any line)"},
+  {"progress-pattern", "REGEX", &Policy::progress_pattern, "what a progress line looks like; its first number is the step"},
   {"check", "", &Policy::check, "run `gpurun check` first, and do not start an unfit job"},
   {"end-leftovers", "", &Policy::end_leftovers, "end all that the job left behind, detached work too"},
   {"observe", "", &Policy::observe, "never kill or retry; say what would be done"},
   {"report", "FILE", &Policy::report, "write the JSON report there"},
+  {"metrics", "FILE", &Policy::metrics, "keep a Prometheus textfile current there"},
+  {"notify", "COMMAND", &Policy::notify, "run it when the job ends, is retried, stalls, slows down or diverges"},
   {"plugin", "FILE", &Policy::plugins, "one more detector plugin"},
   {"rules", "FILE", &Policy::rules, "one more rule pack"},
   {"coordinator", "HOST:PORT", &Policy::coordinator, "with one gpurun on each node: where the first of them listens"},
@@ -67,6 +70,11 @@ struct Setter {
       if (std::ranges::count(policy.*field, path) == 0) (policy.*field).push_back(path);
     }
   }
+  void operator()(std::optional<YamlValue> Policy::*field) const {
+    const bool none = value.is_null() || join(value.texts(), "").empty();
+    policy.*field = none ? std::nullopt : std::optional(value);
+    learn_secrets({}, value.texts());
+  }
   void operator()(std::vector<YamlValue> Policy::*field) const {
     for (const auto& item : value.list()) (policy.*field).push_back(item);
   }
@@ -88,6 +96,12 @@ struct Speller {
   }
   std::string operator()(std::string Policy::*field) const { return yaml_word(masked(policy.*field)); }
   std::string operator()(Strings Policy::*field) const { return yaml_list(policy.*field); }
+  std::string operator()(std::optional<YamlValue> Policy::*field) const {
+    const auto& command = policy.*field;
+    return !command             ? yaml_word("")
+           : command->is_list() ? yaml_list(masked_command(command->texts()))
+                                : yaml_word(masked(command->text()));
+  }
   std::string operator()(std::vector<YamlValue> Policy::*field) const {
     Strings words;
     for (const auto& item : policy.*field)

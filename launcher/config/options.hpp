@@ -12,7 +12,7 @@ namespace gpurun {
 struct Option {
   using Field = std::variant<bool Policy::*, int Policy::*, std::optional<int> Policy::*, Seconds Policy::*,
                              std::optional<Seconds> Policy::*, std::string Policy::*, Strings Policy::*,
-                             std::vector<YamlValue> Policy::*>;
+                             std::optional<YamlValue> Policy::*, std::vector<YamlValue> Policy::*>;
 
   std::string_view name;
   /// The word for its value in `--help`; empty for a switch.

@@ -57,11 +57,15 @@ struct Policy {
   std::optional<Seconds> refill_after;
   std::optional<Seconds> rendezvous_timeout;
   std::optional<Seconds> hang_timeout;
+  std::optional<Seconds> stall_timeout;
   std::string progress_pattern;
   std::optional<Seconds> silence_timeout;
   bool check = false;
   bool end_leftovers = false;
   std::string report;
+  std::string metrics;
+  /// A command for the shell, or its words.
+  std::optional<YamlValue> notify;
   Strings plugins;
   Strings rules;
   bool no_agent = false;

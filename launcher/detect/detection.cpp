@@ -119,7 +119,19 @@ void Detection::watch_for_plugins(TextAnalysis& analysis) {
       watchers_[analysis.watch(pattern, is_for_progress)] = {plugin.get(), number++};
     }
   }
-  analysis.on_watched_line = [this](int id, Event event) {
+  const Pattern progress(value_at(setup_.facts, "policy.progress-pattern"));
+  const int own_watch = progress.expression().empty() ? -1 : analysis.watch(progress.expression(), true);
+  analysis.on_watched_line = [this, progress, own_watch](int id, Event event) {
+    if (id == own_watch) {
+      const std::string_view line = event.text;
+      const std::string_view match =
+          progress.find(line).value_or(progress.find(line.substr(parse_prefix(line).length)).value_or(""));
+      const std::string_view number = match.substr(std::min(match.find_first_of("0123456789"), match.size()));
+      const long counted = printed_step_ ? printed_step_->first + 1 : 1;
+      printed_step_ = {to_int(number.substr(0, number.find_first_not_of("0123456789"))).value_or(counted),
+                       event.time};
+      return;
+    }
     event.watch = watchers_.at(id).second;
     watchers_.at(id).first->post(std::make_shared<Event>(std::move(event)));
   };
@@ -235,7 +247,7 @@ void Detection::on_plugin_failure(const std::string& path, const PluginFailure& 
 void Detection::on_plugin_message(const std::string& path, const HostMessage& message, const Event& event) {
   using enum PluginRequest::Kind;
   static const std::map<std::string, PluginRequest::Kind> requests{
-      {"sample", sample}, {"dump", dump}, {"answer", answer}, {"share", share}};
+      {"sample", sample}, {"dump", dump}, {"answer", answer}, {"share", share}, {"stalled", stalled}};
   if (message.kind == HostMessage::Kind::request && requests.contains(message.words[0]) && on_news_) {
     const Lock lock = acquire();
     if (message.words[0] == "sample") last_asked_[path] = now();
@@ -266,6 +278,11 @@ void Detection::on_plugin_message(const std::string& path, const HostMessage& me
 DetectionNews Detection::take_news() {
   const Lock lock = acquire();
   return std::exchange(news_, {});
+}
+
+std::optional<std::pair<long, Seconds>> Detection::printed_step() {
+  const Lock lock = acquire();
+  return printed_step_;
 }
 
 void Detection::flush_plugins() {

@@ -12,7 +12,7 @@ namespace gpurun {
 
 /// What a plugin has asked gpurun to do. docs/plugins.md lists the requests.
 struct PluginRequest {
-  enum class Kind { sample, dump, answer, share };
+  enum class Kind { sample, dump, answer, share, stalled };
 
   Kind kind;
   std::string argument;
@@ -56,6 +56,9 @@ class Detection {
   void add_finding(Finding finding);
 
   DetectionNews take_news();
+  /// The first number in the last match of the policy's progress pattern or, if it has none, how many lines
+  /// have matched; and when that was. Nothing before the first.
+  std::optional<std::pair<long, Seconds>> printed_step();
 
   /// Waits until every detector has seen all input. Returns the last lines of the open streams.
   std::vector<Evidence> settle();
@@ -110,6 +113,7 @@ class Detection {
   std::map<int, std::pair<PluginRunner*, int>> watchers_;
   std::vector<Finding> refinements_;
   DetectionNews news_;
+  std::optional<std::pair<long, Seconds>> printed_step_;
   /// By each plugin's path: when it last asked for samples.
   std::map<std::string, Seconds> last_asked_;
 };

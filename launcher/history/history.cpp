@@ -35,6 +35,23 @@ std::string bounded_report(RunRecord run) {
   return text;
 }
 
+/// By when each was written: a week's training must not be the first to go as it ends.
+void keep_newest(const Strings& paths, std::size_t most) {
+  struct stat file {};
+  std::multimap<std::pair<long, long>, std::pair<std::string, std::size_t>, std::greater<>> newest_first;
+  for (const auto& path : paths) {
+    if (stat(path.c_str(), &file) != 0) continue;
+    newest_first.emplace(std::pair(file.st_mtim.tv_sec, file.st_mtim.tv_nsec),
+                         std::pair(path, static_cast<std::size_t>(file.st_size)));
+  }
+  std::size_t count = 0;
+  std::size_t bytes = 0;
+  for (const auto& [time, entry] : newest_first) {
+    bytes += std::min(entry.second, History::max_run_bytes);
+    if (++count > most || bytes > History::max_bytes) unlink(entry.first.c_str());
+  }
+}
+
 }  // namespace
 
 History::History() : folder_(state_folder().empty() ? "" : state_folder() + "/runs") {}
@@ -52,14 +69,27 @@ std::string History::new_id() {
 
 int History::keep(RunRecord run) const {
   if (folder_.empty()) return 0;
-  if (const int error = make_private_folder(folder_)) return error;
-  const std::string path = fmt::format("{}/{}.json", folder_, base_name(run.id));
+  const bool is_plain = !has_findings(run);
+  const std::string folder = is_plain ? folder_ + "/plain" : folder_;
+  if (const int error = path_exists(folder) ? 0 : make_private_folder(folder)) return error;
+  const std::string path = fmt::format("{}/{}.json", folder, base_name(run.id));
+  // Reading the folder would double what a short job costs, so one run in 16 does it.
+  const bool prunes_plain = run.id.ends_with('0');
   const int error = write_atomically(path, bounded_report(std::move(run)), S_IRUSR | S_IWUSR);
-  prune();
+  if (!is_plain) prune();
+  if (is_plain && prunes_plain) prune_plain();
   return error;
 }
 
-Strings History::entries() const { return folder_.empty() ? Strings() : list_folder(folder_, ".json"); }
+Strings History::entries() const {
+  if (folder_.empty()) return {};
+  Strings paths = list_folder(folder_, ".json");
+  for (auto& path : list_folder(folder_ + "/plain", ".json")) paths.push_back(std::move(path));
+  std::ranges::sort(paths, {}, [](const std::string& path) { return base_name(path); });
+  return paths;
+}
+
+void History::prune_plain() const { keep_newest(list_folder(folder_ + "/plain"), max_plain_runs); }
 
 void History::prune() const {
   constexpr Seconds abandoned_after = 3600;
@@ -69,19 +99,7 @@ void History::prune() const {
         wall_clock_now() > static_cast<Seconds>(file.st_mtime) + abandoned_after)
       unlink(path.c_str());
   }
-  // By when each was written: a week's training must not be the first to go as it ends.
-  std::multimap<std::pair<long, long>, std::pair<std::string, std::size_t>, std::greater<>> newest_first;
-  for (const auto& path : entries()) {
-    if (stat(path.c_str(), &file) != 0) continue;
-    newest_first.emplace(std::pair(file.st_mtim.tv_sec, file.st_mtim.tv_nsec),
-                         std::pair(path, static_cast<std::size_t>(file.st_size)));
-  }
-  std::size_t count = 0;
-  std::size_t bytes = 0;
-  for (const auto& [time, entry] : newest_first) {
-    bytes += std::min(entry.second, max_run_bytes);
-    if (++count > max_runs || bytes > max_bytes) unlink(entry.first.c_str());
-  }
+  keep_newest(list_folder(folder_, ".json"), max_runs);
 }
 
 std::optional<RunRecord> History::find_requeued(const RunRecord& current) const {
@@ -114,7 +132,7 @@ bool is_earlier_start(const RunRecord& earlier, const RunRecord& current) {
          masked(earlier.command.at(0)) == masked(current.command.at(0));
 }
 
-bool is_worth_keeping(const RunRecord& run) {
+bool has_findings(const RunRecord& run) {
   const auto matters = [](const Finding& finding) {
     return finding.role > Role::hint || finding.urgency != Urgency::none;
   };

@@ -12,6 +12,8 @@ namespace gpurun {
 class History {
  public:
   static constexpr std::size_t max_runs = 500;
+  /// Runs that went well are counted apart, so that they never push a failure out.
+  static constexpr std::size_t max_plain_runs = 200;
   static constexpr std::size_t max_bytes = 64U << 20U;
   static constexpr std::size_t max_run_bytes = 4U << 20U;
 
@@ -31,6 +33,7 @@ class History {
 
  private:
   void prune() const;
+  void prune_plain() const;
 
   std::string folder_;
 };
@@ -41,6 +44,6 @@ RunRecord load_report(const std::string& path);
 bool is_earlier_start(const RunRecord& earlier, const RunRecord& current);
 
 /// Whether it is more than a healthy run with a few warnings.
-bool is_worth_keeping(const RunRecord& run);
+bool has_findings(const RunRecord& run);
 
 }  // namespace gpurun

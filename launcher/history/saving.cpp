@@ -28,11 +28,16 @@ std::optional<RunRecord> find_earlier_start(const Policy& policy, const RunRecor
 RunRecord open_record(const Policy& policy, const JobSpec& job, std::optional<int> member) {
   std::error_code deleted;
   RunRecord run{.command = job.command,
+                .id = History::new_id(),
                 .host = host_name(),
                 .folder = std::filesystem::current_path(deleted),
                 .slurm_job = job.variable("SLURM_JOB_ID"),
                 .slurm_restarts = std::max(0, to_int(job.variable("SLURM_RESTART_COUNT")).value_or(0)),
-                .member = member};
+                .member = member,
+                .pid = getpid()};
+  if (job.env.contains("SLURM_ARRAY_TASK_ID"))
+    run.slurm_task =
+        fmt::format("{}_{}", job.variable("SLURM_ARRAY_JOB_ID"), job.variable("SLURM_ARRAY_TASK_ID"));
   run.budget.other_starts = run.slurm_restarts;
   auto earlier = run.slurm_restarts > 0 ? find_earlier_start(policy, run) : std::nullopt;
   if (!earlier) return run;
@@ -41,7 +46,7 @@ RunRecord open_record(const Policy& policy, const JobSpec& job, std::optional<in
   if (earlier->outcome == Outcome::succeeded || earlier->outcome == Outcome::repaired ||
       (was_cut_off && earlier->attempts.back().exit_code == 0))
     return run;
-  run.id = earlier->id;
+  if (!earlier->id.empty()) run.id = earlier->id;
   run.attempts = std::move(earlier->attempts);
   run.budget = earlier->budget;
   // The attempt during which gpurun was killed is on no record, but it was a start.
@@ -55,12 +60,12 @@ void clear_report(const Policy& policy) {
   if (file && unlink(file->c_str()) != 0) std::filesystem::resize_file(*file, 0, ignored);
 }
 
-Strings save_record(const Policy& policy, const JobSpec& job, RunRecord& run) {
+Strings save_record(const Policy& policy, const JobSpec& job, const RunRecord& run) {
   learn_secrets(job.env, job.command);
   Strings warnings;
-  const bool is_kept = !policy.no_history && is_worth_keeping(run);
+  // Of a thousand members that all went well, the first speaks for the rest.
+  const bool is_kept = !policy.no_history && (has_findings(run) || run.member.value_or(0) == 0);
   try {
-    if (is_kept && run.id.empty()) run.id = History::new_id();
     const int error = is_kept ? History().keep(run) : 0;
     if (error != 0) throw std::system_error(error, std::generic_category());
   } catch (const std::system_error& error) {

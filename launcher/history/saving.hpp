@@ -15,6 +15,6 @@ void clear_report(const Policy& policy);
 
 /// Writes or replaces the `--report` file and the history's entry. Returns a warning for each that failed.
 /// A record that is still `running` gets no warnings, and does not go to a pipe, which can't take it back.
-Strings save_record(const Policy& policy, const JobSpec& job, RunRecord& run);
+Strings save_record(const Policy& policy, const JobSpec& job, const RunRecord& run);
 
 }  // namespace gpurun

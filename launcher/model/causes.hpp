@@ -27,6 +27,8 @@ struct CauseTraits {
   bool is_transport = false;
   /// It arises while a model is compiled, so before that model has run.
   bool in_compiler = false;
+  /// The job goes on, and its results are sound. Only an entry that names it can end the job for it.
+  bool is_only_news = false;
 };
 
 /// The one source of `gpurun explain`, docs/causes.md and the advice of findings that bring none.

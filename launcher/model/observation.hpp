@@ -53,6 +53,8 @@ struct Hello {
   /// Since its interpreter started.
   Seconds age = 0;
   bool uses_torch = false;
+  /// It uses JAX or TensorFlow, whose collectives gpurun can't see.
+  bool uses_other_framework = false;
   bool is_in_background = false;
   bool is_nohuped = false;
   /// The files that its output goes to, each with its size when the process started.
@@ -99,8 +101,33 @@ struct DumpLine {
   std::string text;
 };
 
-/// Where the process stands. It replaces the process's last sample, and only plugins read it.
-struct Sample {};
+/// The process has made this many optimizer steps or, with no process, the job has printed this number.
+struct Step {
+  long number = 0;
+  /// Since the last.
+  Seconds age = 0;
+  /// Of the last few.
+  std::optional<Seconds> seconds;
+};
+
+/// Where the process stands. It replaces the process's last sample.
+struct Sample {
+  std::optional<Step> step;
+  /// In the user's own code.
+  std::string frame;
+  bool waits = false;
+  bool is_still = false;
+  /// Of the typical steps since the last sample: their time, and its parts by phase. The phase "sync" is
+  /// collectives and the backward passes that hold them.
+  Seconds stepped = 0;
+  std::map<std::string, Seconds> phases;
+  std::string gpu;
+};
+
+/// No rank gets anywhere, for this reason. Without one, the job moves again.
+struct Stall {
+  std::string reason;
+};
 
 /// A launcher in a script has failed, or was asked to hold, and waits to hear whether it starts again.
 struct Hold {
@@ -147,8 +174,8 @@ struct ForPlugins {};
 struct Tick {};
 
 using What =
-    std::variant<Tick, ForPlugins, Hello, Launching, Calling, Milestone, GpuUse, Exception, DumpLine, Sample,
-                 Hold, InnerGaveUp, JobStarted, Stop, Joined, MemberFailed, HostSilence, Kill>;
+    std::variant<Tick, ForPlugins, Hello, Launching, Calling, Milestone, GpuUse, Exception, DumpLine, Step,
+                 Sample, Stall, Hold, InnerGaveUp, JobStarted, Stop, Joined, MemberFailed, HostSilence, Kill>;
 
 }  // namespace seen
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/finding.hpp"
+#include "model/steps.hpp"
 
 namespace gpurun {
 
@@ -47,6 +48,8 @@ struct RankRecord {
   std::optional<double> training;
   std::optional<double> ended;
   bool exited_cleanly = false;
+  /// The share of its steps' time that it waited for the other ranks.
+  std::optional<double> waiting;
 };
 
 struct GpuRecord {
@@ -70,6 +73,7 @@ struct AttemptRecord {
   double started = 0;
   std::vector<RankRecord> ranks;
   std::vector<GpuRecord> gpus;
+  Steps steps;
 };
 
 /// What has been used of `max-attempts` since it was last refilled.
@@ -99,6 +103,22 @@ struct RunRecord {
   Budget budget;
   /// After a repair: what makes the next run succeed at once.
   std::string next_time;
+  /// Its gpurun's, on `host`.
+  int pid = 0;
+  /// As `123_4`, for a task of a Slurm array.
+  std::string slurm_task;
+
+  /// From the start of the first attempt to the end of the last.
+  [[nodiscard]] double seconds() const {
+    return attempts.empty()
+               ? 0
+               : std::max(attempts.back().started - attempts[0].started, 0.0) + attempts.back().seconds;
+  }
+
+  /// For the record of a run that has not ended.
+  [[nodiscard]] bool is_under_way(const AttemptRecord& attempt) const {
+    return outcome == Outcome::running && &attempt == &attempts.back() && attempt.exit_code == 0;
+  }
 
   /// The last attempt that has a cause; null if none failed.
   [[nodiscard]] const AttemptRecord* last_failure() const {

@@ -126,7 +126,8 @@ void charge(Budget& budget, const Policy& policy, const AttemptRecord& attempt, 
   // The time until a deadline ran out does not count as running well.
   const Seconds waited = cause.urgency != Urgency::overdue
                              ? 0
-                             : std::max(policy.hang_timeout.value_or(0), policy.silence_timeout.value_or(0));
+                             : std::max({policy.hang_timeout.value_or(0), policy.stall_timeout.value_or(0),
+                                         policy.silence_timeout.value_or(0)});
   const Seconds until_failure = cause.time > 0 && restarts == 0 ? cause.time : attempt.seconds;
   const bool never_ran = traits.before_training || (traits.is_wait && waited == 0);
   if (policy.refill_after && !never_ran &&

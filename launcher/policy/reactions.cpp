@@ -32,7 +32,9 @@ Kill kill_for(const Policy& policy, const JobState& state, const std::optional<F
 
 bool calls_for_kill(const Policy& policy, const Finding& finding) {
   if (finding.urgency == Urgency::overdue) return true;
-  const Action action = policy.entry_for(finding.cause).action;
+  const PolicyEntry& entry = policy.entry_for(finding.cause);
+  const Action action = entry.action;
+  if (traits_of(finding.cause).is_only_news && entry.names("*")) return false;
   if (finding.urgency == Urgency::proof) return action != Action::annotate;
   // A launcher that reports the end is ending the job itself.
   const bool is_error = finding.role >= Role::exception || finding.role == Role::consequence;

@@ -42,6 +42,7 @@ class Watcher {
 
  private:
   void on_agent(Observation observation) {
+    if (xids_) observation = xids_->with_load(std::move(observation));
     observation.time = monotonic_now();
     state_.apply(observation);
     if (observation.record->text == "hello" && !xids_ && XidWatch::is_possible(state_.spec.env))

@@ -11,6 +11,8 @@ namespace {
 /// A job that ends sooner and prints nothing never pays for loading the detectors.
 constexpr Seconds detector_delay = 0.05;
 constexpr Seconds time_to_hold = 2;
+constexpr Seconds steps_interval = 1;
+constexpr Seconds time_to_be_sampled = 2;
 /// A job that still runs this long after a signal has survived it. One that handles it may be saving.
 constexpr Seconds ignored_signal_memory = 1;
 constexpr Seconds signal_memory = 60;
@@ -31,7 +33,8 @@ Attempt::Attempt(const RunContext& context, const JobSpec& spec, Environment unc
       uncorrected_(std::move(uncorrected)),
       watch_(std::make_unique<Watch>(context, spec, number, !is_plain_launch(spec.command), scratch_.path())),
       changes_(scratch_.path(), state().launch.may_be_remote() && !context.policy.no_agent),
-      channel_(context.loop, scratch_.path(), [this](const Observation& seen) { on_agent(seen); }),
+      channel_(context.loop, scratch_.path(),
+               [this](const Observation& seen) { on_agent(xids_ ? xids_->with_load(seen) : seen); }),
       hosts_(listen_for_hosts()),
       tap_(std::make_shared<OutputTap>(watch_->detection())),
       output_(tap_->observers(), context.loop.waker()),
@@ -60,7 +63,8 @@ Additions Attempt::additions(int number) const {
           .change_log = changes_.folder(),
           .head = hosts_ ? hosts_->address() : "",
           .runs_script = state().runs_script,
-          .wants_recorder = context_.policy.hang_timeout.has_value(),
+          .watches_closely = context_.policy.hang_timeout || context_.policy.stall_timeout ||
+                             !context_.policy.progress_pattern.empty(),
           .uncorrected = uncorrected_};
 }
 
@@ -85,10 +89,38 @@ void Attempt::start_timers() {
   });
   if (const auto deadline = context_.policy.hang_timeout; deadline && !context_.policy.silence_timeout)
     timers_.agent = context_.loop.after(*deadline, [this] { check_for_agent(); });
-  if (hosts_ && context_.policy.hang_timeout) check_for_hosts();
+  if (const auto deadline = context_.policy.stall_timeout;
+      deadline && context_.policy.progress_pattern.empty())
+    timers_.samples =
+        context_.loop.after(std::max(*deadline, time_to_be_sampled), [this] { check_for_samples(); });
+  if (hosts_ && (context_.policy.hang_timeout || context_.policy.stall_timeout)) check_for_hosts();
+  timers_.steps = context_.loop.after(steps_interval, [this] { follow_steps(); });
+}
+
+void Attempt::follow_steps() {
+  watch_->observe_steps();
+  // A silent job that is no Python program should not keep gpurun awake.
+  const bool may_step = !state().processes.empty() || !context_.policy.progress_pattern.empty();
+  timers_.steps =
+      context_.loop.after(may_step ? steps_interval : 10 * steps_interval, [this] { follow_steps(); });
+}
+
+void Attempt::check_for_samples() {
+  if (!state().processes.empty() || hosts_) return;
+  context_.console.note(
+      "--stall-timeout can't see this job's progress: it has no Python process with the agent; "
+      "add --progress-pattern, to go by its output");
 }
 
 void Attempt::check_for_agent() {
+  const bool uses_other_framework = std::ranges::any_of(
+      state().processes, [](const auto& known) { return known.second.hello.uses_other_framework; });
+  // Whatever hangs also stalls, and that deadline speaks for itself.
+  if (state().ranks_called || context_.policy.stall_timeout) return;
+  if (uses_other_framework || state().has_trained)
+    return context_.console.note(
+        "--hang-timeout sees only PyTorch's collectives, and this job has none; --stall-timeout works for "
+        "it");
   if (state().ranks_have_agent() || (hosts_ && state().launch.may_be_remote())) return;
   if (context_.policy.no_agent || lacks_agent(job_.processes(), state())) {
     return context_.console.note(
@@ -188,13 +220,15 @@ void Attempt::take_news() {
       if (hosts_) hosts_->ask_agents(argument);
     }
     if (kind == PluginRequest::Kind::dump && hosts_) hosts_->dump(to_int(argument).value_or(0));
+    if (kind == PluginRequest::Kind::stalled) watch_->observe({seen::Stall{argument}});
     if (kind == PluginRequest::Kind::answer) channel_.answer_inspectors(argument);
     if (kind == PluginRequest::Kind::share)
       context_.team.tell({.kind = Message::Kind::share, .text = plugin, .fields = fields_in(argument)});
   }
   for (const Finding& finding : news.findings) {
-    context_.on_finding(finding);
-    carry_out(react_to_finding(context_.policy, state(), finding));
+    const Command command = react_to_finding(context_.policy, state(), finding);
+    context_.on_finding(finding, std::holds_alternative<Kill>(command));
+    carry_out(command);
   }
 }
 

@@ -33,6 +33,7 @@ class Attempt {
   /// Ends what the job has left, and gives the diagnosis.
   AttemptResult finish();
 
+  [[nodiscard]] const Watch& watch() const { return *watch_; }
   [[nodiscard]] const ScriptLaunchers& launchers() const { return launchers_; }
   /// Ends what the held launcher started. Returns whether it may start again.
   bool clear_launcher();
@@ -52,6 +53,8 @@ class Attempt {
   [[nodiscard]] SpawnRequest job_request() const;
   void start_timers();
   void check_for_agent();
+  void check_for_samples();
+  void follow_steps();
 
   void on_agent(const Observation& observation);
   void observe_stop();
@@ -113,6 +116,8 @@ class Attempt {
   struct Timers {
     EventLoop::Subscription start;
     EventLoop::Subscription agent;
+    EventLoop::Subscription samples;
+    EventLoop::Subscription steps;
     EventLoop::Subscription hosts;
     EventLoop::Subscription silence;
     EventLoop::Subscription stop;

@@ -62,7 +62,7 @@ void Attempt::note_silence() {
   }
   // This is never put to the policy, since silence alone must not end a job.
   lost->notes = {"it may be only gpurun's connection that is cut, so gpurun keeps waiting"};
-  context_.on_finding(*lost);
+  context_.on_finding(*lost, false);
   carry_out(Annotate{*lost});
 }
 
@@ -74,11 +74,15 @@ void Attempt::check_for_hosts() {
   const bool is_unheard =
       state().processes.empty() && now > time_to_connect &&
       (!hosts_->problem().empty() || changes_.read().has_trained ||
-       (state().launch.may_be_remote() && now > context_.policy.hang_timeout.value_or(0) + time_to_connect));
+       (state().launch.may_be_remote() &&
+        now > context_.policy.hang_timeout.value_or(context_.policy.stall_timeout.value_or(0)) +
+                  time_to_connect));
   if (!has_met && !is_unheard) {
     timers_.hosts = context_.loop.after(std::clamp(now / 10, 1.0, 30.0), [this] { check_for_hosts(); });
   } else if (const std::string part = unseen_part(state(), true); !part.empty()) {
-    context_.console.note(fmt::format("--hang-timeout can't see {}: {}", part, why_hosts_are_unseen()));
+    context_.console.note(fmt::format("{} can't see {}: {}",
+                                      context_.policy.hang_timeout ? "--hang-timeout" : "--stall-timeout",
+                                      part, why_hosts_are_unseen()));
   }
 }
 

@@ -23,23 +23,26 @@ void HookRunner::warn(const std::string& name, const std::string& what) {
   console_.warn(fmt::format("the hook at {} {}", name, what));
 }
 
-void HookRunner::start(const PolicyEntry& entry, const std::string& report) {
-  if (entry.run.empty()) return;
+void HookRunner::start(const Strings& command, const Origin& origin, const std::string& report,
+                       const Fields& variables) {
+  if (command.empty()) return;
+  Environment env = current_environment();
+  for (const auto& [name, value] : variables) env[name] = value;
   // A file in memory, so that a hook that never reads it blocks nobody.
   const Descriptor input(create_memory_file());
   write_all(input.get(), report);
   lseek(input.get(), 0, SEEK_SET);
-  const std::string name = entry.origin.to_string();
+  const std::string name = origin.to_string();
   try {
     running_.push_back(
-        {name, entry.run[0],
-         Keeper::start({.command = entry.run,
-                        .env = current_environment(),
+        {name, command[0],
+         Keeper::start({.command = command,
+                        .env = env,
                         .kinship = Kinship::hook,
                         .descriptors = {{input.get(), STDIN_FILENO}, {STDERR_FILENO, STDOUT_FILENO}}},
                        "")});
   } catch (const std::system_error& error) {
-    return warn(name, fmt::format("could not run {}: {}", entry.run[0], error.what()));
+    return warn(name, fmt::format("could not run {}: {}", command[0], error.what()));
   }
   const auto hook = std::prev(running_.end());
   hook->reports = loop_.watch(hook->keeper.link(), [this, hook] { read_reports(hook); });

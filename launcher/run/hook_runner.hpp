@@ -9,13 +9,14 @@
 
 namespace gpurun {
 
-/// Runs the `run` commands of policy entries, with the report on their standard input.
-/// What the job printed reaches a hook in that report only, never in its arguments or variables.
+/// Runs the `run` commands of policy entries, and the `notify` command, with the report on their standard
+/// input. What the job printed never reaches their arguments.
 class HookRunner {
  public:
   HookRunner(EventLoop& loop, Console& console) : loop_(loop), console_(console) {}
 
-  void start(const PolicyEntry& entry, const std::string& report);
+  void start(const Strings& command, const Origin& origin, const std::string& report,
+             const Fields& variables = {});
   [[nodiscard]] bool is_idle() const { return running_.empty(); }
   /// Ends those that still run.
   void cancel() { running_.clear(); }

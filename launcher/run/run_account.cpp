@@ -43,6 +43,7 @@ void RunAccount::add(const AttemptResult& result, const JobSpec& spec, const Dec
                      bool is_whole) {
   const Policy& policy = context_.policy;
   AttemptRecord& record = run_.attempts.emplace_back(result.record);
+  notices_.clear();
   if (const int error = result.start_error; error != 0) {
     record.exit_code =
         error == ENOENT || error == ENOTDIR ? exit_status::not_found : exit_status::not_executable;
@@ -92,13 +93,43 @@ void RunAccount::save(const JobSpec& spec, bool is_final) {
   run_.outcome = outcome;
 }
 
-std::string RunAccount::report_with(Finding finding, const JobSpec& spec) const {
-  RunRecord so_far = run_;
-  so_far.outcome = Outcome::running;
+void RunAccount::on_finding(Finding finding) {
+  if (finding.urgency == Urgency::none) return;
   complete(finding);
-  so_far.attempts.push_back(
-      {.number = next_number(), .diagnosis = {finding, {}}, .corrections = spec.corrections});
-  return json_report(so_far);
+  std::erase_if(notices_, [&](const Finding& earlier) { return earlier.cause == finding.cause; });
+  notices_.push_back(std::move(finding));
+}
+
+RunRecord RunAccount::so_far(const Watch& watch, const JobSpec& spec) const {
+  RunRecord run = run_;
+  run.outcome = Outcome::running;
+  AttemptRecord& attempt = run.attempts.emplace_back(watch.record_so_far());
+  attempt.corrections = spec.corrections;
+  attempt.diagnosis.findings = notices_;
+  return run;
+}
+
+std::optional<Status> RunAccount::status(const Watch* watch, const JobSpec& spec) const {
+  // A script's launcher that waits to start again still has its old Watch.
+  const bool is_between = watch == nullptr || watch->state().attempt < next_number();
+  if (is_saved_ || (is_between && run_.attempts.empty())) return std::nullopt;
+  Status status{.state = RunState::retrying,
+                .run = is_between ? run_ : so_far(*watch, spec),
+                .updated = wall_clock_now()};
+  status.run.outcome = Outcome::running;
+  // It is written again and again, and the history has these.
+  for (AttemptRecord& attempt : std::span(status.run.attempts).first(run_.attempts.size())) {
+    attempt.ranks = {};
+    attempt.diagnosis.findings = {};
+  }
+  if (is_between) return status;
+  const JobState& state = watch->state();
+  status.ranks = state.rank_statuses();
+  status.stall = state.stall;
+  status.state = !state.stall.empty()                     ? RunState::stalled
+                 : state.has_trained || state.steps.count ? RunState::training
+                                                          : RunState::starting;
+  return status;
 }
 
 }  // namespace gpurun

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/run_context.hpp"
+#include "run/watch.hpp"
 
 namespace gpurun {
 
@@ -21,8 +21,12 @@ class RunAccount {
   void add(const AttemptResult& result, const JobSpec& spec, const Decision& decision, bool is_whole);
   /// Until it `is_final`, the run is stored as still running. The final record is saved only once.
   void save(const JobSpec& spec, bool is_final);
-  /// The report so far, with a finding of the attempt that is running.
-  [[nodiscard]] std::string report_with(Finding finding, const JobSpec& spec) const;
+  /// Takes a finding of the attempt that is running.
+  void on_finding(Finding finding);
+  /// The record so far, with that attempt as its last.
+  [[nodiscard]] RunRecord so_far(const Watch& watch, const JobSpec& spec) const;
+  /// Between attempts there is no `watch`.
+  [[nodiscard]] std::optional<Status> status(const Watch* watch, const JobSpec& spec) const;
 
  private:
   [[nodiscard]] Outcome outcome_of(const AttemptResult& result, bool is_whole) const;
@@ -32,6 +36,8 @@ class RunAccount {
   Strings flags_;
   JobSpec job_;
   RunRecord run_;
+  /// Those of the attempt that is running.
+  std::vector<Finding> notices_;
   bool is_saved_ = false;
   bool lost_output_ = false;
 };

@@ -17,8 +17,8 @@ struct RunContext {
   Console& console;
   Team& team;
   const DescriptorGuard& descriptors;
-  /// Takes each new finding of a running attempt.
-  std::function<void(const Finding&)> on_finding;
+  /// Takes each new finding of a running attempt, and whether the job is ended for it.
+  std::function<void(const Finding&, bool)> on_finding;
 
   /// Waits for `condition` without limit or, once a stop has come, for the grace at most.
   bool wait_out(const std::function<bool()>& condition) const {

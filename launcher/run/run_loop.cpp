@@ -1,10 +1,13 @@
 #include "run/run_loop.hpp"
 
 #include "config/presets.hpp"
+#include "diagnosis/root_cause.hpp"
+#include "history/snapshots.hpp"
 #include "launchers/corrections.hpp"
 #include "process/inherited_state.hpp"
 #include "run/attempt.hpp"
 #include "run/hook_schedule.hpp"
+#include "run/publisher.hpp"
 #include "run/run_account.hpp"
 #include "run/verdict_adoption.hpp"
 #include "slurm/faulty_node.hpp"
@@ -26,8 +29,10 @@ class RunLoop {
           const std::optional<Membership>& membership)
       : policy_(policy),
         context_{
-            policy,   catalog, loop_,        inbox_,
-            console_, team_,   descriptors_, [this](const Finding& finding) { hooks_.on_finding(finding); }},
+            policy,       catalog,
+            loop_,        inbox_,
+            console_,     team_,
+            descriptors_, [this](const Finding& finding, bool ends_job) { on_finding(finding, ends_job); }},
         first_env_(job.env),
         spec_(with_presets(policy, job)),
         account_(context_, std::move(flags), job, membership ? membership->index : std::nullopt) {
@@ -39,6 +44,7 @@ class RunLoop {
     while (attempt()) {
     }
     account_.save(spec_, true);
+    if (!run_.attempts.empty()) publisher_.finish(status_of(run_));
     if (run_.attempts.size() > 1 && run_.exit_code != 0) tell_enclosing_gpurun();
     if (requeues_) requeue();
     context_.wait_out([&] { return console_.is_idle(); });
@@ -51,9 +57,23 @@ class RunLoop {
   [[nodiscard]] bool has_started_job() const { return started_job_; }
 
  private:
+  void on_finding(const Finding& finding, bool ends_job) {
+    hooks_.on_finding(finding, ends_job);
+    account_.on_finding(finding);
+    if (finding.urgency != Urgency::none) publisher_.publish();
+  }
+
+  [[nodiscard]] RunRecord record_with(Finding finding) const {
+    RunRecord run = running_ ? account_.so_far(running_->watch(), spec_) : run_;
+    complete(finding);
+    run.attempts.back().diagnosis = {finding, {}};
+    return run;
+  }
+
   /// Returns whether another follows.
   bool attempt() {
     std::optional<AttemptResult> ended = run_command();
+    running_.reset();
     if (!ended) return false;
     AttemptResult& result = *ended;
     died_of_interrupt_ = WIFSIGNALED(result.end.wait_status) && WTERMSIG(result.end.wait_status) == SIGINT;
@@ -78,26 +98,25 @@ class RunLoop {
 
   /// Nothing if a retry can't be started.
   std::optional<AttemptResult> run_command() {
-    std::optional<Attempt> running;
     try {
-      running.emplace(context_, spec_, first_env_, account_.next_number());
+      running_.emplace(context_, spec_, first_env_, account_.next_number());
     } catch (const std::system_error& error) {
       if (!started_job_) throw;
       console_.warn(fmt::format("cannot start the job again: {}", error.what()));
       return std::nullopt;
     }
-    const int error = running->start_error();
+    const int error = running_->start_error();
     // What gpurun itself uses up, the job would have had.
     if (!started_job_ && (error == EMFILE || error == ENFILE || error == EAGAIN))
       throw std::system_error(error, std::generic_category());
     started_job_ = true;
     try {
       const Budget budget = run_.budget;
-      while (auto failure = running->supervise()) {
-        if (!restart_launcher(*running, *failure, budget)) running->release_launcher();
+      while (auto failure = running_->supervise()) {
+        if (!restart_launcher(*running_, *failure, budget)) running_->release_launcher();
       }
-      is_repair_whole_ = !running->has_unrepaired_launcher();
-      return running->finish();
+      is_repair_whole_ = !running_->has_unrepaired_launcher();
+      return running_->finish();
     } catch (const std::exception&) {
       CrashGuard::fall_back();  // Unwinding would release the keeper, and with it the job's status.
     }
@@ -169,7 +188,8 @@ class RunLoop {
   void put_on_record(const AttemptResult& result, const Decision& decision, bool goes_on) {
     account_.add(result, spec_, decision, is_repair_whole_);
     account_.save(spec_, !goes_on);
-    hooks_.after_attempt(run_);
+    if (goes_on) publisher_.publish();
+    hooks_.after_attempt(run_, goes_on || requeues_);
   }
 
   /// Otherwise the two would multiply their attempts.
@@ -209,13 +229,15 @@ class RunLoop {
   Console console_{loop_.waker(), policy_.quiet};
   Team team_{policy_, loop_, inbox_, console_};
   RunContext context_;
-  HookSchedule hooks_{context_,
-                      [this](const Finding& finding) { return account_.report_with(finding, spec_); }};
+  HookSchedule hooks_{context_, [this](const Finding& finding) { return record_with(finding); }};
   Environment first_env_;
   /// The job as the next attempt runs it.
   JobSpec spec_;
   RunAccount account_;
   RunRecord& run_ = account_.run();
+  Publisher publisher_{context_,
+                       [this] { return account_.status(running_ ? &running_->watch() : nullptr, spec_); }};
+  std::optional<Attempt> running_;
   bool started_job_ = false;
   bool is_repair_whole_ = true;
   bool requeues_ = false;

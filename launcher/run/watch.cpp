@@ -26,6 +26,7 @@ Fields plugin_facts(const Policy& policy, const JobState& state) {
   if (launch.may_be_remote()) facts["launcher.may-be-remote"] = "1";
   for (const auto& [key, deadline] : {std::pair{"policy.rendezvous-timeout", policy.rendezvous_timeout},
                                       std::pair{"policy.hang-timeout", policy.hang_timeout},
+                                      std::pair{"policy.stall-timeout", policy.stall_timeout},
                                       std::pair{"policy.silence-timeout", policy.silence_timeout}}) {
     if (deadline) facts[key] = std::to_string(*deadline);
   }
@@ -95,8 +96,24 @@ std::vector<Finding> Watch::collect_findings(Ending& end) {
   return detection_->findings();
 }
 
+void Watch::observe_steps() {
+  const auto printed = detection_->printed_step();
+  if (printed) observe({seen::Step{printed->first, now() - printed->second}});
+  const Steps& steps = state_.steps;
+  Fields fields{{"step", fmt::to_string(steps.count.value_or(0))}};
+  if (steps.seconds) fields["step_seconds"] = std::to_string(*steps.seconds);
+  observe(steps.count ? recorded(seen::Tick(), "job-steps", {}, std::move(fields)) : Observation());
+}
+
+AttemptRecord Watch::record_so_far() const {
+  return {
+      .number = state_.attempt, .seconds = now(), .started = wall_clock_now() - now(), .steps = state_.steps};
+}
+
 AttemptResult Watch::conclude(Ending end) {
   std::vector<Finding> findings = collect_findings(end);
+  if (const auto printed = detection_->printed_step())
+    observe({seen::Step{printed->first, now() - printed->second}});
   observe({seen::Tick()});
   const Diagnosis diagnosis = diagnose(state_, end, std::move(findings),
                                        [&](Finding& cause) { detection_->refine_by_plugins(cause); });
@@ -105,7 +122,8 @@ AttemptResult Watch::conclude(Ending end) {
                      .exit_code = end.exit_code(),
                      .diagnosis = diagnosis,
                      .started = wall_clock_now() - now(),
-                     .ranks = state_.timeline()},
+                     .ranks = state_.timeline(),
+                     .steps = state_.steps},
           .end = end,
           .facts = assess(context_.policy, state_, end, diagnosis),
           .restarts = state_.restarts,

@@ -29,6 +29,12 @@ class Watch {
   /// hosts.
   void catch_up(const JobState& earlier, const std::set<pid_t>& launchers, bool with_other_hosts);
 
+  /// Takes in what the job has printed of its steps, and tells the plugins how far it is. Call it now and
+  /// then.
+  void observe_steps();
+  /// Without findings and ranks.
+  [[nodiscard]] AttemptRecord record_so_far() const;
+
   /// Waits for the detectors. The job may go on afterwards, if it is only a launcher that has ended.
   AttemptResult conclude(Ending end);
 

@@ -9,15 +9,17 @@ namespace {
 
 seen::Hello hello_in(const Event& record) {
   const auto number = [&](const char* key) { return to_int(record.field(key)).value_or(0); };
-  seen::Hello hello{.parent = number("parent"),
-                    .launcher = number("launcher"),
-                    .node = record.field("node"),
-                    .step_hosts = record.field("step_hosts"),
-                    .restarts = number("restarts"),
-                    .age = std::max(0.0, monotonic_now() - to_double(record.field("started")).value_or(0)),
-                    .uses_torch = record.fields.contains("torch"),
-                    .is_in_background = record.fields.contains("background"),
-                    .is_nohuped = record.fields.contains("nohup")};
+  seen::Hello hello{
+      .parent = number("parent"),
+      .launcher = number("launcher"),
+      .node = record.field("node"),
+      .step_hosts = record.field("step_hosts"),
+      .restarts = number("restarts"),
+      .age = std::max(0.0, monotonic_now() - to_double(record.field("started")).value_or(0)),
+      .uses_torch = record.fields.contains("torch"),
+      .uses_other_framework = record.fields.contains("framework") && !record.fields.contains("torch"),
+      .is_in_background = record.fields.contains("background"),
+      .is_nohuped = record.fields.contains("nohup")};
   for (const std::string stream : {"stdout", "stderr"}) {
     if (record.fields.contains(stream))
       hello.output_files.emplace(record.field(stream), std::atol(record.field(stream + "_size").c_str()));
@@ -25,17 +27,41 @@ seen::Hello hello_in(const Event& record) {
   return hello;
 }
 
+std::optional<seen::Step> step_in(const Event& record) {
+  const auto number = to_int(record.field("step"));
+  if (!number) return std::nullopt;
+  return seen::Step{*number, to_double(record.field("step_age")).value_or(0),
+                    to_double(record.field("step_seconds"))};
+}
+
+seen::Sample sample_in(const Event& record) {
+  seen::Sample sample{.step = step_in(record),
+                      .frame = record.field("at"),
+                      .waits = record.fields.contains("group") || record.fields.contains("transfer"),
+                      .is_still = record.fields.contains("still"),
+                      .gpu = record.field("gpu")};
+  if (record.fields.contains("throttle")) sample.gpu += ", " + record.field("throttle");
+  const Strings sums = split(record.field("pace"), ' ');
+  if (sums.size() < 3) return sample;
+  sample.stepped = to_double(sums[1]).value_or(0);
+  sample.phases["sync"] = to_double(sums[2]).value_or(0);
+  for (const auto& entry : split(record.field("phases"), ','))
+    sample.phases[entry.substr(0, entry.find('='))] =
+        to_double(entry.substr(entry.find('=') + 1)).value_or(0);
+  return sample;
+}
+
 seen::What what_is(const Event& record) {
   using enum seen::Milestone;
   static const std::map<std::string, seen::What> without_fields{
-      {"spawned", spawned},       {"met", met},
-      {"training", training},     {"left", left},
-      {"exit", exiting},          {"gone", gone},
-      {"sample", seen::Sample()}, {"gave-up", seen::InnerGaveUp()},
-      {"inspect", seen::Tick()},  {"connected", connected}};
+      {"spawned", spawned},    {"met", met},   {"training", training},           {"left", left},
+      {"exit", exiting},       {"gone", gone}, {"gave-up", seen::InnerGaveUp()}, {"inspect", seen::Tick()},
+      {"connected", connected}};
   const std::string& kind = record.text;
   if (kind == "met" && record.fields.contains("lazy")) return met_lazily;
   if (without_fields.contains(kind)) return without_fields.at(kind);
+  if (kind == "sample") return sample_in(record);
+  if (const auto step = kind == "steps" ? step_in(record) : std::nullopt) return *step;
   if (kind == "hello") return hello_in(record);
   if (kind == "launch") {
     return seen::Launching{.nodes = to_int(record.field("nodes")).value_or(1),

@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/locations.hpp"
 #include "process/proc.hpp"
+#include "sources/agent_record.hpp"
 
 namespace gpurun {
 namespace {
@@ -65,6 +66,25 @@ std::vector<GpuRecord> XidWatch::gpus() const {
   return records;
 }
 
+Observation XidWatch::with_load(Observation observation) const {
+  const Process* const process = job_.state().find(observation.process);
+  if (loads_.empty() || !std::holds_alternative<seen::Sample>(observation.what) || process == nullptr ||
+      !process->gpus || process->gpus->contexts.empty())
+    return observation;
+  const std::vector<plugin::Gpu> all = plugin::Inventory::parse(inventory_).gpus;
+  // A rank often has a stray context on GPU 0 as well.
+  const auto gpu = std::find_if(all.rbegin(), all.rend(), [&](const plugin::Gpu& one) {
+    return loads_.contains(one.uuid) && claim_on({.gpu = one.uuid}, {*process->gpus}, all) == Claim::yes;
+  });
+  if (gpu == all.rend()) return observation;
+  const std::string& load = loads_.at(gpu->uuid);
+  const std::size_t blank = load.find(' ');
+  Event record = *observation.record;
+  record.fields["gpu"] = fmt::format("GPU {} {}", all.rend() - gpu - 1, load.substr(0, blank));
+  if (blank != std::string::npos) record.fields["throttle"] = load.substr(blank + 1);
+  return observation_of(std::move(record));
+}
+
 void XidWatch::drain() {
   read();
   report_claimed(Claim::maybe);
@@ -74,6 +94,10 @@ void XidWatch::read() {
   if (reading_ && !received_.read_from(watcher_.output())) reading_.reset();
   bool has_news = false;
   while (const auto line = received_.next()) {
+    if (const auto blank = line->find(' '); line->starts_with("load=") && blank != std::string::npos) {
+      loads_[line->substr(5, blank - 5)] = line->substr(blank + 1);
+      continue;
+    }
     const Strings words = line->starts_with("xid=") ? split(line->substr(4), ' ') : Strings();
     if (words.empty()) inventory_ += *line + "\n";
     if (words.size() != 4) continue;

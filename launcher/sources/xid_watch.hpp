@@ -26,6 +26,9 @@ class XidWatch {
   void drain();
   /// Those that the job works with.
   [[nodiscard]] std::vector<GpuRecord> gpus() const;
+  /// A sample gains the load of its process's GPU, and what throttles that. Anything else is returned as it
+  /// is.
+  [[nodiscard]] Observation with_load(Observation observation) const;
 
  private:
   void read();
@@ -40,6 +43,8 @@ class XidWatch {
   std::string inventory_;
   /// By UUID, from the job's own Xids.
   Fields faults_;
+  /// By UUID: the utilisation, and then any reason for throttling.
+  Fields loads_;
   /// For a job without the agent: the lists of its processes that had loaded the driver when an Xid came.
   std::set<plugin::DeviceList> lists_;
   std::vector<Xid> unclaimed_;

@@ -79,6 +79,34 @@ void on_milestone(JobState& state, const ProcessId& id, Process& process, seen::
     state.last_stage->ended = state.now;
 }
 
+void on_step(JobState& state, Process* process, const seen::Step& step) {
+  // A printed number is only a second best.
+  if (process == nullptr && state.has_counted_steps) return;
+  if (process != nullptr) {
+    if (!std::exchange(state.has_counted_steps, true)) state.steps = {};
+    const bool is_first = !process->step && std::ranges::none_of(state.processes, [](const auto& known) {
+      return known.second.step && !known.second.ended;
+    });
+    if (is_first) state.earlier_steps = state.steps.count.value_or(0);
+    process->step = step.number;
+  }
+  state.steps.add(state.now - step.age, state.earlier_steps + step.number, step.seconds);
+}
+
+void on_sample(JobState& state, Process& process, const seen::Sample& sample) {
+  if (sample.step) on_step(state, &process, *sample.step);
+  process.sample = {
+      .frame = sample.frame, .waits = sample.waits, .is_still = sample.is_still, .gpu = sample.gpu};
+  process.sampled_at = state.now;
+  if (sample.stepped <= 0) return;
+  constexpr double kept = 0.8;
+  process.recently_stepped = process.recently_stepped * kept + sample.stepped;
+  for (auto& [phase, seconds] : process.recent_phases) seconds *= kept;
+  for (const auto& [phase, seconds] : sample.phases) process.recent_phases[phase] += seconds;
+  process.stepped += sample.stepped;
+  process.synced += sample.phases.contains("sync") ? sample.phases.at("sync") : 0;
+}
+
 void on_dump_line(Process& process, const std::string& line) {
   process.is_accounted_for = true;
   // The lines before that are stacks that gpurun asked for.
@@ -113,35 +141,39 @@ void JobState::apply(const Observation& observation) {
   now = observation.time;
   const ProcessId& id = observation.process;
   const auto process = [&]() -> Process& { return process_of(*this, observation); };
-  std::visit(Overloaded{[&](const seen::Hello& hello) { on_hello(*this, id, process(), hello); },
-                        [&](const seen::Launching& torchrun) { on_launching(*this, process(), torchrun); },
-                        [&](const seen::Calling& call) {
-                          Process& caller = process();
-                          caller.called = ranks_called = true;
-                          caller.world = call.world;
-                          caller.left = false;
-                        },
-                        [&](seen::Milestone milestone) { on_milestone(*this, id, process(), milestone); },
-                        [&](const seen::GpuUse& use) { process().gpus = use; },
-                        [&](const seen::Exception& exception) {
-                          process().is_accounted_for = true;
-                          process().has_failed = !exception.is_pending;
-                        },
-                        [&](seen::HostSilence silence) {
-                          if (silence.is_silent) silent_hosts.emplace(id.host, now);
-                          if (!silence.is_silent) silent_hosts.erase(id.host);
-                        },
-                        [&](const seen::DumpLine& line) { on_dump_line(process(), line.text); },
-                        [&](seen::InnerGaveUp) { was_retried_inside = true; },
-                        [&](seen::JobStarted) { first_process = id.pid; },
-                        [&](seen::Stop stop) {
-                          stop_signal = stop.signal;
-                          stopped_at = now;
-                        },
-                        [&](seen::Joined joined) { members = joined; },
-                        [&](seen::MemberFailed) { member_failed_at = member_failed_at.value_or(now); },
-                        [&](const Kill& kill) { kills.push_back(kill); }, [](const auto& /*for others*/) {}},
-             observation.what);
+  std::visit(
+      Overloaded{[&](const seen::Hello& hello) { on_hello(*this, id, process(), hello); },
+                 [&](const seen::Launching& torchrun) { on_launching(*this, process(), torchrun); },
+                 [&](const seen::Calling& call) {
+                   Process& caller = process();
+                   caller.called = ranks_called = true;
+                   caller.world = call.world;
+                   caller.left = false;
+                 },
+                 [&](seen::Milestone milestone) { on_milestone(*this, id, process(), milestone); },
+                 [&](const seen::Sample& sample) { on_sample(*this, process(), sample); },
+                 [&](const seen::Step& step) { on_step(*this, id.pid == 0 ? nullptr : &process(), step); },
+                 [&](const seen::Stall& seen) { stall = seen.reason; },
+                 [&](const seen::GpuUse& use) { process().gpus = use; },
+                 [&](const seen::Exception& exception) {
+                   process().is_accounted_for = true;
+                   process().has_failed = !exception.is_pending;
+                 },
+                 [&](seen::HostSilence silence) {
+                   if (silence.is_silent) silent_hosts.emplace(id.host, now);
+                   if (!silence.is_silent) silent_hosts.erase(id.host);
+                 },
+                 [&](const seen::DumpLine& line) { on_dump_line(process(), line.text); },
+                 [&](seen::InnerGaveUp) { was_retried_inside = true; },
+                 [&](seen::JobStarted) { first_process = id.pid; },
+                 [&](seen::Stop stop) {
+                   stop_signal = stop.signal;
+                   stopped_at = now;
+                 },
+                 [&](seen::Joined joined) { members = joined; },
+                 [&](seen::MemberFailed) { member_failed_at = member_failed_at.value_or(now); },
+                 [&](const Kill& kill) { kills.push_back(kill); }, [](const auto& /*for others*/) {}},
+      observation.what);
 }
 
 const Process* JobState::find(const ProcessId& id) const {
@@ -241,22 +273,6 @@ TextSource JobState::source_for(const std::string& name, const ProcessId& writer
     source.host = process->host;
   }
   return source;
-}
-
-std::vector<RankRecord> JobState::timeline() const {
-  std::map<int, const Process*> latest;
-  for (const auto& [id, process] : processes) {
-    if (!process.rank || process.is_torchrun || (process.is_helper && !process.called)) continue;
-    const Process*& known = latest[*process.rank];
-    if (known == nullptr || known->since < process.since) known = &process;
-  }
-  std::vector<RankRecord> records;
-  records.reserve(latest.size());
-  for (const auto& [rank, process] : latest) {
-    records.push_back({rank, process->host, process->since, process->met, process->training, process->ended,
-                       process->exited_cleanly});
-  }
-  return records;
 }
 
 }  // namespace gpurun

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "launchers/launch.hpp"
-#include "model/run_record.hpp"
+#include "model/status.hpp"
 #include "model/text_source.hpp"
 #include "state/journal.hpp"
 
@@ -38,6 +38,16 @@ struct Process {
   /// An exception ended it.
   bool has_failed = false;
   std::optional<seen::GpuUse> gpus;
+  /// Its latest, and when that came.
+  std::optional<seen::Sample> sample;
+  Seconds sampled_at = 0;
+  std::optional<long> step;
+  /// The time of its typical steps, and of their phases, in sums that fade; and in all, with the part that
+  /// was "sync".
+  Seconds recently_stepped = 0;
+  std::map<std::string, Seconds> recent_phases;
+  Seconds stepped = 0;
+  Seconds synced = 0;
   /// What Python printed as the process crashed.
   Strings dump;
 };
@@ -89,6 +99,8 @@ struct JobState {
   [[nodiscard]] TextSource source_for(const std::string& name, const ProcessId& writer) const;
   /// Of each rank, its last process.
   [[nodiscard]] std::vector<RankRecord> timeline() const;
+  /// The same, or for a job without ranks, the processes that are sampled.
+  [[nodiscard]] std::vector<RankStatus> rank_statuses() const;
   /// How the nodes meet: as the latest torchrun said, wherever a script started it from, or else by the
   /// command.
   [[nodiscard]] const Launch& nodes() const { return reported_launch ? *reported_launch : launch; }
@@ -124,6 +136,13 @@ struct JobState {
   Seconds ranks_last_met = 0;
   bool has_trained = false;
   Seconds last_advance = -1;
+  Steps steps;
+  /// The agent counts them, so those that the job prints are passed over.
+  bool has_counted_steps = false;
+  /// What the job's steps came to before its ranks were started again, or before a script's present stage.
+  long earlier_steps = 0;
+  /// Empty while the job moves.
+  std::string stall;
 
   /// The stop signal in force, or 0, and when the last one came.
   int stop_signal = 0;

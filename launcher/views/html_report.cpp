@@ -2,6 +2,8 @@
 
 #include <gpurun/text.hpp>
 
+#include "model/causes.hpp"
+#include "views/html_steps.hpp"
 #include "views/html_timeline.hpp"
 #include "views/message.hpp"
 
@@ -40,6 +42,9 @@ pre > span { display: block; } .hint, .legend, .marks { color: var(--dim); font-
 .map .first { opacity: 1; outline: 3px solid var(--red); z-index: 1; } .map .same, .map .own { opacity: .9; }
 table { border-collapse: collapse; margin: .8rem 0; font-size: 14px; } tr.failed { color: var(--red); font-weight: 600; }
 th, td { text-align: left; padding: .25rem 1.4rem .25rem 0; border-bottom: 1px solid var(--line); }
+.chart { position: relative; height: 7rem; background: var(--panel); } .chart i { position: absolute; bottom: 0; min-width: 1px; padding-right: 1px; background: var(--blue); }
+.scale { display: flex; flex-direction: column; justify-content: space-between; height: 7rem; text-align: right; color: var(--dim); font-size: 13px; }
+.waits { --tone: var(--amber); } .timeline + h3 { margin-top: 1rem; }
 summary { cursor: pointer; color: var(--dim); margin: .6rem 0; }
 </style>
 )";
@@ -92,24 +97,66 @@ Html gpu_table(const std::vector<GpuRecord>& gpus) {
   return gpus.empty() ? Html() : Html::element("table", rows);
 }
 
-Html attempt_section(const AttemptRecord& attempt) {
-  Html section = labelled("h2", fmt::format("Attempt {}: status {} after {}", attempt.number,
-                                            attempt.exit_code, spell_seconds(attempt.seconds)));
+Html attempt_section(const RunRecord& run, const AttemptRecord& attempt) {
+  Html section = labelled("h2", fmt::format("Attempt {}: {}", attempt.number, describe_end(run, attempt)));
   section += corrections_table(attempt.corrections);
   if (attempt.diagnosis.cause) section += finding_card(*attempt.diagnosis.cause, true);
-  section += remark("Action", attempt.action) + ranks_timeline(attempt) + gpu_table(attempt.gpus);
-  if (attempt.diagnosis.findings.empty()) return section;
-  Html others = labelled("summary", fmt::format("Other findings ({})", attempt.diagnosis.findings.size()));
-  for (const Finding& finding : attempt.diagnosis.findings) others += finding_card(finding, false);
-  return section + Html::element("details", others);
+  section += remark("Action", attempt.action) + ranks_timeline(attempt) + waiting_chart(attempt) +
+             gpu_table(attempt.gpus);
+  Html others;
+  int count = 0;
+  for (const Finding& finding : attempt.diagnosis.findings) {
+    const bool is_notice = traits_of(finding.cause).is_only_news || finding.cause == "training.diverged";
+    (is_notice ? section : others) += finding_card(finding, false);
+    count += is_notice ? 0 : 1;
+  }
+  return count == 0 ? section
+                    : section + Html::element(
+                                    "details",
+                                    labelled("summary", fmt::format("Other findings ({})", count)) + others);
+}
+
+bool failed_alike(const AttemptRecord& one, const AttemptRecord& other) {
+  const auto& [first, second] = std::tie(one.diagnosis.cause, other.diagnosis.cause);
+  return first && second && first->cause == second->cause && first->frame == second->frame &&
+         first->rank == second->rank && one.exit_code == other.exit_code &&
+         one.corrections.size() == other.corrections.size();
+}
+
+/// Of attempts that failed alike, the last is shown, since it says what gpurun did in the end.
+Html attempt_sections(const RunRecord& run) {
+  Html sections;
+  for (auto first = run.attempts.begin(); first != run.attempts.end();) {
+    auto last = first;
+    Html folded;
+    for (; last + 1 != run.attempts.end() && failed_alike(*last, *(last + 1)); ++last)
+      folded += attempt_section(run, *last);
+    sections += attempt_section(run, *last);
+    const std::string which = last - first == 1
+                                  ? fmt::format("Attempt {}", first->number)
+                                  : fmt::format("Attempts {} to {}", first->number, last->number - 1);
+    if (last != first)
+      sections += Html::element("details", labelled("summary", which + " failed in the same way") + folded);
+    first = last + 1;
+  }
+  return sections;
+}
+
+std::string how_it_ended(const RunRecord& run) {
+  const AttemptRecord& last = run.attempts.back();
+  if (last.diagnosis.cause) return last.diagnosis.cause->summary;
+  const std::string time = spell_seconds(run.seconds());
+  if (run.is_under_way(last))
+    return fmt::format("The job had run for {}, and was in attempt {}", time, last.number);
+  if (last.exit_code != 0) return fmt::format("The job ended with status {} after {}", last.exit_code, time);
+  return fmt::format("The job finished after {}{}", time,
+                     last.number > 1 ? fmt::format(", in attempt {}", last.number) : "");
 }
 
 }  // namespace
 
 std::string html_report(const RunRecord& run) {
-  const AttemptRecord* const failure = run.last_failure();
-  const std::string headline =
-      failure == nullptr ? "No attempt failed" : failure->diagnosis.cause.value_or(Finding()).summary;
+  const std::string headline = how_it_ended(run);
   const std::string_view outcome = spell_outcome(run.outcome);
   // The outcome is one of our own words.
   Html body = labelled(fmt::format("span.outcome.{}", outcome), outcome) + labelled("h1", headline) +
@@ -117,7 +164,7 @@ std::string html_report(const RunRecord& run) {
               attempts_timeline(run);
   if (!run.next_time.empty() && can_be_shown_whole(run.next_time))
     body += remark("Next time", "This succeeds at once:") + quoted_lines({run.next_time});
-  for (const AttemptRecord& attempt : run.attempts) body += attempt_section(attempt);
+  body += step_time_chart(run) + attempt_sections(run);
   return fmt::format("{}{}</html>\n", page_head,
                      (labelled("title", "gpurun: " + headline) + Html::element("body", body)).markup());
 }

@@ -27,31 +27,6 @@ constexpr std::size_t most_cells = 8192;
 
 const FateWords& words_for(Fate fate) { return fate_words.at(static_cast<std::size_t>(fate)); }
 
-std::string percent(double part, double whole) {
-  const long tenths = std::lround(std::clamp(whole > 0 ? 1000 * part / whole : 0, 0.0, 1000.0));
-  return fmt::format("{}.{}%", tenths / 10, tenths % 10);
-}
-
-Html bar(std::string_view style, double from, double to, double whole, std::string_view title) {
-  return Html::element(fmt::format("span.bar.{}", style), {},
-                       fmt::format("left:{};width:{}", percent(from, whole), percent(to - from, whole)),
-                       title);
-}
-
-Html timeline_row(std::string_view style, const std::string& name, const Html& bars,
-                  std::string_view outcome) {
-  return Html::element(
-      fmt::format("div.row.{}", style),
-      labelled("span.name", name) + Html::element("span.track", bars) + labelled("span.fate", outcome));
-}
-
-Html axis(double whole) {
-  Html marks;
-  for (int quarter = 0; quarter <= 4; ++quarter)
-    marks += labelled("span", spell_seconds(whole * quarter / 4));
-  return Html::element("div.row.axis", Html::element("span") + Html::element("span.marks", marks));
-}
-
 std::map<int, Fate> fates_in(const AttemptRecord& attempt) {
   std::map<int, Fate> fates;
   for (const RankRecord& rank : attempt.ranks)
@@ -112,6 +87,31 @@ Html rank_map(const std::map<int, Fate>& fates, const std::map<int, std::string>
 
 }  // namespace
 
+std::string percent(double part, double whole) {
+  const long tenths = std::lround(std::clamp(whole > 0 ? 1000 * part / whole : 0, 0.0, 1000.0));
+  return fmt::format("{}.{}%", tenths / 10, tenths % 10);
+}
+
+Html bar(std::string_view style, double from, double to, double whole, std::string_view title) {
+  return Html::element(fmt::format("span.bar.{}", style), {},
+                       fmt::format("left:{};width:{}", percent(from, whole), percent(to - from, whole)),
+                       title);
+}
+
+Html timeline_row(std::string_view style, const std::string& name, const Html& bars,
+                  std::string_view outcome) {
+  return Html::element(
+      fmt::format("div.row.{}", style),
+      labelled("span.name", name) + Html::element("span.track", bars) + labelled("span.fate", outcome));
+}
+
+Html axis(double whole) {
+  Html marks;
+  for (int quarter = 0; quarter <= 4; ++quarter)
+    marks += labelled("span", spell_seconds(whole * quarter / 4));
+  return Html::element("div.row.axis", Html::element("span") + Html::element("span.marks", marks));
+}
+
 Html attempts_timeline(const RunRecord& run) {
   std::vector<double> starts;
   double end = 0;
@@ -125,11 +125,15 @@ Html attempts_timeline(const RunRecord& run) {
     const auto& cause = attempt.diagnosis.cause;
     const bool failed = cause || attempt.exit_code != 0;
     rows += timeline_row(
-        failed ? "failed" : "finished", fmt::format("attempt {}", attempt.number),
+        failed                      ? "failed"
+        : run.is_under_way(attempt) ? "ended"
+                                    : "finished",
+        fmt::format("attempt {}", attempt.number),
         bar("whole", starts[i], starts[i] + attempt.seconds, end, spell_seconds(attempt.seconds)),
-        cause    ? cause->cause
-        : failed ? "failed"
-                 : "succeeded");
+        cause                       ? cause->cause
+        : failed                    ? "failed"
+        : run.is_under_way(attempt) ? "unfinished"
+                                    : "succeeded");
   }
   return Html::element("div.timeline", rows + axis(end));
 }

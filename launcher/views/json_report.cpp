@@ -26,12 +26,16 @@ Json attempt_json(const AttemptRecord& attempt) {
                      {"met", time_or_null(rank.met)},
                      {"training", time_or_null(rank.training)},
                      {"ended", time_or_null(rank.ended)},
-                     {"exited_cleanly", rank.exited_cleanly}});
+                     {"exited_cleanly", rank.exited_cleanly},
+                     {"waiting", time_or_null(rank.waiting)}});
   }
   Json gpus = Json::array();
   for (const GpuRecord& gpu : attempt.gpus)
     gpus.push_back(
         {{"index", gpu.index}, {"name", gpu.name}, {"uuid", gpu.uuid}, {"fault", or_null(gpu.fault)}});
+  Json step_times = Json::array();
+  for (const auto& [time, step, seconds] : attempt.steps.points)
+    step_times.push_back({{"time", rounded(time)}, {"step", step}, {"seconds", seconds}});
   return {{"number", attempt.number},
           {"seconds", rounded(attempt.seconds)},
           {"exit_code", attempt.exit_code},
@@ -40,7 +44,11 @@ Json attempt_json(const AttemptRecord& attempt) {
           {"action", or_null(masked(attempt.action))},
           {"started", rounded(attempt.started)},
           {"ranks", ranks},
-          {"gpus", gpus}};
+          {"gpus", gpus},
+          {"steps", nullable(attempt.steps.count)},
+          {"last_step", attempt.steps.count ? rounded(attempt.steps.last_at) : Json()},
+          {"step_seconds", nullable(attempt.steps.seconds)},
+          {"step_times", step_times}};
 }
 
 AttemptRecord attempt_from(const Json& json) {
@@ -54,13 +62,23 @@ AttemptRecord attempt_from(const Json& json) {
   for (const Json& rank : json.value("ranks", Json::array())) {
     attempt.ranks.push_back({integer_from(rank.at("rank")), text_at(rank, "host"), rank.at("started"),
                              time_at(rank, "met"), time_at(rank, "training"), time_at(rank, "ended"),
-                             rank.at("exited_cleanly")});
+                             rank.at("exited_cleanly"), time_at(rank, "waiting")});
   }
+  if (const Json steps = json.value("steps", Json()); !steps.is_null())
+    attempt.steps.count = steps.get<long>();
+  attempt.steps.last_at = time_at(json, "last_step").value_or(0);
+  attempt.steps.seconds = time_at(json, "step_seconds");
+  for (const Json& point : json.value("step_times", Json::array()))
+    attempt.steps.points.push_back({point.at("time"), point.at("step"), point.at("seconds")});
   for (const Json& gpu : json.value("gpus", Json::array()))
     attempt.gpus.push_back(
         {integer_from(gpu.at("index")), gpu.at("name"), gpu.at("uuid"), text_at(gpu, "fault")});
   return attempt;
 }
+
+std::string text_of(const Json& report) { return spell_json(report, 2) + "\n"; }
+
+}  // namespace
 
 RunRecord run_from(const Json& json) {
   if (json.at("schema") != schema_version) throw std::out_of_range("a later release of gpurun wrote it");
@@ -74,7 +92,9 @@ RunRecord run_from(const Json& json) {
                 .folder = text_at(json, "folder"),
                 .slurm_job = text_at(json, "slurm_job"),
                 .slurm_restarts = integer_from(json.value("slurm_restarts", Json(0))),
-                .next_time = text_at(json, "next_time")};
+                .next_time = text_at(json, "next_time"),
+                .pid = integer_from(json.value("pid", Json(0))),
+                .slurm_task = text_at(json, "slurm_task")};
   if (const Json member = json.value("member", Json()); !member.is_null()) run.member = integer_from(member);
   if (const Json budget = json.value("budget", Json()); !budget.is_null()) {
     run.budget = {integer_from(budget.at("attempts")), integer_from(budget.at("other_starts")),
@@ -89,10 +109,6 @@ RunRecord run_from(const Json& json) {
   }
   return run;
 }
-
-std::string text_of(const Json& report) { return spell_json(report, 2) + "\n"; }
-
-}  // namespace
 
 std::string json_report(const Diagnosis& diagnosis, const LogEnd& end) {
   Json findings = Json::array();
@@ -125,7 +141,7 @@ std::string json_report(const std::vector<FileTargets>& files) {
   return text_of({{"files", all}});
 }
 
-std::string json_report(const RunRecord& run) {
+Json json_of(const RunRecord& run) {
   Json findings = Json::array();
   Json attempts = Json::array();
   for (const auto& attempt : run.attempts) {
@@ -136,35 +152,44 @@ std::string json_report(const RunRecord& run) {
     attempts.push_back(attempt_json(attempt));
   }
   const AttemptRecord* const failure = run.last_failure();
-  return text_of({{"schema", schema_version},
-                  {"command", masked_command(run.command)},
-                  {"exit_code", run.exit_code},
-                  {"outcome", name_of(run.outcome)},
-                  {"cause", failure == nullptr ? Json() : cause_or_null(failure->diagnosis.cause)},
-                  {"findings", findings},
-                  {"attempts", attempts},
-                  {"id", or_null(run.id)},
-                  {"host", or_null(run.host)},
-                  {"folder", or_null(masked(run.folder))},
-                  {"slurm_job", or_null(run.slurm_job)},
-                  {"slurm_restarts", run.slurm_restarts},
-                  {"member", nullable(run.member)},
-                  {"budget",
-                   {{"attempts", run.budget.attempts},
-                    {"other_starts", run.budget.other_starts},
-                    {"granted", run.budget.granted}}},
-                  {"next_time", or_null(masked(run.next_time))}});
+  return {{"schema", schema_version},
+          {"command", masked_command(run.command)},
+          {"exit_code", run.exit_code},
+          {"outcome", name_of(run.outcome)},
+          {"cause", failure == nullptr ? Json() : cause_or_null(failure->diagnosis.cause)},
+          {"findings", findings},
+          {"attempts", attempts},
+          {"id", or_null(run.id)},
+          {"host", or_null(run.host)},
+          {"folder", or_null(masked(run.folder))},
+          {"slurm_job", or_null(run.slurm_job)},
+          {"slurm_restarts", run.slurm_restarts},
+          {"member", nullable(run.member)},
+          {"budget",
+           {{"attempts", run.budget.attempts},
+            {"other_starts", run.budget.other_starts},
+            {"granted", run.budget.granted}}},
+          {"next_time", or_null(masked(run.next_time))},
+          {"pid", run.pid},
+          {"slurm_task", or_null(run.slurm_task)}};
 }
 
-std::string json_history(const std::vector<RunRecord>& runs, const std::map<std::string, int>& totals) {
+std::string json_report(const RunRecord& run) { return text_of(json_of(run)); }
+
+std::string json_history(const std::vector<Status>& runs, const std::map<std::string, int>& totals) {
   Json all = Json::array();
-  for (const RunRecord& run : runs) {
+  for (const Status& status : runs) {
+    const RunRecord& run = status.run;
     all.push_back({{"id", run.id},
                    {"started", rounded(run.attempts.at(0).started)},
                    {"command", masked_command(run.command)},
                    {"exit_code", run.exit_code},
                    {"outcome", name_of(run.outcome)},
-                   {"cause", or_null(run.cause_id())}});
+                   {"cause", or_null(run.cause_id())},
+                   {"state", name_of(status.state)},
+                   {"seconds", rounded(run.seconds())},
+                   {"attempts", run.attempts.back().number},
+                   {"slurm_job", or_null(run.slurm_job)}});
   }
   return text_of({{"schema", schema_version}, {"runs", all}, {"totals", totals}});
 }

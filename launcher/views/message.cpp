@@ -76,6 +76,13 @@ bool can_be_shown_whole(const std::string& command) {
   return printable(command, longest) == command;
 }
 
+std::string describe_end(const RunRecord& run, const AttemptRecord& attempt) {
+  const std::string steps = attempt.steps.count ? fmt::format(" and {} steps", *attempt.steps.count) : "";
+  return fmt::format("{} after {}{}",
+                     run.is_under_way(attempt) ? "unfinished" : fmt::format("status {}", attempt.exit_code),
+                     spell_seconds(attempt.seconds), steps);
+}
+
 std::string describe_run(const RunRecord& run) {
   Strings parts{spell_time(run.attempts.at(0).started)};
   if (!run.id.empty()) parts.insert(parts.begin(), "run " + run.id);

@@ -53,6 +53,8 @@ std::string spell_command(const std::vector<std::string>& command);
 bool can_be_shown_whole(const std::string& command);
 /// A stored run that is still `running` is "unfinished": its gpurun may have been killed.
 std::string_view spell_outcome(Outcome outcome);
+/// "status 1 after 5m3s and 840 steps"
+std::string describe_end(const RunRecord& run, const AttemptRecord& attempt);
 /// Its id, and when and where it ran.
 std::string describe_run(const RunRecord& run);
 

@@ -51,7 +51,10 @@ std::string activity(const Rank& rank) {
   if (rank.in_debugger) return "at a debugger's prompt";
   if (rank.group) return "waiting in " + rank.operation;
   if (rank.in_transfer) return "waiting in a send or recv";
-  return waits_for_worker(rank) ? "waiting for a worker of its DataLoader" : "not in a collective";
+  if (rank.waits_for == "lock") return "waiting for the lock " + rank.awaited;
+  if (rank.waits_for == "thread") return fmt::format("waiting at its exit for the thread `{}`", rank.awaited);
+  if (waits_for_worker(rank)) return "waiting for a worker of its DataLoader";
+  return rank.counts.empty() && rank.world == 0 ? "in no process group" : "not in a collective";
 }
 
 /// A rank that ran out of batches has gone on to a barrier, and stays away from the others' collective.
@@ -74,15 +77,18 @@ std::vector<Group> group_by_stack(const Ranks& ranks) {
   std::map<std::pair<std::string, plugin::Strings>, Group> by_stack;
   for (const auto& [pid, rank] : ranks) {
     Group& group = by_stack.try_emplace({activity(rank), rank.stack}, Group{&rank}).first->second;
-    group.ranks.insert(rank.rank);
+    if (rank.rank >= 0) group.ranks.insert(rank.rank);
     group.hosts.insert(rank.host);
   }
   std::vector<Group> groups;
   groups.reserve(by_stack.size());
   for (auto& [stack, group] : by_stack) groups.push_back(std::move(group));
   std::ranges::sort(groups, {}, [](const Group& group) {
-    return std::tuple(group.example->group.has_value(), group.example->in_transfer, group.ranks.size(),
-                      !has_moved_on(*group.example), -*group.ranks.begin());
+    return std::tuple(
+        group.example->group.has_value(), group.example->in_transfer, group.ranks.size(),
+        // Where gpurun can't see collectives, those who wait in one stand in a library.
+        !group.example->group && !group.example->stack.empty() && is_library_frame(group.example->stack[0]),
+        !has_moved_on(*group.example), group.ranks.empty() ? 1 : -*group.ranks.begin());
   });
   return groups;
 }
@@ -118,6 +124,10 @@ const Rank* explain_mismatch(const std::vector<Group>& groups, plugin::Finding& 
 
 }  // namespace
 
+std::string name_of(const Rank& rank) {
+  return rank.rank < 0 ? "the job" : fmt::format("rank {}", rank.rank);
+}
+
 bool is_library_frame(const std::string& frame) {
   return frame.find("-packages/") != std::string::npos || frame.find("/lib/python") != std::string::npos ||
          frame.starts_with("<frozen");
@@ -132,7 +142,7 @@ const Rank& odd_rank(const Ranks& ranks) { return *group_by_stack(ranks).front()
 
 void Rank::begin_training() {
   longest_stay = 0;
-  stay_is_from_startup = true;
+  stay_is_from_startup = has_trained = true;
 }
 
 void Rank::take_sample(const plugin::Event& sample, double now) {
@@ -176,8 +186,12 @@ void Rank::take_sample(const plugin::Event& sample, double now) {
   spins = sample.fields.contains("spins");
   in_transfer = sample.fields.contains("transfer");
   in_debugger = !sample.field("debugger").empty();
+  is_still = sample.fields.contains("still");
+  waits_for = sample.field("waits_for");
+  awaited = sample.field("lock") + sample.field("thread");
+  if (sample.rank >= 0) rank = sample.rank;
   unanswered = 0;
-  remote_state = 0;
+  state = 0;
   condition.clear();
 }
 
@@ -200,11 +214,13 @@ plugin::Strings describe_stacks(const Ranks& ranks) {
       continue;
     }
     const std::string where = has_remote ? " on " + plugin::spell_hosts(groups[i].hosts) : "";
-    lines.push_back(
-        fmt::format("{}{}: {}", spell_ranks(groups[i].ranks), where, activity(*groups[i].example)));
+    lines.push_back(fmt::format("{}{}: {}",
+                                groups[i].ranks.empty() ? "a process" : spell_ranks(groups[i].ranks), where,
+                                activity(*groups[i].example)));
     const Rank& example = *groups[i].example;
     for (const auto& frame : shown_stack(example.stack)) lines.push_back(frame);
-    if (!example.worker_stack.empty()) lines.emplace_back("  the worker is at:");
+    if (!example.worker_stack.empty())
+      lines.emplace_back(example.waits_for == "thread" ? "  the thread is at:" : "  the worker is at:");
     for (const auto& frame : shown_stack(worker_part(example.worker_stack))) lines.push_back("  " + frame);
   }
   return lines;
@@ -237,7 +253,9 @@ std::string spell_inspection(const std::map<std::string, Ranks>& jobs, const Ran
   }
   if (!outside_groups.empty()) add("", outside_groups);
   if (text.empty())
-    text = "no rank has called init_process_group yet, or the Python agent is not loaded in them\n";
+    text =
+        "no rank has called init_process_group or imported a framework yet, or the Python agent is not "
+        "loaded in them\n";
   return nlohmann::ordered_json{{"jobs", listed}, {"text", text}}.dump(
       -1, ' ', false, nlohmann::json::error_handler_t::replace);
 }

@@ -15,7 +15,7 @@ struct Rank {
   std::map<std::string, long long> counts;
   /// `file:line in function`, the innermost first.
   plugin::Strings stack;
-  /// The same for the worker of its DataLoader that it waits for.
+  /// The same for the DataLoader's worker, or the thread, that it waits for.
   plugin::Strings worker_stack;
   /// The group that it waits in, if it does, its collective, and its members, if not all ranks.
   std::optional<std::string> group;
@@ -32,10 +32,15 @@ struct Rank {
   /// Unless it waits in a collective, it waits in a send or recv.
   bool in_transfer = false;
   bool in_debugger = false;
+  /// Neither it nor its children have done any work since the sample before.
+  bool is_still = false;
+  /// What it is then known to wait for: "loader", "lock" or "thread", and the file or the thread's name.
+  std::string waits_for;
+  std::string awaited;
 
   int unanswered = 0;
-  /// On another host: its state as `ps` shows it, once it has missed a sample. 0 until its watcher says.
-  char remote_state = 0;
+  /// Its state as `ps` shows it, once it has missed samples. For another host's, 0 until its watcher says.
+  char state = 0;
   /// Why it gives no answer, in words.
   std::string condition;
   /// Running time spent in its present wait.
@@ -49,6 +54,7 @@ struct Rank {
   /// The longest that it stayed in an earlier place. What start-up took is forgotten once it trains.
   double longest_stay = 0;
   bool stay_is_from_startup = false;
+  bool has_trained = false;
   /// For how long it has used no processor here, and the longest that it did so before.
   double idle_for = 0;
   double longest_idle = 0;
@@ -67,6 +73,8 @@ struct Rank {
 /// The ranks of one job, by pid.
 using Ranks = std::map<int, Rank>;
 
+/// "rank 3", or for a process that has no rank, "the job".
+std::string name_of(const Rank& rank);
 bool is_library_frame(const std::string& frame);
 /// The innermost frame of the user's own code; empty if there is none.
 std::string own_frame(const Rank& rank);

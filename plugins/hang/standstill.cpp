@@ -7,6 +7,7 @@
 #include <gpurun/last_look.hpp>
 #include <gpurun/text.hpp>
 
+#include "stalls.hpp"
 #include "waits.hpp"
 
 namespace gpurun::hang {
@@ -29,23 +30,12 @@ bool stays_long(const Rank& rank, double now, double seconds, double longest_ear
   return now - rank.here_since >= seconds && rank.sampled_at - rank.here_since > 2 * longest_earlier;
 }
 
-bool is_checkpoint_frame(const std::string& frame) {
-  const auto has = [](const std::string& text, const char* part) {
-    return text.find(part) != std::string::npos;
-  };
-  const std::string function = frame.substr(frame.rfind(' ') + 1);
-  // In a library, "checkpoint" alone often means activation checkpointing.
-  return has(frame, "/torch/serialization.py") || has(frame, "/torch/distributed/checkpoint/") ||
-         has(frame, "/safetensors/") || has(function, "save") ||
-         (has(function, "checkpoint") && !is_library_frame(frame));
-}
-
 /// Why a rank that is in no collective may keep the others waiting; empty if nothing shows that.
 std::string good_reason(const Ranks& ranks, double now, double waited) {
   for (const auto& [pid, rank] : ranks) {
     if (rank.group) continue;
-    const std::string who = "rank " + std::to_string(rank.rank);
-    if (waited < longest_checkpoint && std::ranges::any_of(rank.stack, is_checkpoint_frame))
+    const std::string who = name_of(rank);
+    if (waited < longest_checkpoint && is_at_checkpoint(rank))
       return fmt::format("{} was busy with a checkpoint at {}", who, own_frame(rank));
     if (rank.ran_model_at && now - *rank.ran_model_at < std::max(waited / 2, LastLook::shortest_wait))
       return fmt::format("{} was running a model at {}", who, own_frame(rank));
@@ -67,7 +57,7 @@ plugin::Finding describe_wait_at_stop(Ranks& ranks, double now) {
   return finding;
 }
 
-plugin::Finding describe_stall(const Ranks& ranks, double now) {
+plugin::Finding describe_stall_at_stop(const Ranks& ranks, double now) {
   const double seconds = now - longest_of(ranks, &Rank::here_since);
   if (const std::string reason = good_reason(ranks, now, seconds); !reason.empty())
     return note_on_stop(reason);
@@ -75,21 +65,14 @@ plugin::Finding describe_stall(const Ranks& ranks, double now) {
   const bool is_blocked = seconds >= shortest_stall && std::ranges::all_of(ranks, [&](const auto& entry) {
                             const Rank& rank = entry.second;
                             // A rank on another host may be what it waits for.
-                            return rank.is_blocked && rank.world <= std::ssize(ranks) &&
+                            return (rank.is_blocked || !rank.waits_for.empty()) &&
+                                   rank.world <= std::ssize(ranks) &&
                                    rank.idle_for > std::max(2 * longest_earlier, seconds / 2);
                           });
-  const Rank& odd = odd_rank(ranks);
-  const std::string frame = own_frame(odd).empty() ? odd.stack.at(0) : own_frame(odd);
-  const std::string time = std::to_string(std::lround(seconds)) + "s";
-  const std::string who = "rank " + std::to_string(odd.rank);
-  if (!is_blocked) return note_on_stop(fmt::format("{} had been seen only at {} for {}", who, frame, time));
-  return {.cause = "hang.stalled",
-          .summary = fmt::format("no rank has moved for {}, and none waits in a collective", time),
-          .rank = odd.rank,
-          .host = odd.host,
-          .frame = frame,
-          .evidence = {fmt::format("{} is blocked at {}", who, frame)},
-          .details = describe_stacks(ranks)};
+  plugin::Finding stall = describe_stall(ranks, seconds);
+  if (is_blocked) return stall;
+  return note_on_stop(fmt::format("{} had been seen only at {} for {}s", name_of(odd_rank(ranks)),
+                                  stall.frame, std::lround(seconds)));
 }
 
 }  // namespace
@@ -117,7 +100,7 @@ std::optional<plugin::Finding> describe_standstill(Ranks ranks, double now) {
     const Rank& rank = entry.second;
     return !rank.stack.empty() && stays_long(rank, now, LastLook::shortest_wait, longest_earlier);
   });
-  return stands_still ? std::optional(describe_stall(ranks, now)) : std::nullopt;
+  return stands_still ? std::optional(describe_stall_at_stop(ranks, now)) : std::nullopt;
 }
 
 }  // namespace gpurun::hang

@@ -340,7 +340,7 @@ def test_a_job_without_the_agent_can_use_a_progress_pattern(box):
     result = box.run(
         "for i in 1 2 3 4 5 6; do echo step $i; sleep 0.5; done; while echo waiting; do sleep 0.2; done"
     )
-    assert_ended(result, "hang.collective", "step 6")
+    assert_ended(result, "hang.stalled", "step 6")
 
 
 def test_gpurun_says_when_the_agent_did_not_load(box):

@@ -1,14 +1,9 @@
-"""The examples for a site's own plugins and hooks, and replaying a log."""
+"""The examples for a site's own plugins, and replaying a log."""
 
-import http.server
-import json
 import re
 import shutil
-import threading
 
-from harness import BUILD, OOM_ERROR, PORT_ERROR, ROOT
-
-HOOKS = ROOT / "examples/hooks"
+from harness import BUILD, OOM_ERROR, ROOT
 
 
 def test_the_examples_build_against_an_installed_gpurun_and_can_be_replayed(box):
@@ -45,34 +40,3 @@ def test_a_replay_says_what_a_live_run_does(box):
     box.write("job", "cat log; exit 1")
     live = box.run(["sh", "job", "--batch-size", "8"], "--restartable").report["attempts"][0]["action"]
     assert f"action: at start-up, {live}; later, no retry: training had begun" in replayed
-
-
-def test_the_prometheus_hook_counts_by_cause(box):
-    box.write("gpurun.yaml", f"on: [{{cause: '*', run: [{HOOKS}/prometheus.py, gpurun.prom]}}]")
-    for error in (OOM_ERROR, "ValueError: no", OOM_ERROR):
-        box.run(f"echo '{error}'; exit 1", "--policy", "gpurun.yaml")
-    assert box.read("gpurun.prom").splitlines()[1:] == [
-        'gpurun_failed_attempts_total{cause="memory.gpu-oom"} 2',
-        'gpurun_failed_attempts_total{cause="user.error"} 1',
-    ]
-
-
-def test_the_webhook_gets_the_cause(box):
-    posts = []
-
-    class Chat(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
-
-    box.write("gpurun.yaml", f"{{max-attempts: 1, on: [{{cause: '*', run: [{HOOKS}/webhook.py]}}]}}")
-    with http.server.HTTPServer(("127.0.0.1", 0), Chat) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        box.run(
-            f"echo '{PORT_ERROR}'; exit 1",
-            "--policy=gpurun.yaml",
-            env={"WEBHOOK_URL": f"http://127.0.0.1:{server.server_port}"},
-        )
-        server.shutdown()
-    assert [post["text"].split()[1] for post in posts] == ["rendezvous.port-in-use"]

@@ -10,7 +10,7 @@
 enum { MAX_GPUS = 16, MAX_HOLDERS = 64 };
 
 typedef struct {
-  int sm, exclusive, mig, ecc, reset, badrow, minor, xid, instance, nocuda;
+  int sm, exclusive, mig, ecc, reset, badrow, minor, xid, instance, nocuda, hot;
   unsigned char uuid[16];
   char uuid_text[48];
 } Gpu;
@@ -39,6 +39,7 @@ __attribute__((constructor)) static void read_machine(void) {
     gpu->xid = number_after(spec, ":xid", 0);
     gpu->instance = number_after(spec, ":instance", -1);
     gpu->nocuda = strstr(spec, ":nocuda") != NULL;
+    gpu->hot = strstr(spec, ":hot") != NULL;
     memset(gpu->uuid, 0xAB, sizeof gpu->uuid);
     gpu->uuid[1] = (unsigned char)gpu_count;
     snprintf(gpu->uuid_text, sizeof gpu->uuid_text, "GPU-ab%02xabab-abab-abab-abab-abababababab",

@@ -98,6 +98,15 @@ int nvmlDeviceGetFieldValues(Gpu* device, int count, Field* fields) {
   }
   return SUCCESS;
 }
+int nvmlDeviceGetUtilizationRates(Gpu* device, unsigned* percents) {
+  percents[0] = percents[1] = device->hot ? 100 : 80;
+  return SUCCESS;
+}
+int nvmlDeviceGetCurrentClocksThrottleReasons(Gpu* device, unsigned long long* reasons) {
+  enum { POWER_CAP = 0x4, THERMAL_SLOWDOWN = 0x40 };
+  *reasons = device->hot ? THERMAL_SLOWDOWN : POWER_CAP;
+  return SUCCESS;
+}
 int nvmlSystemGetCudaDriverVersion_v2(int* version) {
   *version = driver_cuda();
   return SUCCESS;

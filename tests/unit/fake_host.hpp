@@ -29,8 +29,8 @@ class Simulation final : public plugin::Host {
     detector_.on_event(
         {GPURUN_EVENT_PROCESS, now, kind, -1, rank, first_pid + process, "node0", std::move(fields)});
   }
-  void line(Fields captures) {
-    detector_.on_event({GPURUN_EVENT_LINE, now, "", 0, -1, -1, "", std::move(captures)});
+  void line(Fields captures, const std::string& text = "") {
+    detector_.on_event({GPURUN_EVENT_LINE, now, text, 0, -1, -1, "", std::move(captures)});
   }
   void stop() { detector_.on_event({GPURUN_EVENT_PROCESS, now, "stop"}); }
   /// What the detector makes of a job that has ended because it was stopped.

@@ -211,6 +211,24 @@ void tell_inventory() {
 #endif
 }
 
+/// A power cap is left out: a GPU under full load is always at it.
+void tell_load(const Library& nvml, nvmlDevice_t device, const std::string& uuid) {
+  nvmlUtilization_t use{};
+  const bool has_use = GPURUN_CALL(nvml, nvmlDeviceGetUtilizationRates, device, &use) == NVML_SUCCESS;
+  unsigned long long reasons = 0;
+  // Newer headers deprecate this name, and older drivers know no other.
+  nvml.call(static_cast<nvmlReturn_t (**)(nvmlDevice_t, unsigned long long*)>(nullptr),
+            "nvmlDeviceGetCurrentClocksThrottleReasons", device, &reasons);
+  constexpr unsigned long long by_hardware = 0x8;
+  constexpr unsigned long long by_heat = 0x20 | 0x40;
+  constexpr unsigned long long by_power_brake = 0x80;
+  const char* const throttle = (reasons & by_heat) != 0          ? " too hot"
+                               : (reasons & by_power_brake) != 0 ? " power brake"
+                               : (reasons & by_hardware) != 0    ? " hardware slowdown"
+                                                                 : "";
+  tell("load", uuid + " " + (has_use ? std::to_string(use.gpu) + "%" : "-") + throttle);
+}
+
 void watch_events() {
   const Library nvml("libnvidia-ml.so.1");
   const auto devices = start_nvml(nvml);
@@ -227,11 +245,14 @@ void watch_events() {
     for (const unsigned long long type : {nvmlEventTypeXidCriticalError, nvmlEventTypeDoubleBitEccError})
       GPURUN_CALL(nvml, nvmlDeviceRegisterEvents, device, type, events);
   }
-  constexpr unsigned an_hour_ms = 3'600'000;
+  constexpr unsigned between_loads_ms = 5000;
   while (true) {
     nvmlEventData_t event{};
-    const nvmlReturn_t result = GPURUN_CALL(nvml, nvmlEventSetWait, events, &event, an_hour_ms);
-    if (result == NVML_ERROR_TIMEOUT) continue;
+    const nvmlReturn_t result = GPURUN_CALL(nvml, nvmlEventSetWait, events, &event, between_loads_ms);
+    if (result == NVML_ERROR_TIMEOUT) {
+      for (const auto& [device, uuid] : uuids) tell_load(nvml, device, uuid);
+      continue;
+    }
     if (result != NVML_SUCCESS) return;
     constexpr unsigned long long double_bit_xid = 48;
     tell("xid", std::to_string(event.eventType == nvmlEventTypeDoubleBitEccError ? double_bit_xid

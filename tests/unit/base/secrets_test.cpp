@@ -7,6 +7,9 @@
 #include "views/announcements.hpp"
 #include "views/json_report.hpp"
 #include "views/message.hpp"
+#include "views/metrics.hpp"
+#include "views/notices.hpp"
+#include "views/status_json.hpp"
 
 // All secrets here are made up.
 
@@ -107,8 +110,10 @@ TEST(Secrets, ReachNoReportAndNoOtherMember) {
       .command = {"x", "--token", "hush"},
       .attempts = {{.diagnosis = {cause, {cause}}, .corrections = cause.corrections, .action = text}},
       .next_time = text};
+  const Status status{.run = run, .ranks = {{.frame = text}}, .stall = text};
   for (const std::string& output :
-       {json_report(run), json_history({run}, {}), encode({.text = text, .cause = cause}),
+       {json_report(run), json_history({{.run = run}}, {}), json_status(status, -1), spell_metrics(status),
+        notice_of(run, "gave-up"), encode({.text = text, .cause = cause}),
         MessageStyle(false).finding(cause, {.action = text})})
     EXPECT_FALSE(contains(output, "hush")) << output;
 }

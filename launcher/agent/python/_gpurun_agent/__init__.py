@@ -1,9 +1,10 @@
 """gpurun's agent. It uses the standard library only, and never imports torch.
 
-This part runs in every interpreter. It notes what the process changes, and waits for PyTorch to be imported.
+This part runs in every interpreter. It notes what the process changes, and waits for a framework to be imported.
 """
 
 import _signal
+import _thread
 import atexit
 import os
 import sys
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 STARTED = time.monotonic()
+FIRST_PID = os.getpid()
+MAIN_THREAD = _thread.get_ident()
 INHERITED_DEVICE_LIST = os.environ.get("CUDA_VISIBLE_DEVICES")
 # A script starts its background jobs like this.
 IN_BACKGROUND = _signal.getsignal(_signal.SIGQUIT) == _signal.SIG_IGN
@@ -32,6 +35,8 @@ LAUNCHER_VARIABLES = (
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", "SLURM_NTASKS_PER_NODE"),
 )
 
+# A process that imports one of these computes, and is worth a thread that watches it.
+_FRAMEWORKS = ("torch", "jax", "tensorflow", "numpy", "mpi4py")
 # A module, and the module of ours whose `attach` takes it once it has run.
 _HOOKS = {
     "accelerate.utils.environment": "deepspeed_env",
@@ -58,8 +63,8 @@ class _ImportWatcher:
     def find_spec(
         self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
     ) -> "ModuleSpec | None":
-        if name == "torch":
-            _call("lifecycle", "on_torch_import")
+        if name in _FRAMEWORKS:
+            _call("lifecycle", "on_framework_import", name)
         if name not in _HOOKS:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
@@ -106,3 +111,5 @@ def install() -> None:
     if "GPURUN_CORRECTIONS" in os.environ:
         _call("corrections", "apply_at_start")
     _call("changes", "install")
+    if "GPURUN_WATCH" in os.environ:
+        _call("lifecycle", "watch_if_command")

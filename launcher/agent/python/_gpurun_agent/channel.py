@@ -100,6 +100,11 @@ def send(kind: str, /, **fields: object) -> None:
     _connect().send(("{" + ",".join(pairs) + "}\n").encode())
 
 
+def introduce_again() -> None:
+    if _connection is not None:
+        send("hello", **introduce())
+
+
 def descriptor() -> int | None:
     """Connects if need be. None if gpurun can't be reached."""
     connection = _connect()

@@ -11,7 +11,7 @@ from typing import Any
 
 from . import channel, environment
 
-_NEEDED = ("GPURUN_ATTEMPT", "GPURUN_AGENT_SOCKET", "GPURUN_CHANGES", "GPURUN_HEAD", "GPURUN_RECORDER")
+_NEEDED = ("GPURUN_ATTEMPT", "GPURUN_AGENT_SOCKET", "GPURUN_CHANGES", "GPURUN_HEAD", "GPURUN_WATCH")
 
 
 def _public_corrections() -> dict[str, str]:

@@ -116,7 +116,7 @@ def unfinished_gloo(recorded: list[dict[str, Any]]) -> tuple[str, str] | None:
 @channel.harmless
 def switch_recorder_on(backend: object) -> bool:
     """Only the recorder shows a collective that all ranks have entered, and up to PyTorch 2.10 it is off."""
-    is_wanted = "GPURUN_RECORDER" in os.environ and str(backend).lower() not in _BLOCKING_BACKENDS
+    is_wanted = "GPURUN_WATCH" in os.environ and str(backend).lower() not in _BLOCKING_BACKENDS
     is_free = not any(name in os.environ for name in _RECORDER_SIZES)
     if not is_wanted or not is_free or sys.modules["torch"].__version__ < _FIRST_WITH_STATUS:
         return False

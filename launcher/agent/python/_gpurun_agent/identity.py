@@ -88,7 +88,7 @@ def _has_gpus_of_its_own() -> bool:
     return per_task or any(kind in binding for kind in ("single", "per_task", "map_gpu", "mask_gpu"))
 
 
-def describe(uses_torch: bool) -> dict[str, object]:
+def describe(framework: str | None) -> dict[str, object]:
     mpi = variables_from_mpi()
     return {
         "host": os.uname().nodename,
@@ -103,7 +103,8 @@ def describe(uses_torch: bool) -> dict[str, object]:
         "rank": os.environ.get("RANK", mpi.get("RANK")),
         "devices": INHERITED_DEVICE_LIST,
         "task_gpus": 1 if _has_gpus_of_its_own() else None,
-        "torch": 1 if uses_torch else None,
+        "torch": 1 if framework == "torch" else None,
+        "framework": framework,
         "mpi_world": mpi.get("WORLD_SIZE"),
         "mpi_local_world": mpi.get("LOCAL_WORLD_SIZE"),
         **(channel.harmless(_open_file_limits)() or {}),

@@ -53,8 +53,8 @@ def _on_launch(config: Any) -> None:
         is_host=config.rdzv_configs.get("is_host"),
         shielded=_shield_from_warnings(),
     )
-    if config.max_nodes > 1 or os.environ.get("GPURUN_LAUNCHER") == str(os.getpid()):
-        sampler.start(None)
+    sampler.start()
+    sampler.follow_launcher()
 
 
 def attach(api: ModuleType) -> None:

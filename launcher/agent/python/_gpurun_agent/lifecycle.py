@@ -13,20 +13,40 @@ if TYPE_CHECKING:
     from typing import Callable
 
 _MAX_TRACEBACK_CHARACTERS = 60_000
-_uses_torch = False
+_framework: str | None = None
 _reported_fatal = False
 _watches_for_failure = False
 before_exit: list[Callable[[], None]] = []
+before_last_words: list[Callable[[], None]] = []
 # Each returns more fields for the record of an exception.
 exception_details: list[Callable[[], dict[str, object]]] = []
 
-channel.introduce = lambda: identity.describe(_uses_torch)
+channel.introduce = lambda: identity.describe(_framework)
 
 
-def on_torch_import() -> None:
-    global _uses_torch
-    _uses_torch = True
-    channel.descriptor()
+def on_framework_import(name: str) -> None:
+    global _framework
+    from . import sampler
+
+    is_news = name in ("torch", "jax", "tensorflow") and _framework not in ("torch", name)
+    if is_news:
+        _framework = name
+        channel.introduce_again()
+    if name == "torch":
+        channel.descriptor()
+    sampler.start_unless_worker()
+
+
+def watch_if_command() -> None:
+    """The user has asked for a deadline, so the command itself is watched whatever it imports."""
+    with open(f"/proc/{os.getppid()}/comm", "rb") as name:
+        if name.read() == b"job-keeper\n":
+            on_framework_import("")
+
+
+def _last_words() -> None:
+    for tell in before_last_words:
+        tell()
 
 
 @channel.harmless
@@ -36,6 +56,7 @@ def report_exception(error: BaseException | None, pending: bool = False) -> None
     if not isinstance(error, Exception) or _reported_fatal:
         return
     _reported_fatal = not pending
+    _last_words()
     import traceback
 
     from . import gpu_state, settings
@@ -92,5 +113,6 @@ def on_exit() -> None:
         stop()
     report_exception(getattr(sys, "last_value", None))
     if not _reported_fatal:
+        _last_words()
         channel.send("exit")
     channel.keep_open_to_the_end()

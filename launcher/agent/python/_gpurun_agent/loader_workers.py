@@ -8,7 +8,7 @@ import signal
 import socket
 from types import FrameType, ModuleType
 
-from . import channel, progress, watcher
+from . import channel, stacks, watcher
 
 _PATIENCE_SECONDS = 0.1
 _LONGEST_STACK = 1 << 15
@@ -23,7 +23,7 @@ def _serve(listener: socket.socket, thread: int) -> None:
     while True:
         with listener.accept()[0] as asker:
             if watcher.is_ours(asker):
-                stack = progress.spell(progress.frames_of(thread)).encode(errors="replace")
+                stack = stacks.spell(stacks.frames_of(thread)).encode(errors="replace")
                 channel.harmless(asker.send)(stack[:_LONGEST_STACK], socket.MSG_NOSIGNAL)
 
 

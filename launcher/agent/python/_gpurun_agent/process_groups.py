@@ -99,7 +99,8 @@ def _before_init(c10d: ModuleType, arguments: dict[str, Any]) -> None:
     )
     gpu_state.report_use()
     lifecycle.watch_for_failure()
-    sampler.start(c10d)
+    sampler.start()
+    sampler.follow_groups(c10d)
 
 
 def _wrap(
