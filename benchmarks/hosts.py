@@ -10,7 +10,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from measuring import BUILD, GPURUN, ROOT, cpu_seconds_so_far, in_turns, megabytes_in_use, row
+from cluster import cluster_of
+from measuring import BUILD, GPURUN, cpu_seconds_so_far, in_turns, megabytes_in_use, row
 
 RUNS = int(os.environ.get("BENCHMARK_RUNS", "20"))
 DEADLINE = 2
@@ -51,9 +52,8 @@ def simulated(folder: Path, hosts: int, deadline: str) -> Iterator[subprocess.Po
 
 
 def healthy_cost(folder: Path, hosts: int) -> tuple[float, float]:
-    """A young job is sampled more often, so this waits until it no longer is."""
     with simulated(folder, hosts, "10m") as gpurun:
-        time.sleep(150)
+        time.sleep(10)
         before = cpu_seconds_so_far(gpurun.pid)
         time.sleep(30)
         return (cpu_seconds_so_far(gpurun.pid) - before) / 30, megabytes_in_use(gpurun.pid)
@@ -101,11 +101,9 @@ def try_fault(on_login: list[str], folder: Path, launcher: str, fault: str, run:
 def measure_faults(folder: Path) -> None:
     if os.geteuid() != 0:
         return row("Faults on other hosts", "only root can make hosts")
-    cluster = [str(ROOT / "tests/tools/cluster"), "up", str(folder / "cluster"), "2"]
-    on_login = [cluster[0], "on", cluster[2], "login"]
     (folder / "job.py").write_text(JOB)
-    subprocess.run(cluster, check=True)
-    try:
+    with cluster_of(2, folder) as cluster:
+        on_login = cluster.on_login
         # The agent connects when PyTorch is imported. An empty one keeps the real import's spread out of this.
         (folder / "empty").mkdir()
         (folder / "empty/torch.py").touch()
@@ -120,6 +118,4 @@ def measure_faults(folder: Path) -> None:
                     f"{fault} under {launcher}",
                     f"{len(right)} of {RUNS}, in at most {max(right, default=0):.1f} s",
                 )
-    finally:
-        subprocess.run([cluster[0], "down", cluster[2]], check=True)
     return None

@@ -10,6 +10,8 @@ import hosts
 import overhead
 import scaling
 import throughput
+import watching
+import weekend
 
 GROUPS = {
     "overhead": overhead.measure,
@@ -18,6 +20,12 @@ GROUPS = {
     "scaling": scaling.measure,
     "hosts": hosts.measure_scale,
     "faults": hosts.measure_faults,
+    "watching": watching.measure_cost,
+    "slow-ranks": watching.measure_slow_ranks,
+    "healthy": watching.measure_healthy,
+    "lost-nodes": weekend.measure_lost_nodes,
+    "time-limits": weekend.measure_time_limits,
+    "chaos": weekend.measure_chaos,
 }
 
 

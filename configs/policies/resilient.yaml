@@ -9,6 +9,8 @@ stall-timeout: 1h
 on:
   # Every later checkpoint would be of no use.
   - {cause: training.diverged, action: kill}
+  # Its first save would replace the work of the earlier attempts.
+  - {cause: checkpoint.not-resumed, action: kill}
   # The next attempt would get the same GPU.
   - {cause: hardware.*, action: repair, times: 1}
   # Give a late node time to come up.

@@ -71,6 +71,8 @@ JobSpec with_additions(const JobSpec& job, const Additions& additions) {
     started.env.erase("GPURUN_HEAD");
     if (!additions.head.empty()) started.env[*needed.insert("GPURUN_HEAD").first] = additions.head;
     if (additions.watches_closely) started.env[*needed.insert("GPURUN_WATCH").first] = "1";
+    started.env.erase("GPURUN_GUARD");
+    if (additions.guards_checkpoints) started.env[*needed.insert("GPURUN_GUARD").first] = "1";
     if (started.env.contains("GPURUN_CORRECTIONS")) needed.insert("GPURUN_CORRECTIONS");
   }
   // A healthy job's command is left alone, unless it sends the agent to other hosts already.

@@ -6,6 +6,7 @@
 #include "history/snapshots.hpp"
 #include "views/html_report.hpp"
 #include "views/json_report.hpp"
+#include "views/ledger_text.hpp"
 #include "views/message.hpp"
 
 namespace gpurun {
@@ -28,6 +29,8 @@ std::string text_report(const RunRecord& run) {
                   spell_outcome(run.outcome),
                   run.outcome == Outcome::running ? ": gpurun still runs, or was killed"
                                                   : fmt::format(", with status {}", run.exit_code));
+  for (const std::string& line : {describe_ledger(ledger_of(run)), describe_cost_of_failures(run)})
+    text += line.empty() ? "" : line + "\n";
   for (const AttemptRecord& attempt : run.attempts) {
     text +=
         fmt::format("\nattempt {}: {}{}{}\n", attempt.number, describe_end(run, attempt),

@@ -268,8 +268,8 @@ void check_names(const Policy& policy, const std::function<Strings()>& all_cause
   for (const auto& word : policy.apply) read_preset(word);
   for (const auto& cause : policy.drain) check_word(cause, "cause", built_in, all_causes);
   for (const auto& word : policy.allow)
-    check_word(word, "class or correction", {"neutral", "slower", "changes-results", "rerun", "tcp-store"},
-               all_corrections);
+    check_word(word, "class or correction",
+               {"neutral", "slower", "changes-results", "rerun", "tcp-store", "set-aside"}, all_corrections);
 }
 
 }  // namespace gpurun

@@ -23,6 +23,10 @@ constexpr Option option_table[] = {
   {"stall-timeout", "DURATION", &Policy::stall_timeout, "end a job in which no rank has shown progress for that long"},
   {"silence-timeout", "DURATION", &Policy::silence_timeout, "end a job that prints no progress line for that long"},
   {"progress-pattern", "REGEX", &Policy::progress_pattern, "what a progress line looks like; its first number is the step"},
+  {"checkpoints", "PATTERN", &Policy::checkpoints, "where the job saves, if not by PyTorch or safetensors: a path with wildcards"},
+  {"spares", "N", &Policy::spares, "keep that many of the allocation's nodes back, to replace any that fails"},
+  {"save-before", "DURATION", &Policy::save_before, "that long before Slurm's time limit: wait for a checkpoint, stop, and requeue"},
+  {"save-signal", "NAME", &Policy::save_signal, "the signal that has the ranks save then"},
   {"check", "", &Policy::check, "run `gpurun check` first, and do not start an unfit job"},
   {"end-leftovers", "", &Policy::end_leftovers, "end all that the job left behind, detached work too"},
   {"observe", "", &Policy::observe, "never kill or retry; say what would be done"},
@@ -48,7 +52,9 @@ struct Setter {
   bool names_file;
 
   void operator()(bool Policy::*field) const { policy.*field = value.boolean(); }
-  void operator()(int Policy::*field) const { policy.*field = value.integer(1); }
+  void operator()(int Policy::*field) const {
+    policy.*field = value.integer(field == &Policy::spares ? 0 : 1);
+  }
   void operator()(std::optional<int> Policy::*field) const {
     const bool unset = value.is_null() || value.keyword() == "auto";
     policy.*field = unset ? std::nullopt : std::optional(value.integer(field == &Policy::member ? 0 : 1));
@@ -61,6 +67,11 @@ struct Setter {
   }
   void operator()(std::string Policy::*field) const {
     policy.*field = value.is_null() ? "" : value.line();
+    if (field == &Policy::checkpoints) policy.checkpoints = expand_home(policy.checkpoints);
+    if (field == &Policy::save_signal && !policy.save_signal.empty() &&
+        !save_signal_named(policy.save_signal))
+      value.reject(fmt::format("unknown signal `{}`", policy.save_signal),
+                   "write one of USR1, USR2, TERM, INT, HUP, URG and ALRM");
     if (names_file && !(policy.*field).empty()) policy.*field = resolve_path(policy.*field, value.origin());
   }
   void operator()(Strings Policy::*field) const {

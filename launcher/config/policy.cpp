@@ -1,6 +1,7 @@
 #include "config/policy.hpp"
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/secrets.hpp"
 #include "config/hook_command.hpp"
@@ -72,6 +73,16 @@ std::vector<const PolicyEntry*> Policy::hooks_for(const std::string& cause) cons
     if (!entry.only_runs) break;
   }
   return hooks;
+}
+
+std::optional<int> save_signal_named(const std::string& name) {
+  static const std::map<std::string, int> signals{{"USR1", SIGUSR1}, {"USR2", SIGUSR2}, {"TERM", SIGTERM},
+                                                  {"INT", SIGINT},   {"HUP", SIGHUP},   {"URG", SIGURG},
+                                                  {"ALRM", SIGALRM}};
+  for (const auto& [known, number] : signals) {
+    if (to_upper(name) == known || to_upper(name) == "SIG" + known || to_int(name) == number) return number;
+  }
+  return std::nullopt;
 }
 
 PolicyEntry read_entry(const YamlValue& value) {

@@ -60,6 +60,11 @@ struct Policy {
   std::optional<Seconds> stall_timeout;
   std::string progress_pattern;
   std::optional<Seconds> silence_timeout;
+  /// A shell pattern for the checkpoints that the agent does not see.
+  std::string checkpoints;
+  int spares = 0;
+  std::optional<Seconds> save_before;
+  std::string save_signal;
   bool check = false;
   bool end_leftovers = false;
   std::string report;
@@ -99,6 +104,9 @@ struct Policy {
   /// The matching entries that have a hook, up to and including the one that decides.
   [[nodiscard]] std::vector<const PolicyEntry*> hooks_for(const std::string& cause) const;
 };
+
+/// `USR1`, `SIGUSR1` or its number, in either letter case.
+std::optional<int> save_signal_named(const std::string& name);
 
 PolicyEntry read_entry(const YamlValue& value);
 /// One line of YAML that `read_entry` reads back, with secrets masked.

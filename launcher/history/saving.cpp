@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "base/files.hpp"
 #include "base/secrets.hpp"
+#include "history/snapshots.hpp"
 #include "views/json_report.hpp"
 
 namespace gpurun {
@@ -21,6 +23,23 @@ std::optional<RunRecord> find_earlier_start(const Policy& policy, const RunRecor
     return History().find_requeued(run);
   }
   return History().find_requeued(run);
+}
+
+/// A gpurun that was killed, or whose node was lost, has left its last attempt only in its snapshot.
+std::optional<RunRecord> with_cut_off_attempt(std::optional<RunRecord> earlier, const RunRecord& run) {
+  std::optional<RunRecord> lost =
+      find_snapshot([&](const RunRecord& one) { return is_earlier_start(one, run); });
+  if (!lost || !lost->is_under_way(lost->attempts.back()) ||
+      (earlier && earlier->attempts.back().number >= lost->attempts.back().number))
+    return earlier;
+  AttemptRecord& last = lost->attempts.back();
+  last.exit_code = exit_status::signal_base + SIGKILL;
+  last.diagnosis.cause = {.cause = "scheduler.stopped",
+                          .summary = "gpurun was killed with the job, or its node was lost"};
+  if (!earlier || earlier->id != lost->id) return lost;
+  earlier->attempts.push_back(last);
+  earlier->outcome = Outcome::running;
+  return earlier;
 }
 
 }  // namespace
@@ -39,7 +58,8 @@ RunRecord open_record(const Policy& policy, const JobSpec& job, std::optional<in
     run.slurm_task =
         fmt::format("{}_{}", job.variable("SLURM_ARRAY_JOB_ID"), job.variable("SLURM_ARRAY_TASK_ID"));
   run.budget.other_starts = run.slurm_restarts;
-  auto earlier = run.slurm_restarts > 0 ? find_earlier_start(policy, run) : std::nullopt;
+  auto earlier =
+      run.slurm_restarts > 0 ? with_cut_off_attempt(find_earlier_start(policy, run), run) : std::nullopt;
   if (!earlier) return run;
   const bool was_cut_off = earlier->outcome == Outcome::running;
   // A step that had succeeded is simply run again.
@@ -49,7 +69,7 @@ RunRecord open_record(const Policy& policy, const JobSpec& job, std::optional<in
   if (!earlier->id.empty()) run.id = earlier->id;
   run.attempts = std::move(earlier->attempts);
   run.budget = earlier->budget;
-  // The attempt during which gpurun was killed is on no record, but it was a start.
+  // The attempt during which gpurun was killed was never charged, but it was a start.
   run.budget.other_starts += run.slurm_restarts - earlier->slurm_restarts - (was_cut_off ? 0 : 1);
   return run;
 }

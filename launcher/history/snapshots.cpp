@@ -74,6 +74,18 @@ void forget_old_snapshots() {
   }
 }
 
+std::optional<RunRecord> find_snapshot(const std::function<bool(const RunRecord&)>& fits) {
+  const Strings paths = snapshot_folder().empty() ? Strings() : list_folder(snapshot_folder(), ".json");
+  for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
+    try {
+      if (const auto status = load_snapshot(*path); status && fits(status->run)) return status->run;
+    } catch (const UserError&) {
+      continue;
+    }
+  }
+  return std::nullopt;
+}
+
 Status status_of(RunRecord run) {
   Status status{.state = run.outcome == Outcome::running ? RunState::lost : RunState::ended,
                 .run = std::move(run)};

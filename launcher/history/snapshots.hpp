@@ -14,6 +14,9 @@ std::string snapshot_path(const std::string& run_id);
 /// Removes those that killed gpuruns left long ago.
 void forget_old_snapshots();
 
+/// The record in the newest snapshot that `fits`.
+std::optional<RunRecord> find_snapshot(const std::function<bool(const RunRecord&)>& fits);
+
 /// One of a run that is over.
 Status status_of(RunRecord run);
 

@@ -51,7 +51,7 @@ bool depends_on_gpus(const Correction& correction) {
 std::optional<JobSpec> with_correction(const JobSpec& job, const Correction& correction, bool has_agent) {
   JobSpec next = job;
   next.corrections.push_back(correction);
-  if (!correction.host.empty()) return next;
+  if (!correction.host.empty() || correction.id == set_aside_id) return next;
   bool is_changed = false;
   for (const Edit& edit : edits_of(correction, job, has_agent)) is_changed |= make_edit(edit, next);
   return is_changed ? std::optional(next) : std::nullopt;

@@ -29,6 +29,8 @@ struct CauseTraits {
   bool in_compiler = false;
   /// The job goes on, and its results are sound. Only an entry that names it can end the job for it.
   bool is_only_news = false;
+  /// Another node would not have it.
+  bool blames_node = false;
 };
 
 /// The one source of `gpurun explain`, docs/causes.md and the advice of findings that bring none.

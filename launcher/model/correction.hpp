@@ -49,6 +49,9 @@ struct Correction {
   bool operator==(const Correction&) const = default;
 };
 
+/// The correction that renames `from` to `to` before the retry, and changes no setting.
+inline constexpr std::string_view set_aside_id = "set-aside";
+
 /// Each completes "retrying with …".
 std::string describe(const Correction& correction);
 std::string describe(const std::vector<Correction>& corrections);

@@ -49,6 +49,9 @@ struct Ending {
   std::string written;
   bool reader_left = false;
   bool wholly_gone = true;
+  bool only_lost_hosts_remain = false;
+  /// The job had been told to save for its time limit.
+  bool is_at_time_limit = false;
   std::vector<Evidence> last_lines;
   /// Set if the kernel has killed a process of the job for lack of RAM.
   std::optional<Evidence> oom_kill;

@@ -34,6 +34,10 @@ struct Kill {
   Seconds grace = 0;
   /// When it was carried out, in seconds into the attempt.
   Seconds time = 0;
+  /// The job must not get to finish a save.
+  bool cuts_saves = false;
+  /// The job is sound, and is to go on after a requeue.
+  bool is_for_time_limit = false;
 };
 
 /// What a source can observe. docs/plugins.md says when the agent sends each of its records.
@@ -117,11 +121,40 @@ struct Sample {
   std::string frame;
   bool waits = false;
   bool is_still = false;
+  /// It has not moved since the last sample, though it may use its processor, as one that waits for a GPU
+  /// does.
+  bool stands = false;
   /// Of the typical steps since the last sample: their time, and its parts by phase. The phase "sync" is
   /// collectives and the backward passes that hold them.
   Seconds stepped = 0;
   std::map<std::string, Seconds> phases;
   std::string gpu;
+};
+
+/// A process has begun to save a checkpoint.
+struct Saving {
+  std::string path;
+  std::optional<Step> step;
+  /// The training goes on meanwhile.
+  bool is_in_background = false;
+};
+
+/// Its save is over. Without a process, the policy's pattern has shown a new checkpoint.
+struct Saved {
+  std::string path;
+  bool is_whole = false;
+  std::uint64_t inode = 0;
+};
+
+struct Loaded {
+  std::string path;
+  /// Seconds since 1970.
+  double modified = 0;
+};
+
+struct LoadFailed {
+  std::string path;
+  bool is_empty = false;
 };
 
 /// No rank gets anywhere, for this reason. Without one, the job moves again.
@@ -173,9 +206,9 @@ struct ForPlugins {};
 /// Time has passed. It may have a record that asks something of the plugins, but it tells nothing of the job.
 struct Tick {};
 
-using What =
-    std::variant<Tick, ForPlugins, Hello, Launching, Calling, Milestone, GpuUse, Exception, DumpLine, Step,
-                 Sample, Stall, Hold, InnerGaveUp, JobStarted, Stop, Joined, MemberFailed, HostSilence, Kill>;
+using What = std::variant<Tick, ForPlugins, Hello, Launching, Calling, Milestone, GpuUse, Exception, DumpLine,
+                          Step, Sample, Stall, Saving, Saved, Loaded, LoadFailed, Hold, InnerGaveUp,
+                          JobStarted, Stop, Joined, MemberFailed, HostSilence, Kill>;
 
 }  // namespace seen
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/checkpoints.hpp"
 #include "model/finding.hpp"
 #include "model/steps.hpp"
 
@@ -74,6 +75,11 @@ struct AttemptRecord {
   std::vector<RankRecord> ranks;
   std::vector<GpuRecord> gpus;
   Steps steps;
+  Checkpoints checkpoints;
+  /// When its first backward pass was made, or its first step printed.
+  std::optional<double> training;
+  /// The length of the stalls that it got over.
+  double stalled = 0;
 };
 
 /// What has been used of `max-attempts` since it was last refilled.

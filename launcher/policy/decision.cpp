@@ -120,7 +120,8 @@ Decision without_retry(Decision decision, std::string reason) {
 
 }  // namespace
 
-void charge(Budget& budget, const Policy& policy, const AttemptRecord& attempt, int restarts) {
+void charge(Budget& budget, const Policy& policy, const AttemptRecord& attempt, int restarts,
+            std::optional<bool> has_advanced) {
   const Finding cause = attempt.diagnosis.cause.value_or(Finding());
   const CauseTraits traits = traits_of(cause.cause);
   // The time until a deadline ran out does not count as running well.
@@ -130,8 +131,8 @@ void charge(Budget& budget, const Policy& policy, const AttemptRecord& attempt, 
                                          policy.silence_timeout.value_or(0)});
   const Seconds until_failure = cause.time > 0 && restarts == 0 ? cause.time : attempt.seconds;
   const bool never_ran = traits.before_training || (traits.is_wait && waited == 0);
-  if (policy.refill_after && !never_ran &&
-      (until_failure - waited) / (restarts + 1) >= *policy.refill_after) {
+  if (policy.refill_after && has_advanced.value_or(!never_ran && (until_failure - waited) / (restarts + 1) >=
+                                                                     *policy.refill_after)) {
     budget = {};
   } else {
     budget.other_starts += restarts;
@@ -185,6 +186,38 @@ Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, 
   decision.reason.clear();
   if (entry.action != Action::repair) decision.asked_by = entry.source();
   return decision;
+}
+
+Decision decide_for_node(const Policy& policy, const JobSpec& job, const Finding& cause,
+                         FailedAttempt attempt, const Budget& budget, bool has_spare) {
+  const PolicyEntry& entry = policy.entry_for(cause.cause);
+  const bool may_requeue = policy.restartable && attempt.is_batch_job;
+  if (entry.action == Action::annotate || entry.action == Action::kill ||
+      (!has_spare && entry.action == Action::requeue))
+    return decide(policy, job, cause, attempt, budget);
+  if (!has_spare && !may_requeue) return {.reason = "no spare node is left"};
+  // An entry's limits are for retries on the same nodes. The ranks on a lost node can't be ended, or do harm.
+  attempt.wholly_gone = attempt.wholly_gone || attempt.only_lost_hosts_remain;
+  const std::string why_not =
+      attempt.stopped_from_outside
+          ? "the job was stopped"
+          : obstacle(policy, {.action = has_spare ? Action::retry : Action::requeue}, attempt, budget, 0);
+  return {.retry = why_not.empty(),
+          .requeue = !has_spare,
+          .next = job,
+          .entry = policy.entries.size(),
+          .reason = why_not};
+}
+
+Decision decide_at_time_limit(const Policy& policy, const JobSpec& job, const FailedAttempt& attempt,
+                              const Budget& budget) {
+  if (attempt.stopped_from_outside) return {};
+  const std::string why_not = obstacle(policy, {.action = Action::requeue}, attempt, budget, 0);
+  return {.retry = why_not.empty(),
+          .requeue = true,
+          .next = job,
+          .entry = policy.entries.size(),
+          .reason = why_not};
 }
 
 }  // namespace gpurun

@@ -10,8 +10,10 @@ namespace gpurun {
 // What to do after an attempt has failed.
 
 /// Counts a failed attempt, in which the launcher restarted its ranks `restarts` times. One whose starts
-/// each ran well for `refill-after` wipes out what came before.
-void charge(Budget& budget, const Policy& policy, const AttemptRecord& attempt, int restarts);
+/// each ran well for `refill-after` wipes out what came before. Where it is known whether it `has_advanced`,
+/// that decides in place of its time.
+void charge(Budget& budget, const Policy& policy, const AttemptRecord& attempt, int restarts,
+            std::optional<bool> has_advanced = {});
 
 /// The command for what follows a failed attempt.
 struct Decision {
@@ -34,5 +36,13 @@ struct Decision {
 /// docs/retries.md has the rules. Heeding `observe` is left to the caller.
 Decision decide(const Policy& policy, const JobSpec& job, const Finding& cause, const FailedAttempt& attempt,
                 const Budget& budget);
+
+/// For a cause that blames a node, under `--spares`: a new step if there is a spare, or else a requeue.
+Decision decide_for_node(const Policy& policy, const JobSpec& job, const Finding& cause,
+                         FailedAttempt attempt, const Budget& budget, bool has_spare);
+
+/// For a job that was stopped, or has stopped, as its time limit came near.
+Decision decide_at_time_limit(const Policy& policy, const JobSpec& job, const FailedAttempt& attempt,
+                              const Budget& budget);
 
 }  // namespace gpurun

@@ -100,6 +100,7 @@ FailedAttempt assess(const Policy& policy, const JobState& state, const Ending& 
           end.in_script ? why_changed(changes, traits) : what_changed(state, end, changes, diagnosis, traits),
       .drained = end.changes.drained.empty() ? end.drained : "the job " + end.changes.drained,
       .wholly_gone = end.wholly_gone,
+      .only_lost_hosts_remain = end.only_lost_hosts_remain,
       .was_retried_inside = state.was_retried_inside && !end.in_script,
       .reader_left = end.reader_left,
       .ranks_have_agent = state.ranks_have_agent() || (is_unheard && !policy.no_agent),

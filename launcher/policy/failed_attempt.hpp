@@ -17,6 +17,8 @@ struct FailedAttempt {
   std::string drained;
   bool stopped_from_outside = false;
   bool wholly_gone = true;
+  /// All that may be left of it is on hosts that give no answer.
+  bool only_lost_hosts_remain = false;
   /// A gpurun inside the job has retried, and given up.
   bool was_retried_inside = false;
   bool reader_left = false;

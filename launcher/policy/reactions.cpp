@@ -25,7 +25,27 @@ Kill kill_for(const Policy& policy, const JobState& state, const std::optional<F
   const bool nothing_to_save =
       !kill.ranks.empty() || (is_starting && !state.ranks_have_met() && !state.launch.may_be_remote());
   kill.grace = nothing_to_save && !policy.grace_is_users ? rendezvous_grace : policy.grace;
+  // A job that saves when it is told to end would do the harm after all.
+  kill.cuts_saves = reason && reason->cause == "checkpoint.not-resumed";
+  if (kill.cuts_saves) kill.grace = 0;
   return kill;
+}
+
+/// Whether every rank that can be heard has stood still since the others' hosts fell silent.
+bool all_wait_for_silent_hosts(const JobState& state) {
+  constexpr Seconds time_to_fall_silent = 5;
+  const Seconds since =
+      std::ranges::min_element(state.silent_hosts, {}, [](const auto& host) { return host.second; })->second;
+  bool has_lost_ranks = false;
+  for (const auto& [id, process] : state.processes) {
+    if (!process.called || process.ended) continue;
+    const bool is_silent = state.silent_hosts.contains(id.host);
+    has_lost_ranks = has_lost_ranks || is_silent;
+    if (!is_silent &&
+        !(process.sample && (process.sample->waits || process.sample->is_still || process.sample->stands)))
+      return false;
+  }
+  return has_lost_ranks && state.steps.last_at < since - time_to_fall_silent;
 }
 
 }  // namespace
@@ -54,6 +74,19 @@ Command react_to_finding(const Policy& policy, const JobState& state, const Find
 
 Command react_to_silence(const Policy& policy, const JobState& state) {
   if (state.silent_hosts.empty() || state.stop_signal != 0 || state.is_elastic()) return {};
+  // Whoever keeps spares has chosen not to wait for a lost node. If only our channel is cut, the others go
+  // on.
+  if (auto lost =
+          policy.spares > 0 && all_wait_for_silent_hosts(state) ? find_lost_host(state) : std::nullopt) {
+    lost->urgency = Urgency::overdue;
+    lost->notes = {"the ranks on the other hosts have stood still since"};
+    Command command = react_to_finding(policy, state, *lost);
+    // srun would wait long for the dead node's answer.
+    constexpr Seconds sruns_grace = 3;
+    if (Kill* const kill = std::get_if<Kill>(&command); kill != nullptr && !policy.grace_is_users)
+      kill->grace = sruns_grace;
+    return command;
+  }
   std::map<std::string, int> ranks_on;
   for (const auto& [id, process] : state.processes) ranks_on[id.host] += process.met ? 1 : 0;
   bool has_failed = false;

@@ -27,6 +27,9 @@ class RemoteHosts {
   /// Has a process that gives no answer dump its stacks.
   void dump(pid_t number) { head_.tell_about("dump", {number}); }
   void end(const std::set<pid_t>& numbers, Seconds grace);
+  void signal(const std::set<pid_t>& numbers, int signal) {
+    head_.tell_about(fmt::format("signal {}", signal), numbers);
+  }
   /// Ends every rank that is of no use without the others.
   void end_ranks(Seconds grace);
   /// Waits a moment for all that the watchers have seen so far.

@@ -72,6 +72,9 @@ class Watcher {
   void obey(const Strings& order) {
     if (order[0] == "end" && order.size() > 1)
       end(to_double(order[1]).value_or(0), {order.begin() + 2, order.end()});
+    for (std::size_t i = 2; order[0] == "signal" && i < order.size(); ++i) {
+      if (const pid_t pid = to_int(order[i]).value_or(0); lives(pid)) kill(pid, to_int(order[1]).value_or(0));
+    }
     if (order[0] == "sync" && xids_) xids_->drain();
     if (order[0] == "bye") is_done_ = true;
   }

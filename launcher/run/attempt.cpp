@@ -65,6 +65,7 @@ Additions Attempt::additions(int number) const {
           .runs_script = state().runs_script,
           .watches_closely = context_.policy.hang_timeout || context_.policy.stall_timeout ||
                              !context_.policy.progress_pattern.empty(),
+          .guards_checkpoints = guards_checkpoints(),
           .uncorrected = uncorrected_};
 }
 
@@ -95,12 +96,18 @@ void Attempt::start_timers() {
         context_.loop.after(std::max(*deadline, time_to_be_sampled), [this] { check_for_samples(); });
   if (hosts_ && (context_.policy.hang_timeout || context_.policy.stall_timeout)) check_for_hosts();
   timers_.steps = context_.loop.after(steps_interval, [this] { follow_steps(); });
+  if (context_.policy.save_before)
+    timers_.time_limit = context_.loop.after(steps_interval, [this] { await_time_limit(); });
+  if (!context_.policy.checkpoints.empty()) pattern_.emplace(context_.policy.checkpoints);
+  has_checked_resumption_ = false;
 }
 
 void Attempt::follow_steps() {
   watch_->observe_steps();
+  if (const auto saved = pattern_ ? pattern_->poll() : std::nullopt) watch_->observe({*saved});
+  check_resumption({});
   // A silent job that is no Python program should not keep gpurun awake.
-  const bool may_step = !state().processes.empty() || !context_.policy.progress_pattern.empty();
+  const bool may_step = !state().processes.empty() || !context_.policy.progress_pattern.empty() || pattern_;
   timers_.steps =
       context_.loop.after(may_step ? steps_interval : 10 * steps_interval, [this] { follow_steps(); });
 }
@@ -137,6 +144,7 @@ std::optional<AttemptResult> Attempt::supervise() {
       observe_stop();
       observe_members();
       take_news();
+      follow_saves();
       if (!postponed_ && !launchers_.is_holding()) carry_out(react_to_members(context_.policy, state()));
       carry_out(react_to_silence(context_.policy, state()));
       return is_over() || launchers_.is_holding();
@@ -157,6 +165,7 @@ void Attempt::on_agent(const Observation& observation) {
   if (const auto* const hold = std::get_if<seen::Hold>(&what)) return launchers_.on_hold(*hold);
   if (std::holds_alternative<seen::Hello>(what)) launchers_.on_new_process(pid);
   watch_->observe(observation);
+  check_resumption(observation);
   if (uplink_) uplink_->pass_on(observation);
   if (state().ranks_met) context_.team.on_ranks_met();
   if (observation.record && observation.record->text == "met") gather_members();
@@ -252,7 +261,7 @@ void Attempt::carry_out(const Command& command) {
 
 void Attempt::kill_unless_saved(const Kill& kill) {
   const bool may_be_saved = !kill.reason || !kill.reason->corrections.empty();
-  if (postponed_ || !may_be_saved || !launchers_.ask_to_hold(kill.launchers)) return kill_now(kill);
+  if (postponed_ || !may_be_saved || !launchers_.ask_to_hold(kill.launchers)) return kill_after_save(kill);
   postponed_ = kill;
   timers_.hold = context_.loop.after(time_to_hold, [this] {
     if (postponed_ && !(launchers_.is_holding() && overlap(postponed_->launchers, launchers_.group())))
@@ -266,6 +275,7 @@ void Attempt::kill_now(Kill kill) {
   watch_->observe({kill});
   endings_.carry_out(kill, state());
   if (hosts_) hosts_->end(kill.ranks, kill.grace);
+  if (hosts_ && kill.cuts_saves) hosts_->end_ranks(0);
 }
 
 bool Attempt::clear_launcher() {

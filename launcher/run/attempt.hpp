@@ -7,6 +7,7 @@
 #include "remote/uplink.hpp"
 #include "run/endings.hpp"
 #include "run/script_launchers.hpp"
+#include "sources/checkpoint_files.hpp"
 #include "sources/output_tap.hpp"
 #include "sources/xid_watch.hpp"
 
@@ -65,6 +66,17 @@ class Attempt {
   void kill_unless_saved(const Kill& kill);
   void kill_now(Kill kill);
 
+  // attempt_checkpoints.cpp
+  [[nodiscard]] bool guards_checkpoints() const;
+  void check_resumption(const Observation& observation);
+  /// A save that is under way may finish first, within the grace.
+  void kill_after_save(const Kill& kill);
+  void await_time_limit();
+  void prepare_for_time_limit(Seconds left);
+  void stop_for_time_limit(Seconds grace);
+  /// Carries out what has waited for a checkpoint, once that is there.
+  void follow_saves();
+
   // attempt_hosts.cpp
   /// Null for a job that stays on this host.
   std::unique_ptr<RemoteHosts> listen_for_hosts();
@@ -72,7 +84,7 @@ class Attempt {
   /// Once the ranks have met, the coordinator becomes the head, and the other members link up to it.
   void gather_members();
   void link_up(const std::string& address);
-  void on_other_host(Observation observation);
+  void on_other_host(const Observation& observation);
   void note_silence();
   /// Says, once that is known, which part of the job a deadline can't see.
   void check_for_hosts();
@@ -106,6 +118,12 @@ class Attempt {
 
   /// A kill that waits a moment for its launchers to hold, since a correction may save them.
   std::optional<Kill> postponed_;
+  std::optional<CheckpointPattern> pattern_;
+  /// A kill that waits for a save.
+  std::optional<Kill> after_save_;
+  /// Since when the job should save for its time limit, on the attempt's clock.
+  std::optional<Seconds> saving_for_limit_;
+  bool has_checked_resumption_ = false;
   /// Why the last launcher that failed was not started again, if that was not for lack of a correction.
   std::string launcher_obstacle_;
   bool has_unrepaired_launcher_ = false;
@@ -122,6 +140,8 @@ class Attempt {
     EventLoop::Subscription silence;
     EventLoop::Subscription stop;
     EventLoop::Subscription hold;
+    EventLoop::Subscription save;
+    EventLoop::Subscription time_limit;
     std::vector<EventLoop::Subscription> stranding;
   } timers_;
 };

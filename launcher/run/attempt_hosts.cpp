@@ -15,7 +15,7 @@ std::unique_ptr<RemoteHosts> Attempt::listen_for_hosts() {
 std::unique_ptr<RemoteHosts> Attempt::open_hosts() try {
   if (context_.policy.key_file.empty() && user_configuration_folder().empty()) return nullptr;
   return std::make_unique<RemoteHosts>(
-      context_.loop, context_.policy.key_file, [this](Observation seen) { on_other_host(std::move(seen)); },
+      context_.loop, context_.policy.key_file, [this](const Observation& seen) { on_other_host(seen); },
       [this](Finding finding) { watch_->detection()->add_finding(std::move(finding)); });
 } catch (const std::system_error&) {
   return nullptr;  // Out of descriptors.
@@ -45,9 +45,10 @@ void Attempt::link_up(const std::string& address) try {
   return;  // This host is then judged alone.
 }
 
-void Attempt::on_other_host(Observation observation) {
+void Attempt::on_other_host(const Observation& observation) {
   const bool is_silence = std::holds_alternative<seen::HostSilence>(observation.what);
-  watch_->observe(std::move(observation));
+  watch_->observe(observation);
+  check_resumption(observation);
   if (state().ranks_met) context_.team.on_ranks_met();
   // Hosts that fall silent together get one note.
   if (is_silence && is_running())

@@ -1,5 +1,7 @@
 // What became of the job, or of one launcher in it.
 
+#include "base/files.hpp"
+#include "diagnosis/checkpoints.hpp"
 #include "diagnosis/other_hosts.hpp"
 #include "run/attempt.hpp"
 
@@ -18,11 +20,25 @@ AttemptResult Attempt::finish() {
              .wait_status = status,
              .time = state().now,
              .kill = state().fatal_kill(status)};
+  // A job that is told to save may exit by itself. One that was told nothing, and does so, has finished or
+  // failed.
+  end.is_at_time_limit =
+      (end.kill && end.kill->is_for_time_limit) ||
+      (!end.kill && saving_for_limit_ && !context_.policy.save_signal.empty() && state().stop_signal == 0);
+  if (end.is_at_time_limit && !end.kill) {
+    channel_.drain();
+    end.kill = {.reason = finding_for_time_limit(state().saves.record, saving_for_limit_.value_or(0)),
+                .time = end.time};
+  }
   endings_.settle_announcement(!end.kill || end.kill->ranks.empty());
   const bool failed = end.exit_code() != 0;
   context_.team.tell({.kind = failed || start_error() != 0 ? Message::Kind::failed : Message::Kind::done});
   CrashGuard::remember_status(end.exit_code());
 
+  // Ranks that their launcher has left may be saving.
+  if (failed && !end.kill && !job_.is_gone())
+    context_.loop.run_until([&] { return !state().saves.has_open() || context_.inbox.stop_signal() != 0; },
+                            context_.policy.grace);
   if (hosts_ && failed) end_what_hosts_left(end.kill && end.kill->ranks.empty());
   end.wholly_gone = start_error() != 0 || endings_.end_what_is_left(!failed, [&]() -> const JobState& {
     channel_.drain();
@@ -30,7 +46,12 @@ AttemptResult Attempt::finish() {
     return state();
   });
   // Members end their own ranks, and tell each other.
-  if (!state().members && !state().hosts_with_ranks().empty()) end.wholly_gone = false;
+  if (const auto hosts = state().hosts_with_ranks(); !state().members && !hosts.empty()) {
+    end.only_lost_hosts_remain =
+        std::exchange(end.wholly_gone, false) && std::ranges::all_of(hosts, [&](const std::string& host) {
+          return state().silent_hosts.contains(host);
+        });
+  }
   output_.finish(failed);
   const bool drained = context_.wait_out([&] { return output_.drained(); });
   channel_.drain();
@@ -105,7 +126,12 @@ AttemptResult Attempt::conclude(Watch& watch, Ending end) {
   end.drained = context_.descriptors.drained();
   end.written = context_.descriptors.written();
   end.reader_left = output_.reader_left();
+  if (const auto saved = pattern_ ? pattern_->last_look() : std::nullopt) watch.observe({*saved});
   AttemptResult result = watch.conclude(std::move(end));
+  follow_renames(result.record.checkpoints);
+  if (auto& cause = result.record.diagnosis.cause; cause && result.failed_load)
+    explain_failed_load(*cause, result.failed_load->first, result.failed_load->second,
+                        context_.earlier_attempts(), path_exists);
   if (xids_) result.record.gpus = xids_->gpus();
   return result;
 }

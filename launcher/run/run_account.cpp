@@ -31,12 +31,17 @@ RunAccount::RunAccount(const RunContext& context, Strings flags, JobSpec job, st
 Outcome RunAccount::outcome_of(const AttemptResult& result, bool is_whole) const {
   const AttemptRecord& record = run_.attempts.back();
   const SignalInbox& inbox = context_.inbox;
+  if (result.end.is_at_time_limit) return Outcome::interrupted;
   if (result.end.kill) return Outcome::killed;
   if (inbox.got_sigterm() || (inbox.stop_signal() != 0 && !record.diagnosis.outlived_stop) ||
       was_stopped(record))
     return Outcome::interrupted;
   if (record.exit_code != 0) return Outcome::failed;
-  return run_.attempts.size() > 1 && is_whole ? Outcome::repaired : Outcome::succeeded;
+  // Starting from scratch is no repair, and neither is crossing a time limit.
+  const bool began_anew =
+      std::ranges::count(record.diagnosis.findings, "checkpoint.not-resumed", &Finding::cause) > 0;
+  const bool had_failed = !std::all_of(run_.attempts.begin(), run_.attempts.end() - 1, was_stopped);
+  return had_failed && is_whole && !began_anew ? Outcome::repaired : Outcome::succeeded;
 }
 
 void RunAccount::add(const AttemptResult& result, const JobSpec& spec, const Decision& decision,
@@ -83,7 +88,10 @@ void RunAccount::announce(const AttemptResult& result, const JobSpec& spec, cons
     if (decision.reason != absence) cause.notes.push_back(absence);
     cause.notes.emplace_back(what_members_are);
   }
-  context_.console.show(cause, {.attempt = record.number, .action = record.action, .offers = offers});
+  context_.console.show(cause, {.severity = result.end.is_at_time_limit && decision.retry ? "note" : "error",
+                                .attempt = record.number,
+                                .action = record.action,
+                                .offers = offers});
 }
 
 void RunAccount::save(const JobSpec& spec, bool is_final) {

@@ -19,6 +19,8 @@ struct RunContext {
   const DescriptorGuard& descriptors;
   /// Takes each new finding of a running attempt, and whether the job is ended for it.
   std::function<void(const Finding&, bool)> on_finding;
+  /// The attempts before the one that is running.
+  std::function<const std::vector<AttemptRecord>&()> earlier_attempts;
 
   /// Waits for `condition` without limit or, once a stop has come, for the grace at most.
   bool wait_out(const std::function<bool()>& condition) const {
@@ -43,6 +45,8 @@ struct AttemptResult {
   bool is_bound = false;
   /// The attempt's start, on the monotonic clock.
   Seconds epoch = 0;
+  /// The last load of a checkpoint that raised an exception, and when.
+  std::optional<std::pair<seen::LoadFailed, Seconds>> failed_load;
 };
 
 }  // namespace gpurun

@@ -1,6 +1,7 @@
 #include "run/run_loop.hpp"
 
 #include "config/presets.hpp"
+#include "diagnosis/checkpoints.hpp"
 #include "diagnosis/root_cause.hpp"
 #include "history/snapshots.hpp"
 #include "launchers/corrections.hpp"
@@ -12,6 +13,8 @@
 #include "run/verdict_adoption.hpp"
 #include "slurm/faulty_node.hpp"
 #include "slurm/scontrol.hpp"
+#include "slurm/spares.hpp"
+#include "views/ledger_text.hpp"
 
 namespace gpurun {
 namespace {
@@ -26,13 +29,18 @@ JobSpec with_presets(const Policy& policy, JobSpec job) {
 class RunLoop {
  public:
   RunLoop(const Policy& policy, DetectorCatalog& catalog, const JobSpec& job, Strings flags,
-          const std::optional<Membership>& membership)
+          const std::optional<Membership>& membership, Spares spares)
       : policy_(policy),
-        context_{
-            policy,       catalog,
-            loop_,        inbox_,
-            console_,     team_,
-            descriptors_, [this](const Finding& finding, bool ends_job) { on_finding(finding, ends_job); }},
+        spares_(std::move(spares)),
+        context_{policy,
+                 catalog,
+                 loop_,
+                 inbox_,
+                 console_,
+                 team_,
+                 descriptors_,
+                 [this](const Finding& finding, bool ends_job) { on_finding(finding, ends_job); },
+                 [this]() -> const std::vector<AttemptRecord>& { return run_.attempts; }},
         first_env_(job.env),
         spec_(with_presets(policy, job)),
         account_(context_, std::move(flags), job, membership ? membership->index : std::nullopt) {
@@ -46,6 +54,8 @@ class RunLoop {
     account_.save(spec_, true);
     if (!run_.attempts.empty()) publisher_.finish(status_of(run_));
     if (run_.attempts.size() > 1 && run_.exit_code != 0) tell_enclosing_gpurun();
+    if (const std::string cost = requeues_ ? "" : describe_cost_of_failures(run_); !cost.empty())
+      console_.note(cost);
     if (requeues_) requeue();
     context_.wait_out([&] { return console_.is_idle(); });
     // A script that got the same Ctrl-C goes on to its next line unless its command died of it.
@@ -82,24 +92,71 @@ class RunLoop {
     if (team_.membership() && (result.record.exit_code != 0 || result.start_error != 0))
       adopt_verdict(context_, spec_, result);
     result.record.corrections = spec_.corrections;
-    Decision decision;
-    if (result.record.diagnosis.cause) {
-      charge(run_.budget, policy_, result.record, result.restarts);
-      decision = decide_together(decide_on(result, spec_, run_.budget));
-    }
+    const Decision decision =
+        result.record.diagnosis.cause ? decide_together(decide_after(result)) : Decision();
     requeues_ = decision.retry && decision.requeue && !policy_.observe;
     const bool retries = decision.retry && !decision.requeue && !policy_.observe;
     put_on_record(result, decision, retries);
     if (!retries || !wait_for_turn(decision)) return false;
+    set_aside(decision);
     descriptors_.rewind();
     spec_ = decision.next;
     return true;
   }
 
+  /// Charges the failed attempt, and may give it another cause.
+  Decision decide_after(AttemptResult& result) {
+    std::vector<AttemptRecord> attempts = run_.attempts;
+    attempts.push_back(result.record);
+    charge(run_.budget, policy_, result.record, result.restarts, has_advanced(attempts));
+    Decision decision = decide_on(result, spec_, run_.budget);
+    Finding& cause = *result.record.diagnosis.cause;
+    if (result.end.is_at_time_limit)
+      decision = decide_at_time_limit(policy_, spec_, result.facts, run_.budget);
+    const std::string node =
+        policy_.spares > 0 && traits_of(cause.cause).blames_node ? faulty_node(cause, spec_) : "";
+    if (spares_.is_in_use(node)) return replace_node(node, result);
+    // Slurm's own count of starts may be all that is in the way, and then this is the better reason to give.
+    const bool would_go_on =
+        decision.retry ? decision.added.empty() : decision.reason.starts_with("--max-attempts");
+    std::optional<Finding> loop = would_go_on ? find_no_progress(attempts) : std::nullopt;
+    if (!loop) return decision;
+    result.record.diagnosis.findings.push_back(std::exchange(cause, std::move(*loop)));
+    return {.reason = "another attempt would end in the same way"};
+  }
+
+  Decision replace_node(const std::string& node, AttemptResult& result) {
+    Finding& cause = *result.record.diagnosis.cause;
+    const auto decide_with = [&](bool has_spare) {
+      return decide_for_node(policy_, spec_, cause, result.facts, run_.budget, has_spare);
+    };
+    if (Decision decision = decide_with(true); !decision.retry || policy_.observe) return decision;
+    const auto is_stopped = [this] {
+      inbox_.collect();
+      return inbox_.stop_signal() != 0;
+    };
+    const auto spare = spares_.replace(node, [&](const std::string& one) {
+      const bool is_sound = node_is_sound(one, spec_, is_stopped);
+      if (!is_sound) cause.notes.push_back(fmt::format("the spare {} failed its check", one));
+      return is_sound;
+    });
+    result.facts.stopped_from_outside = is_stopped();
+    if (spare) cause.notes.push_back(fmt::format("the spare {} takes the place of {}", *spare, node));
+    return decide_with(spare.has_value());
+  }
+
+  void set_aside(const Decision& decision) {
+    for (const Correction& correction : decision.added) {
+      if (correction.id == set_aside_id && rename(correction.from.c_str(), correction.to.c_str()) != 0 &&
+          errno != ENOENT)
+        console_.warn(fmt::format("cannot rename {}: {}", correction.from, errno_text()));
+    }
+  }
+
   /// Nothing if a retry can't be started.
   std::optional<AttemptResult> run_command() {
     try {
-      running_.emplace(context_, spec_, first_env_, account_.next_number());
+      running_.emplace(context_, spares_.placed(spec_), first_env_, account_.next_number());
     } catch (const std::system_error& error) {
       if (!started_job_) throw;
       console_.warn(fmt::format("cannot start the job again: {}", error.what()));
@@ -155,6 +212,7 @@ class RunLoop {
     run_.budget = budget;
     put_on_record(result, decision, true);
     if (!wait_for_turn(decision)) return false;
+    set_aside(decision);
     for (const Correction& correction : decision.added) {
       const auto is_alike = [&](const Correction& c) {
         return c.id == correction.id && c.from == correction.from;
@@ -204,10 +262,16 @@ class RunLoop {
     if (!team_.speaks_for_job()) return team_.wait_for_coordinator_to_leave();
     const Finding& cause = *run_.attempts.back().diagnosis.cause;
     const std::string job = scontrol_job_id(spec_);
-    if (const std::string problem = requeue_job(job); !problem.empty())
+    inbox_.collect();
+    std::string problem =
+        inbox_.stop_signal() != 0 ? "it has been stopped" : why_not_running(job, run_.slurm_restarts);
+    if (!problem.empty()) return console_.note("gpurun does not requeue the job: " + problem);
+    if (problem = requeue_job(job); !problem.empty())
       return console_.warn("the job was not requeued: " + problem);
-    const std::string node = faulty_node(cause, spec_);
-    const std::string problem = node.empty() ? "it is not known" : exclude_node(job, node);
+    if (traits_of(cause.cause).is_stop && spares_.faulty().empty()) return;
+    const std::string nodes =
+        spares_.faulty().empty() ? faulty_node(cause, spec_) : join(spares_.faulty(), ",");
+    problem = nodes.empty() ? "it is not known" : exclude_node(job, nodes);
     if (!problem.empty())
       console_.warn("the job is requeued, but the faulty node is not excluded: " + problem);
   }
@@ -223,6 +287,7 @@ class RunLoop {
   }
 
   const Policy& policy_;
+  Spares spares_;
   DescriptorGuard descriptors_;
   EventLoop loop_;
   SignalInbox inbox_{loop_};
@@ -261,9 +326,10 @@ int run_unsupervised(const Strings& command, const std::string& why) {
 int run_job(const Policy& policy, DetectorCatalog& catalog, const Strings& command, const Strings& flags) {
   const JobSpec job{.command = command, .env = current_environment()};
   const auto membership = find_membership(policy, job, describe_launch(job));
+  Spares spares(job, policy.spares, address_of_node);
   std::optional<RunLoop> loop;
   try {
-    return loop.emplace(policy, catalog, job, flags, membership).run();
+    return loop.emplace(policy, catalog, job, flags, membership, std::move(spares)).run();
   } catch (const std::exception& error) {
     if (loop && loop->has_started_job()) throw;
     loop.reset();

@@ -106,8 +106,13 @@ void Watch::observe_steps() {
 }
 
 AttemptRecord Watch::record_so_far() const {
-  return {
-      .number = state_.attempt, .seconds = now(), .started = wall_clock_now() - now(), .steps = state_.steps};
+  return {.number = state_.attempt,
+          .seconds = now(),
+          .started = wall_clock_now() - now(),
+          .steps = state_.steps,
+          .checkpoints = state_.saves.record,
+          .training = state_.training_since,
+          .stalled = state_.stalled_seconds};
 }
 
 AttemptResult Watch::conclude(Ending end) {
@@ -123,12 +128,16 @@ AttemptResult Watch::conclude(Ending end) {
                      .diagnosis = diagnosis,
                      .started = wall_clock_now() - now(),
                      .ranks = state_.timeline(),
-                     .steps = state_.steps},
+                     .steps = state_.steps,
+                     .checkpoints = state_.saves.record,
+                     .training = state_.training_since,
+                     .stalled = state_.stalled_seconds},
           .end = end,
           .facts = assess(context_.policy, state_, end, diagnosis),
           .restarts = state_.restarts,
           .is_bound = state_.is_bound_to_members(),
-          .epoch = monotonic_now() - now()};
+          .epoch = monotonic_now() - now(),
+          .failed_load = state_.saves.failed_load};
 }
 
 }  // namespace gpurun

@@ -94,6 +94,20 @@ std::string own_number_of(const std::string& job) {
   return word_in(text.substr(0, text.find(" JobName=")), "JobId");
 }
 
+std::optional<Seconds> time_left_of(const std::string& job) {
+  const std::string text = replace_all(scontrol({"show", "job", job}).text, "\n", " ");
+  const auto limit = parse_duration(word_in(text, "TimeLimit"));
+  const auto used = parse_duration(word_in(text, "RunTime"));
+  return limit && used ? std::optional(*limit - *used) : std::nullopt;
+}
+
+std::string why_not_running(const std::string& job, int restarts) {
+  const std::string text = replace_all(scontrol({"show", "job", job}).text, "\n", " ");
+  const std::string state = word_in(text, "JobState");
+  if (to_int(word_in(text, "Restarts")).value_or(restarts) > restarts) return "it has been requeued already";
+  return state.empty() || state == "RUNNING" ? "" : "its state is " + state;
+}
+
 std::string requeue_job(const std::string& job) { return scontrol({"requeue", job}).problem; }
 
 std::string exclude_node(const std::string& job, const std::string& node) {

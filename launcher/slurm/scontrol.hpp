@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/duration.hpp"
 #include "base/text.hpp"
 #include "model/job_spec.hpp"
 
@@ -14,6 +15,12 @@ std::string batch_host_of(const std::string& job);
 /// What the job's processes have in SLURM_JOB_ID. For a task of an array, such as `7_2`, it is another
 /// number.
 std::string own_number_of(const std::string& job);
+
+/// Until the job's time limit; nothing if it has none, or Slurm does not say.
+std::optional<Seconds> time_left_of(const std::string& job);
+/// Why a job must not be requeued now: it has been cancelled, or something else has requeued it. Empty if it
+/// may be.
+std::string why_not_running(const std::string& job, int restarts);
 
 /// Each returns what went wrong, or nothing.
 std::string requeue_job(const std::string& job);

@@ -39,6 +39,7 @@ seen::Sample sample_in(const Event& record) {
                       .frame = record.field("at"),
                       .waits = record.fields.contains("group") || record.fields.contains("transfer"),
                       .is_still = record.fields.contains("still"),
+                      .stands = record.fields.contains("waits_if_ahead"),
                       .gpu = record.field("gpu")};
   if (record.fields.contains("throttle")) sample.gpu += ", " + record.field("throttle");
   const Strings sums = split(record.field("pace"), ' ');
@@ -62,6 +63,14 @@ seen::What what_is(const Event& record) {
   if (without_fields.contains(kind)) return without_fields.at(kind);
   if (kind == "sample") return sample_in(record);
   if (const auto step = kind == "steps" ? step_in(record) : std::nullopt) return *step;
+  if (kind == "saving")
+    return seen::Saving{record.field("path"), step_in(record), record.fields.contains("background")};
+  if (kind == "saved")
+    return seen::Saved{record.field("path"), record.fields.contains("whole"),
+                       std::strtoull(record.field("inode").c_str(), nullptr, 10)};
+  if (kind == "loaded")
+    return seen::Loaded{record.field("path"), to_double(record.field("modified")).value_or(0)};
+  if (kind == "load-failed") return seen::LoadFailed{record.field("path"), record.field("bytes") == "0"};
   if (kind == "hello") return hello_in(record);
   if (kind == "launch") {
     return seen::Launching{.nodes = to_int(record.field("nodes")).value_or(1),

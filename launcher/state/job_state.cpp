@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::size_t max_known_processes = 20'000;
 constexpr std::size_t max_dump_lines = 200;
+/// As the hang plugin has it.
+constexpr Seconds stall_shows_after = 10;
 
 Process& process_of(JobState& state, const Observation& observation) {
   // Data loaders start new workers for every epoch.
@@ -67,7 +69,8 @@ void on_milestone(JobState& state, const ProcessId& id, Process& process, seen::
   if (milestone == met_lazily) milestone = met;
   if (milestone == met && !state.ranks_met) state.ranks_met = state.now;
   if (milestone == met && !process.met) process.met = state.now;
-  if (milestone == training) state.has_trained = true;
+  if (milestone == training && !std::exchange(state.has_trained, true)) state.training_since = state.now;
+  if (milestone == gone) state.saves.on_gone(id, state.now);
   if (milestone == training && !process.training) process.training = state.now;
   if (milestone == met || milestone == training) state.last_advance = process.last_advance = state.now;
   if (milestone == met) state.ranks_last_met = state.now;
@@ -90,13 +93,17 @@ void on_step(JobState& state, Process* process, const seen::Step& step) {
     if (is_first) state.earlier_steps = state.steps.count.value_or(0);
     process->step = step.number;
   }
+  if (!state.training_since) state.training_since = state.now - step.age;
   state.steps.add(state.now - step.age, state.earlier_steps + step.number, step.seconds);
 }
 
 void on_sample(JobState& state, Process& process, const seen::Sample& sample) {
   if (sample.step) on_step(state, &process, *sample.step);
-  process.sample = {
-      .frame = sample.frame, .waits = sample.waits, .is_still = sample.is_still, .gpu = sample.gpu};
+  process.sample = {.frame = sample.frame,
+                    .waits = sample.waits,
+                    .is_still = sample.is_still,
+                    .stands = sample.stands,
+                    .gpu = sample.gpu};
   process.sampled_at = state.now;
   if (sample.stepped <= 0) return;
   constexpr double kept = 0.8;
@@ -153,7 +160,21 @@ void JobState::apply(const Observation& observation) {
                  [&](seen::Milestone milestone) { on_milestone(*this, id, process(), milestone); },
                  [&](const seen::Sample& sample) { on_sample(*this, process(), sample); },
                  [&](const seen::Step& step) { on_step(*this, id.pid == 0 ? nullptr : &process(), step); },
-                 [&](const seen::Stall& seen) { stall = seen.reason; },
+                 [&](const seen::Stall& seen) {
+                   if (stall.empty()) stalled_since = now - stall_shows_after;
+                   if (!std::exchange(stall, seen.reason).empty() && stall.empty())
+                     stalled_seconds += now - stalled_since;
+                 },
+                 [&](const seen::Saving& saving) {
+                   if (saving.step) on_step(*this, &process(), *saving.step);
+                   const auto step = saving.step ? earlier_steps + saving.step->number : steps.count;
+                   saves.on_saving(id, saving, step, training_since.has_value(), now);
+                 },
+                 [&](const seen::Saved& saved) { saves.on_saved(id, saved, steps.count, now); },
+                 [&](const seen::Loaded& loaded) { saves.on_loaded(loaded); },
+                 [&](const seen::LoadFailed& load) {
+                   saves.failed_load = {load, now};
+                 },
                  [&](const seen::GpuUse& use) { process().gpus = use; },
                  [&](const seen::Exception& exception) {
                    process().is_accounted_for = true;
@@ -172,7 +193,8 @@ void JobState::apply(const Observation& observation) {
                  },
                  [&](seen::Joined joined) { members = joined; },
                  [&](seen::MemberFailed) { member_failed_at = member_failed_at.value_or(now); },
-                 [&](const Kill& kill) { kills.push_back(kill); }, [](const auto& /*for others*/) {}},
+                 [&](const Kill& kill) { kills.push_back(kill); },
+                 [](const auto& /*for others*/) {}},
       observation.what);
 }
 

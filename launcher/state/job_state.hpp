@@ -4,6 +4,7 @@
 #include "model/status.hpp"
 #include "model/text_source.hpp"
 #include "state/journal.hpp"
+#include "state/saves.hpp"
 
 namespace gpurun {
 
@@ -89,6 +90,7 @@ struct JobState {
   [[nodiscard]] std::set<pid_t> launchers_of(const std::vector<pid_t>& pids) const;
   /// Those that have been heard of or, if `only_running`, that still have a process.
   [[nodiscard]] std::set<pid_t> script_launchers(bool only_running) const;
+  [[nodiscard]] bool is_saving() const { return saves.is_under_way(now, steps.last_at); }
   /// Whether nodes may come and go.
   [[nodiscard]] bool is_elastic() const { return nodes().nodes != nodes().max_nodes; }
   /// Whether the ranks here and those of the other members are shown to be one world of a fixed size.
@@ -143,6 +145,12 @@ struct JobState {
   long earlier_steps = 0;
   /// Empty while the job moves.
   std::string stall;
+  Seconds stalled_since = 0;
+  /// The length of the stalls that it has got over.
+  Seconds stalled_seconds = 0;
+  /// When its first backward pass was made, or its first step printed.
+  std::optional<Seconds> training_since;
+  Saves saves;
 
   /// The stop signal in force, or 0, and when the last one came.
   int stop_signal = 0;

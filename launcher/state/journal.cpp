@@ -22,10 +22,11 @@ std::size_t footprint_of(const Event& event) {
 void Journal::add(const Observation& observation) {
   const std::lock_guard lock(mutex_);
   // These come again and again, and a plugin that starts anew soon hears the next.
-  const bool is_passing =
-      std::holds_alternative<seen::Tick>(observation.what) ||
-      std::holds_alternative<seen::Stall>(observation.what) ||
-      (std::holds_alternative<seen::Step>(observation.what) && observation.process.pid == 0);
+  const bool is_passing = std::holds_alternative<seen::Tick>(observation.what) ||
+                          std::holds_alternative<seen::Stall>(observation.what) ||
+                          std::holds_alternative<seen::Step>(observation.what) ||
+                          std::holds_alternative<seen::Saving>(observation.what) ||
+                          std::holds_alternative<seen::Saved>(observation.what);
   if (!is_whole_ || is_passing) return;
   const auto added = entries_.insert(entries_.end(), observation);
   bytes_ += footprint_of_entry(observation);

@@ -164,7 +164,7 @@ std::string html_report(const RunRecord& run) {
               attempts_timeline(run);
   if (!run.next_time.empty() && can_be_shown_whole(run.next_time))
     body += remark("Next time", "This succeeds at once:") + quoted_lines({run.next_time});
-  body += step_time_chart(run) + attempt_sections(run);
+  body += ledger_chart(run) + step_time_chart(run) + attempt_sections(run);
   return fmt::format("{}{}</html>\n", page_head,
                      (labelled("title", "gpurun: " + headline) + Html::element("body", body)).markup());
 }

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "views/html_timeline.hpp"
+#include "views/ledger_text.hpp"
 #include "views/message.hpp"
 #include "views/status_screen.hpp"
 
@@ -37,6 +38,24 @@ Html step_time_chart(const RunRecord& run) {
          Html::element(
              "div.timeline",
              Html::element("div.row", scale + Html::element("span.chart", columns)) + axis(run.seconds()));
+}
+
+Html ledger_chart(const RunRecord& run) {
+  const Ledger ledger = ledger_of(run);
+  const auto goodput = ledger.goodput();
+  if (!goodput) return {};
+  Html rows;
+  for (const auto& [name, seconds] : ledger.parts()) {
+    if (seconds < 0.05) continue;
+    const char* const style = name == "productive"                  ? "finished"
+                              : name == "lost" || name == "stalled" ? "failed"
+                                                                    : "ended";
+    rows += timeline_row(
+        style, name, bar("whole", 0, seconds, ledger.total, ""),
+        fmt::format("{} ({}%)", spell_seconds(seconds), std::lround(100 * seconds / ledger.total)));
+  }
+  return labelled("h2", fmt::format("Where the time went: goodput {}%", std::lround(100 * *goodput))) +
+         Html::element("div.timeline", rows) + labelled("p.hint", describe_cost_of_failures(run));
 }
 
 Html waiting_chart(const AttemptRecord& attempt) {

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/secrets.hpp"
 #include "model/finding_json.hpp"
+#include "model/ledger.hpp"
 
 namespace gpurun {
 namespace {
@@ -33,6 +34,15 @@ Json attempt_json(const AttemptRecord& attempt) {
   for (const GpuRecord& gpu : attempt.gpus)
     gpus.push_back(
         {{"index", gpu.index}, {"name", gpu.name}, {"uuid", gpu.uuid}, {"fault", or_null(gpu.fault)}});
+  Json checkpoints = Json::array();
+  for (const Checkpoint& saved : attempt.checkpoints.saved) {
+    checkpoints.push_back({{"path", masked(saved.path)},
+                           {"step", nullable(saved.step)},
+                           {"started", rounded(saved.started)},
+                           {"finished", time_or_null(saved.finished)},
+                           {"by_pattern", saved.is_by_pattern}});
+  }
+  const auto& loaded = attempt.checkpoints.loaded;
   Json step_times = Json::array();
   for (const auto& [time, step, seconds] : attempt.steps.points)
     step_times.push_back({{"time", rounded(time)}, {"step", step}, {"seconds", seconds}});
@@ -48,7 +58,13 @@ Json attempt_json(const AttemptRecord& attempt) {
           {"steps", nullable(attempt.steps.count)},
           {"last_step", attempt.steps.count ? rounded(attempt.steps.last_at) : Json()},
           {"step_seconds", nullable(attempt.steps.seconds)},
-          {"step_times", step_times}};
+          {"step_times", step_times},
+          {"training", time_or_null(attempt.training)},
+          {"stalled_seconds", rounded(attempt.stalled)},
+          {"checkpoints", checkpoints},
+          {"checkpoint_count", attempt.checkpoints.count},
+          {"checkpoint_seconds", rounded(attempt.checkpoints.seconds)},
+          {"loaded", loaded ? Json{{"path", masked(loaded->path)}, {"modified", loaded->modified}} : Json()}};
 }
 
 AttemptRecord attempt_from(const Json& json) {
@@ -66,6 +82,20 @@ AttemptRecord attempt_from(const Json& json) {
   }
   if (const Json steps = json.value("steps", Json()); !steps.is_null())
     attempt.steps.count = steps.get<long>();
+  attempt.training = time_at(json, "training");
+  attempt.stalled = time_at(json, "stalled_seconds").value_or(0);
+  for (const Json& saved : json.value("checkpoints", Json::array())) {
+    attempt.checkpoints.saved.push_back(
+        {.path = saved.at("path"),
+         .step = saved.at("step").is_null() ? std::nullopt : std::optional(saved["step"].get<long>()),
+         .started = saved.at("started"),
+         .finished = time_at(saved, "finished"),
+         .is_by_pattern = saved.at("by_pattern")});
+  }
+  attempt.checkpoints.count = integer_from(json.value("checkpoint_count", Json(0)));
+  attempt.checkpoints.seconds = time_at(json, "checkpoint_seconds").value_or(0);
+  if (const Json loaded = json.value("loaded", Json()); !loaded.is_null())
+    attempt.checkpoints.loaded = {loaded.at("path"), loaded.at("modified")};
   attempt.steps.last_at = time_at(json, "last_step").value_or(0);
   attempt.steps.seconds = time_at(json, "step_seconds");
   for (const Json& point : json.value("step_times", Json::array()))
@@ -151,6 +181,9 @@ Json json_of(const RunRecord& run) {
     }
     attempts.push_back(attempt_json(attempt));
   }
+  const Ledger ledger = ledger_of(run);
+  Json time{{"total", rounded(ledger.total)}};
+  for (const auto& [name, seconds] : ledger.parts()) time[name] = rounded(seconds);
   const AttemptRecord* const failure = run.last_failure();
   return {{"schema", schema_version},
           {"command", masked_command(run.command)},
@@ -170,6 +203,8 @@ Json json_of(const RunRecord& run) {
             {"other_starts", run.budget.other_starts},
             {"granted", run.budget.granted}}},
           {"next_time", or_null(masked(run.next_time))},
+          {"time", time},
+          {"goodput", time_or_null(ledger.goodput())},
           {"pid", run.pid},
           {"slurm_task", or_null(run.slurm_task)}};
 }

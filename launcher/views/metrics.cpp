@@ -1,6 +1,7 @@
 #include "views/metrics.hpp"
 
 #include "base/text.hpp"
+#include "model/ledger.hpp"
 
 namespace gpurun {
 namespace {
@@ -75,6 +76,13 @@ std::string spell_metrics(const Status& status) {
   page.add("waiting_ratio", "The greatest share of its time that a rank waits for the others.", longest_wait);
   page.add("failed_attempts_total", "Failed attempts, by cause.", "cause", failures);
   page.add("finding", "1 for each cause that the present attempt has had a note for.", "cause", findings);
+  const Ledger ledger = ledger_of(status.run);
+  const auto parts = ledger.parts();
+  page.add("time_seconds", "Where the run's time has gone.", "part", {parts.begin(), parts.end()});
+  page.add("goodput_ratio", "The productive share of the run's time.", ledger.goodput());
+  if (const Checkpoint* const last = attempt.checkpoints.last_finished())
+    page.add("last_checkpoint_timestamp_seconds", "When this attempt last saved.",
+             attempt.started + last->finished.value_or(0));
   return page.text;
 }
 

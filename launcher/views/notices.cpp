@@ -5,10 +5,14 @@
 namespace gpurun {
 
 std::string event_for(const Finding& finding) {
-  static const Fields events{
-      {"hang.stalled", "stalled"},       {"hang.collective", "stalled"}, {"node.lost", "stalled"},
-      {"rendezvous.timeout", "stalled"}, {"slow.rank", "slow"},          {"slow.job", "slow"},
-      {"training.diverged", "diverged"}};
+  static const Fields events{{"hang.stalled", "stalled"},
+                             {"hang.collective", "stalled"},
+                             {"node.lost", "stalled"},
+                             {"rendezvous.timeout", "stalled"},
+                             {"slow.rank", "slow"},
+                             {"slow.job", "slow"},
+                             {"training.diverged", "diverged"},
+                             {"checkpoint.not-resumed", "retrying"}};
   return finding.urgency == Urgency::none ? "" : value_at(events, finding.cause);
 }
 
@@ -23,8 +27,10 @@ std::string notice_of(const RunRecord& run, const std::string& event) {
       event == "finished" ? fmt::format("{} finished after {}", job, spell_seconds(run.seconds()))
       : event == "gave-up"
           ? fmt::format("{} ended with status {} after {}", job, run.exit_code, spell_seconds(run.seconds()))
-      : event == "retrying" ? fmt::format("{} failed in attempt {}", job, attempt.number)
-                            : fmt::format("{} {}", job, event == "diverged" ? "has diverged" : "is " + event);
+      : event == "retrying"
+          ? fmt::format("{} goes on{}", job,
+                        attempt.action.empty() ? "" : fmt::format(" after attempt {}", attempt.number))
+          : fmt::format("{} {}", job, event == "diverged" ? "has diverged" : "is " + event);
   if (const auto& cause = attempt.diagnosis.cause) {
     const std::string where = whereabouts(*cause);
     text += fmt::format(": {}: {}{}", cause->cause, cause->summary, where.empty() ? "" : " (" + where + ")");

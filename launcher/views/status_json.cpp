@@ -36,6 +36,7 @@ std::string json_status(const Status& status, int indent) {
   Json findings = Json::array();
   if (attempt.diagnosis.cause) findings.push_back(json_of(masked(*attempt.diagnosis.cause)));
   for (const Finding& finding : attempt.diagnosis.findings) findings.push_back(json_of(masked(finding)));
+  const Json report = json_of(status.run);
   const Json all{
       {"schema", 1},
       {"id", status.run.id},
@@ -50,7 +51,9 @@ std::string json_status(const Status& status, int indent) {
       {"updated", rounded(status.updated)},
       {"ranks", std::move(ranks)},
       {"findings", std::move(findings)},
-      {"report", json_of(status.run)}};
+      {"time", report["time"]},
+      {"goodput", report["goodput"]},
+      {"report", report}};
   return spell_json(all, indent) + "\n";
 }
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "views/ledger_text.hpp"
 #include "views/message.hpp"
 
 namespace gpurun {
@@ -90,6 +91,10 @@ std::string describe_steps(const Status& status, double now) {
   if (attempt.steps.count && status.state != RunState::ended)
     parts.push_back(
         fmt::format("the last {} ago", spell_seconds(now - attempt.started - attempt.steps.last_at)));
+  if (const Checkpoint* const last = attempt.checkpoints.last_finished();
+      last != nullptr && status.state != RunState::ended)
+    parts.push_back(
+        fmt::format("saved {} ago", spell_seconds(now - attempt.started - last->finished.value_or(0))));
   parts.push_back(spell_seconds(status.run.seconds()) + " in all");
   return join(parts, ", ");
 }
@@ -265,6 +270,7 @@ std::vector<ScreenLine> draw_status(const Status& status, const ScreenSize& size
   lines.push_back({describe_steps(status, now)});
   if (const std::string phases = describe_phases(status); !phases.empty()) lines.push_back({phases});
   const RunRecord& run = status.run;
+  if (const std::string ledger = describe_ledger(ledger_of(run)); !ledger.empty()) lines.push_back({ledger});
   lines.push_back({fmt::format("{}{}: {}", run.id, run.slurm_job.empty() ? "" : ", job " + run.slurm_job,
                                spell_command(run.command))});
   add_failures(lines, status);

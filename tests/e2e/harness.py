@@ -44,6 +44,16 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def single_rank_env():
+    return {
+        "RANK": "0",
+        "LOCAL_RANK": "0",
+        "WORLD_SIZE": "1",
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": str(free_port()),
+    }
+
+
 @contextlib.contextmanager
 def taken_port(port=0):
     with socket.create_server(("127.0.0.1", port)) as holder:

@@ -15,9 +15,7 @@ def listed(box):
     return json.loads(box.gpurun("history", "--json").out)
 
 
-def test_only_runs_with_a_finding_are_kept_and_only_for_the_user(box):
-    box.gpurun("true")
-    box.gpurun("echo", "step 1")
+def test_runs_are_kept_and_only_for_the_user(box):
     box.gpurun("--no-history", "sh", "-c", FAILS)
     assert not (box.folder / ".local").exists()
     assert box.gpurun("report").status == 125 and box.gpurun("history").status == 0

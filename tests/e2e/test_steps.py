@@ -1,9 +1,7 @@
 """Steps are counted in unchanged training loops, and stalls, slow ranks and NaN are named."""
 
-import os
-
 import pytest
-from harness import assert_ended, free_port, torchrun
+from harness import assert_ended, single_rank_env, torchrun
 
 NOTIFY = ("--notify", 'echo "$GPURUN_EVENT $GPURUN_MESSAGE" >>notices')
 
@@ -57,8 +55,9 @@ def test_counting_adds_no_graph_break_or_recompilation(box):
     assert result.out == box.plain("python", script).out != "" and steps(result) >= 3
 
 
-FRAMEWORKS = {
-    "fsdp2": """
+def test_fsdp2s_steps(box):
+    """The other frameworks' steps are tested with their checkpoints."""
+    script = box.script("""
         from torch.distributed.fsdp import fully_shard
         dist.init_process_group("gloo")
         model = fully_shard(torch.nn.Linear(2, 2), mesh=dist.device_mesh.init_device_mesh("cpu", (1,)))
@@ -66,56 +65,8 @@ FRAMEWORKS = {
         for _ in range(5):
             model(torch.ones(2)).sum().backward()
             optimizer.step()
-    """,
-    "deepspeed": """
-        import deepspeed
-        deepspeed.init_distributed("gloo")
-        net = torch.nn.Linear(2, 2)
-        config = {"train_micro_batch_size_per_gpu": 1, "gradient_accumulation_steps": 2,
-                  "zero_optimization": {"stage": 2}, "zero_allow_untested_optimizer": True}
-        optimizer = torch.optim.AdamW([{"params": [one]} for one in net.parameters()])
-        engine = deepspeed.initialize(model=net, optimizer=optimizer, config=config)[0]
-        for _ in range(10):
-            engine.backward(engine(torch.ones(2)).sum())
-            engine.step()
-    """,
-    "lightning": """
-        import lightning
-        class Model(lightning.LightningModule):
-            def __init__(self):
-                super().__init__()
-                self.net = torch.nn.Linear(2, 1)
-            def training_step(self, batch, _):
-                return self.net(batch).sum()
-            def configure_optimizers(self):
-                return torch.optim.SGD(self.parameters(), lr=0.1)
-        trainer = lightning.Trainer(max_steps=5, accumulate_grad_batches=2, logger=False, enable_checkpointing=False)
-        trainer.fit(Model(), torch.utils.data.DataLoader(torch.ones(20, 2)))
-    """,
-    "transformers": """
-        from transformers import Trainer, TrainingArguments
-        class Model(torch.nn.Linear):
-            def forward(self, x):
-                return {"loss": super().forward(x).sum()}
-        arguments = TrainingArguments("out", max_steps=5, gradient_accumulation_steps=2, use_cpu=True, report_to=[])
-        Trainer(Model(2, 1), arguments, train_dataset=[{"x": torch.ones(2)}] * 200).train()
-    """,
-}
-
-
-@pytest.mark.parametrize("framework", FRAMEWORKS)
-def test_a_frameworks_steps(box, framework):
-    place = {
-        "RANK": "0",
-        "LOCAL_RANK": "0",
-        "WORLD_SIZE": "1",
-        "MASTER_ADDR": "127.0.0.1",
-        "MASTER_PORT": str(free_port()),
-    }
-    env = {"DS_ACCELERATOR": "cpu", **(place if framework in ("fsdp2", "deepspeed") else {})}
-    result = box.run(
-        [f"{os.environ['TEST_FRAMEWORKS_BIN']}/python", box.script(FRAMEWORKS[framework])], env=env
-    )
+    """)
+    result = box.run(["python", script], env=single_rank_env())
     assert (result.status, steps(result), result.messages) == (0, 5, "")
 
 

@@ -169,5 +169,10 @@ def test_the_page_in_a_browser(box):
     page = box.plain(browser, *flags, box.folder / box.write("measure.html", MEASURE)).out
     seen = json.loads(re.search(r"{.*}", page)[0])
     assert re.fullmatch("The job finished after .*, in attempt 4", seen["title"]) and not seen["overflow"]
-    assert [heading[:9] for heading in seen["headings"]] == ["Time of a", "Attempt 3", "Attempt 4"]
+    assert [heading[:9] for heading in seen["headings"]] == [
+        "Where the",
+        "Time of a",
+        "Attempt 3",
+        "Attempt 4",
+    ]
     assert seen["columns"] >= 4

@@ -37,7 +37,10 @@ TEST(ShippedRules, AllStayOnTheFastPath) {
 
 TEST(ShippedRules, CoverEveryCauseThatShowsInText) {
   for (const CauseInfo& cause : known_causes()) {
-    if (cause.id == "hang.stalled") continue;  // It is silence.
+    // Only a running job shows these.
+    if (any_glob_matches({"hang.stalled", "slow.*", "checkpoint.not-resumed", "restart.*"},
+                         std::string(cause.id)))
+      continue;
     EXPECT_GT(std::ranges::count(shipped_rules(), cause.id, &Rule::cause), 0) << cause.id;
   }
 }

@@ -41,14 +41,22 @@ _FRAMEWORKS = ("torch", "jax", "tensorflow", "numpy", "mpi4py")
 _HOOKS = {
     "accelerate.utils.environment": "deepspeed_env",
     "deepspeed.launcher.multinode_runner": "deepspeed_exports",
+    "deepspeed.runtime.engine": "checkpoints",
+    "lightning.fabric.utilities.cloud_io": "checkpoints",
+    "lightning_fabric.utilities.cloud_io": "checkpoints",
+    "safetensors": "checkpoints",
     "subprocess": "environment",
     "torch.autograd": "training",
     "torch.cuda": "devices",
+    "torch.distributed.checkpoint.state_dict_loader": "checkpoints",
+    "torch.distributed.checkpoint.state_dict_saver": "checkpoints",
     "torch.distributed.distributed_c10d": "process_groups",
     "torch.distributed.launcher.api": "launcher",
     "torch.multiprocessing.spawn": "spawned",
     "torch.nn.modules.module": "forward",
+    "torch.serialization": "checkpoints",
     "torch.utils.data._utils.signal_handling": "loader_workers",
+    "transformers.trainer": "checkpoints",
 }
 
 

@@ -11,7 +11,14 @@ from typing import Any
 
 from . import channel, environment
 
-_NEEDED = ("GPURUN_ATTEMPT", "GPURUN_AGENT_SOCKET", "GPURUN_CHANGES", "GPURUN_HEAD", "GPURUN_WATCH")
+_NEEDED = (
+    "GPURUN_ATTEMPT",
+    "GPURUN_AGENT_SOCKET",
+    "GPURUN_CHANGES",
+    "GPURUN_HEAD",
+    "GPURUN_WATCH",
+    "GPURUN_GUARD",
+)
 
 
 def _public_corrections() -> dict[str, str]:

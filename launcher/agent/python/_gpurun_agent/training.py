@@ -7,11 +7,13 @@ import functools
 import sys
 import time
 from types import FrameType, ModuleType
-from typing import Any
+from typing import Any, Callable
 
 from . import changes, channel, gpu_state, lifecycle, loss, nccl_log, pace, sampler
 
 _RECENT_STEPS = 15
+# By this step gpurun judges whether a retry has resumed.
+_STEPS_TO_RESUME = 3
 
 
 class Steps:
@@ -26,6 +28,8 @@ class Steps:
         self.finished: collections.deque[tuple[int, float]] = collections.deque(maxlen=4096)
         # The optimizers of this step, each with the backward passes before it.
         self._round: dict[int, int] = {}
+        # gpurun may be waiting for the step after a save.
+        self.tells_next = False
 
     def on_optimizer(self, optimizer: int) -> None:
         """A step begins when an optimizer comes again. DeepSpeed calls one several times for one gradient."""
@@ -39,6 +43,9 @@ class Steps:
             self.recent.append(now - self.last_at)
             self.finished.append((self.count, now - self.last_at))
         self.count, self.last_at = self.count + 1, now
+        if self.tells_next or self.count == _STEPS_TO_RESUME:
+            self.tells_next = False
+            channel.send("steps", **self.describe())
 
     def typical_seconds(self) -> float | None:
         """A median, so that a step with a save or an evaluation in it does not count."""
@@ -88,6 +95,17 @@ def _on_optimizer(caller: FrameType) -> None:
     steps.on_optimizer(id(caller.f_locals["args"][0]))
 
 
+def _call_uncompiled(function: Callable[[FrameType], object], caller: FrameType) -> None:
+    """After a graph break, torch.compile takes on every frame that holds a tensor, ours too."""
+    frames = getattr(getattr(sys.modules["torch"]._C, "_dynamo", None), "eval_frame", None)
+    compiler = frames and frames.set_eval_frame(None)
+    try:
+        function(caller)
+    finally:
+        if frames:
+            frames.set_eval_frame(compiler)
+
+
 def attach(autograd: ModuleType) -> None:
     variable = autograd.Variable
     engine = variable._execution_engine
@@ -100,7 +118,7 @@ def attach(autograd: ModuleType) -> None:
         def __get__(self, instance: object, owner: type | None = None) -> Any:
             caller = sys._getframe(1)
             if "run_backward" in caller.f_code.co_names:
-                _on_backward(caller)
+                _call_uncompiled(_on_backward, caller)
             return engine
 
     # Every optimizer labels its step for the profiler, in every version of PyTorch.
@@ -109,7 +127,7 @@ def attach(autograd: ModuleType) -> None:
         construct_label(self, *arguments, **keywords)
         steps.labels += 1
         if arguments and str(arguments[0]).startswith("Optimizer.step#"):
-            _on_optimizer(sys._getframe(1))
+            _call_uncompiled(_on_optimizer, sys._getframe(1))
 
     variable._execution_engine = EngineLookup()
     label.__init__ = construct_and_check
