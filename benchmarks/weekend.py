@@ -76,7 +76,9 @@ def measure_time_limits(folder: Path) -> None:
 
         def has_crossed_three() -> bool:
             # Slurm holds a requeued job back for two minutes.
-            cluster.run(place, "scontrol", "update", f"JobId={job}", "StartTime=now")
+            if "=PENDING" in cluster.run(place, "scontrol", "show", "job", job):
+                time.sleep(1.1)
+                cluster.run(place, "scontrol", "update", f"JobId={job}", "StartTime=now")
             return (place / "report.json").exists() and len(report_in(place)["attempts"]) == 4
 
         wait_until(has_crossed_three)

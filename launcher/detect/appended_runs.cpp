@@ -115,6 +115,7 @@ void AppendedRuns::confirm_new_run() {
     has_succeeded_ = false;
   }
   has_ranks_ = false;
+  has_several_runs_ = true;
 }
 
 void AppendedRuns::on_exception(const TracebackLine& part, std::string_view body, bool is_from_a_rank) {
@@ -162,7 +163,9 @@ void AppendedRuns::believe_success() {
 }
 
 void AppendedRuns::finish(bool has_gone_on) {
-  if (opened_ && has_failed_since(opened_->order)) confirm_new_run();
+  // In a file of errors alone, a run that went well has left only its opening.
+  const bool is_quiet_run = has_several_runs_ && !has_ranks_ && footer_line_ == 0;
+  if (opened_ && (is_quiet_run || has_failed_since(opened_->order))) confirm_new_run();
   if (has_succeeded_ && is_footer_on_top_) believe_success();
   const std::vector<const Finding*> found = failures();
   // The ranks of one run fail side by side, and their launcher or their lost connections show that.

@@ -70,6 +70,7 @@ class AppendedRuns {
   std::uint64_t last_uncaught_chain_ = 0;
   std::uint64_t lines_since_exception_ = 0;
   bool has_ranks_ = false;
+  bool has_several_runs_ = false;
 };
 
 }  // namespace gpurun

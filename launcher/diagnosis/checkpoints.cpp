@@ -38,13 +38,21 @@ std::string describe_save(const Save& save) {
                      step ? fmt::format(" after {} of its steps", *step) : "");
 }
 
-/// A file in a folder such as `checkpoint-20` is of no use without the rest.
-std::string checkpoint_holding(const std::string& path) {
+/// A file in a folder such as `checkpoint-20` is of no use without the rest. A folder with several steps'
+/// saves is no such one.
+std::string checkpoint_holding(const std::string& path, const Save& writer,
+                               std::span<const AttemptRecord> attempts) {
+  if (writer.attempt != nullptr && writer.checkpoint->path != path) return writer.checkpoint->path;
   const std::string folder = path.substr(0, path.rfind('/'));
   const std::string name = to_lower(base_name(folder));
-  const bool is_numbered = !name.empty() && is_digit(name.back()) &&
-                           (contains(name, "checkpoint") || contains(name, "ckpt") || contains(name, "step"));
-  return is_numbered ? folder : path;
+  const std::string word = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  const bool is_numbered =
+      word != name &&
+      any_glob_matches({"checkpoint[-_]", "ckpt[-_]", "step[-_]", "iter[-_]", "global_step"}, word);
+  const Save other = newest_save(attempts, [&](const Checkpoint& saved) {
+    return covers(folder, saved.path) && (writer.attempt == nullptr || saved.step != writer.checkpoint->step);
+  });
+  return is_numbered && other.attempt == nullptr ? folder : path;
 }
 
 bool has_advanced_at(const std::vector<AttemptRecord>& attempts, std::size_t index) {
@@ -96,9 +104,7 @@ void explain_failed_load(Finding& cause, const seen::LoadFailed& load, Seconds t
       cause.urgency == Urgency::none && std::abs(cause.time - time) < longest_unwinding;
   if (cause.cause != "checkpoint.damaged" && !(is_that_error && (was_cut_off || load.is_empty))) return;
 
-  const std::string whole = writer.attempt != nullptr && writer.checkpoint->path != load.path
-                                ? writer.checkpoint->path
-                                : checkpoint_holding(load.path);
+  const std::string whole = checkpoint_holding(load.path, writer, earlier);
   cause.cause = "checkpoint.damaged";
   cause.summary =
       fmt::format("the checkpoint {} is {}", load.path, load.is_empty ? "empty" : "cut short or damaged");
@@ -172,7 +178,7 @@ Finding finding_for_time_limit(const Checkpoints& checkpoints, Seconds since) {
   return {.cause = "scheduler.stopped",
           .role = Role::stop,
           .urgency = Urgency::overdue,
-          .summary = has_saved ? "the time limit is near, and the job has saved " + last->path
+          .summary = has_saved ? "the time limit is near, and the job has saved a checkpoint"
                                : "the time limit is near, and gpurun has seen no new checkpoint",
           .advice = {has_saved ? "nothing needs doing: the job goes on from there when Slurm starts it again"
                                : "have the job save on --save-signal, or raise --save-before above the time "

@@ -61,7 +61,8 @@ void RunAccount::add(const AttemptResult& result, const JobSpec& spec, const Dec
   run_.exit_code = record.exit_code == 0 && lost_output_ ? exit_status::own_error : record.exit_code;
   run_.outcome = outcome_of(result, is_whole);
   if (record.diagnosis.cause)
-    record.action = describe_action(policy, decision, run_.budget, result.end.kill.has_value());
+    record.action = describe_action(policy, decision, run_.budget, result.end.kill.has_value(),
+                                    result.end.in_script ? 0 : record.number);
   if (decision.retry && !policy.observe) ++run_.budget.granted[decision.entry];
   if (run_.outcome == Outcome::repaired) run_.next_time = corrected_command(flags_, job_, spec);
   announce(result, spec, decision);

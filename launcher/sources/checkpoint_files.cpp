@@ -11,6 +11,9 @@
 namespace gpurun {
 namespace {
 
+/// A file's time comes from a coarser clock.
+constexpr Seconds clock_slack = 0.05;
+
 std::uint64_t inode_of(const std::string& path) {
   struct stat file {};
   return stat(path.c_str(), &file) == 0 ? file.st_ino : 0;
@@ -40,7 +43,7 @@ void follow_renames(Checkpoints& checkpoints) {
 }
 
 CheckpointPattern::CheckpointPattern(std::string pattern)
-    : pattern_(std::move(pattern)), told_until_(wall_clock_now()) {}
+    : pattern_(std::move(pattern)), told_until_(wall_clock_now() - clock_slack) {}
 
 CheckpointPattern::Match CheckpointPattern::newest_match(const std::string& pattern) {
   glob_t found{};

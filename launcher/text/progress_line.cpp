@@ -13,6 +13,8 @@ std::optional<std::size_t> find_progress(std::string_view text) {
   static const Pattern progress(
       R"((?i)(?:\b|_)(?:steps?|iter|iteration|it|epoch|batch|update|loss)["']?[ :=#\[(]{0,12}\d|\d+/\d+ \[\d+:\d+)");
   const auto found = progress.find(text);
+  // A tracker sums the run up on its way out, also after a failure.
+  if (found && contains(text.substr(0, offset_of(*found, text)), "wandb: ")) return std::nullopt;
   return found ? std::optional(offset_of(*found, text)) : std::nullopt;
 }
 

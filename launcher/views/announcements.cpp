@@ -6,13 +6,15 @@
 
 namespace gpurun {
 
-std::string describe_action(const Policy& policy, const Decision& decision, const Budget& budget,
-                            bool killed) {
+std::string describe_action(const Policy& policy, const Decision& decision, const Budget& budget, bool killed,
+                            int attempt) {
   std::string ended = killed ? "ended the job" : "";
   if (!decision.retry && decision.reason.empty()) return ended;
   const int spent = budget.attempts + (decision.added.empty() ? budget.other_starts : 0);
+  // A refill of the budget raises the limit. It does not number the attempts anew.
+  const int refilled = std::max(attempt - spent, 0);
   const std::string next =
-      fmt::format("(attempt {} of {}){}{}{}", spent + 1, policy.max_attempts,
+      fmt::format("(attempt {} of {}){}{}{}", refilled + spent + 1, refilled + policy.max_attempts,
                   decision.backoff > 0 && !decision.requeue ? " in " + format_duration(decision.backoff) : "",
                   decision.added.empty() ? "" : " with " + describe(decision.added),
                   decision.asked_by.empty() ? "" : ", by " + decision.asked_by);

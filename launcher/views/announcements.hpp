@@ -5,8 +5,8 @@
 namespace gpurun {
 
 /// What gpurun does after a failed attempt, in words. `budget` has been charged for it.
-std::string describe_action(const Policy& policy, const Decision& decision, const Budget& budget,
-                            bool killed);
+std::string describe_action(const Policy& policy, const Decision& decision, const Budget& budget, bool killed,
+                            int attempt);
 
 /// Sums up a repaired run, whose diagnosis may be thousands of lines up by now.
 Finding describe_repair(const RunRecord& run);

@@ -48,7 +48,7 @@ std::string replay(const Policy& policy, const JobSpec& job, const std::vector<F
         .why_not_startup = why_not_startup, .ranks_have_agent = !policy.no_agent, .is_batch_job = true};
     const Decision decision = decide(policy, job, *cause, facts, budget);
     if (offers.empty()) offers = decision.offers;
-    const std::string action = describe_action(policy, decision, budget, killed);
+    const std::string action = describe_action(policy, decision, budget, killed, 1);
     return action.empty() ? "no retry" : action;
   };
   // A log does not show for certain how far the job had got.

@@ -118,7 +118,7 @@ void RendezvousDetector::watch_launch(Launch& launch) {
   if ((each_second || is_due(launch.waited)) && !plugin::is_remote(launch.pid) &&
       !plugin::children_of(launch.pid).empty())
     launch.waiting = false;
-  if (each_second && launch.backend == "c10d") host_.request("sample", "joined");
+  if (each_second && launch.backend == "c10d" && !launch.has_one_node) host_.request("sample", "joined");
   if (!launch.waiting || !each_second || static_cast<long>(launch.waited) != answer_seconds) return;
   if (const auto stranger = stranger_on_port(launch, copies_);
       stranger && stranger->kind == GPURUN_FINDING_PROOF) {

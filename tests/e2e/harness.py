@@ -171,7 +171,8 @@ class Sandbox:
         out, err = (
             text.decode(errors="replace") if text else "" for text in process.communicate(input, PATIENCE)
         )
-        print(out[-3000:], err[-6000:])
+        if not out.startswith("JobId="):  # A test asks Slurm again and again.
+            print(out[-3000:], err[-6000:])
         return Result(process.returncode, out, err, json.loads(self.read("report.json") or "{}"))
 
     def plain(self, *command, input=None, **options):

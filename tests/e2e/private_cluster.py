@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from harness import TOOLS, wait_until
@@ -65,7 +66,8 @@ class Cluster:
         def is_over():
             state = self.job(job, "JobState")
             if state == "PENDING":
-                # Slurm holds a requeued job until its old credential has expired.
+                # Slurm holds a requeued job until its old credential has expired. A new one must be a second younger.
+                time.sleep(1.1)
                 self.run("scontrol", "update", f"JobId={job}", "StartTime=now")
             return state not in ("PENDING", "RUNNING", "COMPLETING") and state
 

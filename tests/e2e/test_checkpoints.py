@@ -45,7 +45,7 @@ def test_a_torn_checkpoint_is_named_and_set_aside_only_on_request(box):
     torn = job("--in-place", "--fault=20:torn")
     result = box.run(torn, *RESILIENT)
     assert (result.status, result.attempts, result.cause["id"]) == (1, 2, "checkpoint.damaged")
-    assert "step-00020.pt" in result.cause["summary"] and "--allow set-aside" in result.messages
+    assert "step-00020.pt" in result.cause["summary"] and "--allow changes-results" in result.messages
     assert "attempt 1 died while it was writing it" in result.messages
     assert re.search(r"the last good one is \S*step-00010.pt", result.messages)
     size = (box.folder / "step-00020.pt").stat().st_size
@@ -81,7 +81,7 @@ def test_a_crash_at_one_step_stops_and_a_job_that_advances_never_does(box):
                 os.kill(os.getpid(), 9)
     """)
     result = box.run(["python", script, "0"], "--restartable")
-    assert (result.status, result.attempts) == (0, 5)
+    assert (result.status, result.attempts) == (0, 5) and "(attempt 5 of 6)" in result.messages
     (box.folder / "last.pt").unlink()
     result = box.run(["python", script, "8"], *RESILIENT)
     assert (result.status, result.attempts, result.cause["id"]) == (137, 4, "restart.no-progress")
@@ -107,7 +107,7 @@ def test_a_save_that_is_under_way_finishes_before_gpurun_ends_the_job(box):
 
 def test_any_programs_checkpoints_by_a_pattern(box):
     script = "echo step 3; [ $GPURUN_ATTEMPT = 1 ] && echo 1 >state-3.bin; sleep 1.5; kill -9 $$"
-    result = box.run(script, *RESILIENT, "--checkpoints=state-*.bin", "--progress-pattern=step")
+    result = box.run(script, *RESILIENT, "--checkpoints=state-*.bin", r"--progress-pattern=step \d+")
     assert saved(result.report["attempts"][0]) == [("state-3.bin", 3)]
     assert (result.attempts, result.cause["id"]) == (4, "restart.no-progress")
     assert "can't see whether this attempt has loaded" in result.messages
@@ -161,7 +161,7 @@ SAVERS = {
         "global_step5",
         """
         import deepspeed
-        deepspeed.comm.torch.build_shm_op = lambda: None  # It would compile for minutes.
+        sys.modules["deepspeed.comm.torch"].build_shm_op = lambda: None  # It would compile for minutes.
         deepspeed.init_distributed("gloo")
         net = torch.nn.Linear(2, 2)
         config = {"train_micro_batch_size_per_gpu": 1, "gradient_accumulation_steps": 2,

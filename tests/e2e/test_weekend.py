@@ -73,7 +73,7 @@ def test_only_a_nodes_fault_takes_a_spare_and_without_one_the_job_is_requeued(bo
     assert cluster.finish(job) == "COMPLETED"
     hosts = [hosts_of(attempt)[1] for attempt in report(box)["attempts"]]
     assert hosts == ["node1", "node1", "node2", "node3"]
-    assert (cluster.job(job, "ExcNodeList"), cluster.job(job, "Restarts")) == ("node[1-2]", "1")
+    assert (cluster.job(job, "ExcNodeList"), cluster.job(job, "Restarts")) == ("node1,node2", "1")
 
 
 def test_a_job_saves_on_the_signal_and_crosses_its_time_limit(box, cluster):

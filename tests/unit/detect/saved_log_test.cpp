@@ -119,6 +119,17 @@ TEST(SavedLog, TheLastOfSeveralRunsIsJudged) {
   });
 }
 
+TEST(SavedLog, NeitherATrackersSummaryNorAnOldRunDecides) {
+  const std::string failed = "Loaded module: python3/3.11\n" + uncaught("KeyError: 'lr'");
+  expect_all(
+      {{"summary",
+        uncaught(out_of_memory) +
+            "wandb: Run summary:\nwandb: epoch 2\nwandb: step 260\nwandb: loss 1.4\nwandb: Find logs at: x\n",
+        "memory.gpu-oom"},
+       {"quiet run", failed + failed + "Loaded module: python3/3.11\n", ""},
+       {"slower rank", failed + "Loaded module: python3/3.11\n", "user.error"}});
+}
+
 TEST(SavedLog, FootersAreBelieved) {
   const std::string error = "RuntimeError: the cache is locked\n";
   expect_all({

@@ -119,6 +119,19 @@ TEST(FailedLoad, IsTheCauseOnlyIfTheJobDiedOfIt) {
   EXPECT_TRUE(contains(cause.notes.back(), "the last good one is /out/checkpoint-50"));
 }
 
+TEST(FailedLoad, SetsAFolderAsideOnlyIfItIsOneCheckpoint) {
+  ScriptedRun script;
+  script.add(100, {}).checkpoints.saved = {{"/ckpt-1/50.pt", 50, 60, 62}};
+  const Fields aside{{"/step_20/model.pt", "/step_20"},
+                     {"/checkpoints_v2/last.pt", "/checkpoints_v2/last.pt"},
+                     {"/ckpt-1/100.pt", "/ckpt-1/100.pt"}};
+  for (const auto& [path, whole] : aside) {
+    Finding cause{.cause = "checkpoint.damaged"};
+    explain_failed_load(cause, {path}, 0, script.run.attempts, is_there);
+    EXPECT_EQ(cause.corrections.at(0).from, whole);
+  }
+}
+
 TEST(Saves, AFolderIsWholeOnlyOnceEveryRankHasWrittenItsPart) {
   for (const bool dies : {false, true}) {
     ScriptedJob job;
