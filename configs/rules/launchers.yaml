@@ -330,7 +330,7 @@ rules:
       code = -(?:15|2|1)\b|died with <Signals\.SIG(?:TERM|INT|HUP)|terminated with signal SIG(?:TERM|INT|HUP)|exited on
       signal (?:15|2|1) |: line \d+: +\d+
       Terminated +.*(?:python|torchrun|deepspeed|accelerate|mpirun)|(?:^|\]\s?)Terminated\s*$|^User defined signal [12]\s*$|^CPU time limit exceeded|[Cc]ommand (?:killed|terminated) by signal (?:15|2)\b|SIGTERMException|SIGTERM received at|is killed
-      by signal: Terminated|forrtl: error \((?:78|69)\): process (?:killed|interrupted)|Main process received SIGTERM, exiting|EXIT
+      by signal: Terminated|forrtl: error \((?:78|69)\): process (?:killed|interrupted)|Main process received SIG(?:TERM|INT), exiting|EXIT
       STRING: (?:Terminated|Interrupt|Hangup)|KILLED BY SIGNAL: (?:15|2|1)\b|\] Received SIGTERM: 15|Forwarding signal (?:15|2) to
       job'
     summary: the job was stopped by a signal from outside
@@ -341,9 +341,11 @@ rules:
       - MPICH 5.0.1, src/pm/hydra/mpiexec/mpiexec.c
       - PRRTE 4.1.0, src/prted/prte.c
       - Intel MPI 2021.19.3, libmpifort.so
+      - DeepSpeed 0.19.5, deepspeed/launcher/launch.py
     matches:
       - 'torch.distributed.elastic.multiprocessing.api.SignalException: Process 4242 got signal: 15'
       - 'KeyboardInterrupt'
+      - '[INFO] [launch.py:324:sigkill_handler] Main process received SIGINT, exiting'
       - '[rank: 2] Received SIGTERM: 15'
       - 'YOUR APPLICATION TERMINATED WITH THE EXIT STRING: Terminated (signal 15)'
     ignores: ['except KeyboardInterrupt:']

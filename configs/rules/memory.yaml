@@ -212,7 +212,7 @@ rules:
     ignores: ['    lock = multiprocessing.Lock()']
 
   - cause: storage.full
-    match: 'No space left on device|Not enough (?:free )?disk space|There is not enough space on the disk|database or disk is
+    match: '[Nn]o space left on device|Not enough (?:free )?disk space|There is not enough space on the disk|database or disk is
       full|low on resource: ephemeral-storage|Error: ENOSPC|StorageFull\b|OutOfDiskError: |Error: .*(?i:insufficient disk space|out
       of disk space|disk is full|not enough space (?:on|in) (?:the )?(?:disk|device))|OSError: \[Errno 28\]|OSError: \d+ requested
       and \d+ written|No usable temporary directory found'

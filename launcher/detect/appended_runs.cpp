@@ -88,7 +88,10 @@ void AppendedRuns::on_line(std::string_view body, std::uint64_t line) {
   // A scheduler's epilog repeats the fields of its prolog, so only other output shows that a run has begun.
   if (opened_ && (progress_in(body) || (!is_field(body) && ++opened_->lines == lines_of_a_run)))
     confirm_new_run();
-  if (opening_.empty() || std::ranges::count(opening_, letters_of(body)) == 0) return;
+  if (opening_.empty() || std::ranges::count(opening_, letters_of(body)) == 0) {
+    if (opened_ && !trim(body).empty()) opened_->is_only_opening = false;
+    return;
+  }
   if (opened_ && has_failed_since(opened_->order)) confirm_new_run();
   if (opened_) return;
 
@@ -164,7 +167,8 @@ void AppendedRuns::believe_success() {
 
 void AppendedRuns::finish(bool has_gone_on) {
   // In a file of errors alone, a run that went well has left only its opening.
-  const bool is_quiet_run = has_several_runs_ && !has_ranks_ && footer_line_ == 0;
+  const bool is_quiet_run =
+      opened_ && opened_->is_only_opening && has_several_runs_ && !has_ranks_ && footer_line_ == 0;
   if (opened_ && (is_quiet_run || has_failed_since(opened_->order))) confirm_new_run();
   if (has_succeeded_ && is_footer_on_top_) believe_success();
   const std::vector<const Finding*> found = failures();

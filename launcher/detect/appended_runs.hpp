@@ -41,6 +41,7 @@ class AppendedRuns {
     std::uint64_t line = 0;
     Survival of_earlier_runs = Survival::no;
     int lines = 0;
+    bool is_only_opening = true;
   };
 
   bool has_failed_since(std::uint64_t order);

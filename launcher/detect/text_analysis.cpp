@@ -94,7 +94,8 @@ std::vector<Finding> TextAnalysis::attributed_findings() const {
       return finding.rank ? known.rank == finding.rank : local_rank && known.local_rank == local_rank;
     });
     // Which rank went first says nothing of what was seen while they all ran.
-    if (exit == nullptr && !finding.rank && !local_rank && first_is_culprit && finding.urgency == Urgency::none &&
+    if (exit == nullptr && !finding.rank && !local_rank && first_is_culprit &&
+        finding.urgency == Urgency::none &&
         (finding.role >= Role::exception || finding.is_last_words ||
          (torchrun_exits.empty() && finding.role != Role::consequence && finding.role != Role::stop))) {
       exit = find_exit(exits, [](const RankExit& known) { return known.first; });

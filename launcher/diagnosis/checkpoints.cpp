@@ -124,9 +124,8 @@ void explain_failed_load(Finding& cause, const seen::LoadFailed& load, Seconds t
   if (good.attempt == nullptr && writer.attempt != nullptr)
     cause.notes.emplace_back("this run has saved no other that is still there");
   if (writer.attempt != nullptr || load.is_empty)
-    cause.advice = {fmt::format(
-        "move {} out of the way; to keep this from happening, save under another name and then rename",
-        whole)};
+    cause.advice = {"save under another name and then rename, so that a crash leaves no half checkpoint",
+                    fmt::format("for now, move {} out of the way", whole)};
   // Neither a pattern for the start of a checkpoint's name nor one for its end fits this.
   const std::string aside =
       fmt::format("{}damaged-{}.aside", whole.substr(0, whole.rfind('/') + 1), base_name(whole));
@@ -153,10 +152,11 @@ std::optional<Finding> find_no_progress(const std::vector<AttemptRecord>& attemp
     const AttemptRecord& attempt = attempts[index];
     // Nodes that are late, or broken, are no fault of the job's.
     if (!attempt.diagnosis.cause || (!attempt.training && !attempt.checkpoints.loaded)) continue;
-    ends.insert(ends.begin(),
-                fmt::format("attempt {} ended{} with {}: {}", attempt.number,
-                            attempt.steps.count ? fmt::format(" after {} steps", *attempt.steps.count) : "",
-                            attempt.diagnosis.cause->cause, attempt.diagnosis.cause->summary));
+    ends.insert(
+        ends.begin(),
+        fmt::format("attempt {} ended{} with {}: {}", attempt.number,
+                    attempt.steps.count ? fmt::format(" after {} steps or more", *attempt.steps.count) : "",
+                    attempt.diagnosis.cause->cause, attempt.diagnosis.cause->summary));
   }
   const auto& own = attempts.back().diagnosis.cause;
   if (std::ssize(ends) < attempts_without_progress || !own) return std::nullopt;

@@ -44,6 +44,8 @@ bool Leftovers::is_launchers_rank(const ProcessInfo& process, const ProcessInfo*
 /// Also where that rank has gone.
 bool Leftovers::is_in_a_ranks_session(const ProcessInfo& process) const {
   const auto env = initial_environment(process.pid);
+  // One that is on its way out has no variables any more.
+  if (env.empty()) return known_.torch_users.contains(process.session);
   if (process.session == process.pid || launchers_mark(env).empty()) return false;
   if (env.contains("GPURUN_RANK")) return env.at("GPURUN_RANK") == fmt::to_string(process.session);
   return known_.torch_users.empty() || known_.torch_users.contains(process.session);

@@ -34,7 +34,7 @@ void TrainingDetector::on_event(const plugin::Event& event) {
   if (event.field("state") == "number") {
     sound_.insert(event.pid);
   } else {
-    report({.summary = fmt::format("the loss has been NaN since step {}", event.field("since")),
+    report({.summary = fmt::format("the loss has been NaN since about step {}", event.field("since")),
             .rank = event.rank,
             .host = event.host,
             .evidence = {"it was NaN in every backward pass since"}});

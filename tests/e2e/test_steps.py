@@ -105,7 +105,7 @@ def test_a_nan_gets_one_note_and_resilient_ends_the_job(box):
     job = torchrun("paced.py", "--nan-from=5", "--seconds=0.02")
     noted = box.run(job, *NOTIFY)
     assert (noted.status, noted.messages.count("gpurun: "), events(box)) == (0, 1, ["diverged", "finished"])
-    assert "NaN since step 6" in findings(noted)["training.diverged"]["summary"]
+    assert "NaN since about step 6" in findings(noted)["training.diverged"]["summary"]
     ended = box.run([*job, "--steps=5000"], "--policy=resilient")
     assert_ended(ended, "training.diverged")
     assert ended.attempts == 1

@@ -127,6 +127,7 @@ TEST(SavedLog, NeitherATrackersSummaryNorAnOldRunDecides) {
             "wandb: Run summary:\nwandb: epoch 2\nwandb: step 260\nwandb: loss 1.4\nwandb: Find logs at: x\n",
         "memory.gpu-oom"},
        {"quiet run", failed + failed + "Loaded module: python3/3.11\n", ""},
+       {"epilog", failed + failed + "Loaded module: python3/3.11\nUsed: mem=3G\n", "user.error"},
        {"slower rank", failed + "Loaded module: python3/3.11\n", "user.error"}});
 }
 
