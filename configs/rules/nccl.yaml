@@ -6,7 +6,7 @@ version: 1
 rules:
   - cause: nccl.transport
     role: vague
-    match: 'rror: unhandled system error$|NCCL [Ee]rror.*(?:unhandled system error|internal error)|ncclSystemError: |ncclInternalError: |nccl\w+(?:\(.*\))?
+    match: 'rror: unhandled system error$|(?:NCCL [Ee]rror|NCCL Async Error|nccl hit async error).*(?:unhandled system error|internal error)|ncclSystemError: |ncclInternalError: |nccl\w+(?:\(.*\))?
       failed: (?:unhandled system error|internal error)|NCCL_ERROR_(?:SYSTEM|INTERNAL)_ERROR|(?:NCCL failure|Failed, NCCL
       error) .*.(?:unhandled system|internal) error|(?:Test NCCL failure|Failed, NCCL error) .*remote process exited|NCCL
       Error [23]: |NCCL operation .* failed: (?:unhandled system|internal) error|NcclError: NCCL_ERROR_REMOTE|NCCL: (?:unhandled
@@ -17,6 +17,7 @@ rules:
       - PyTorch 2.6.0, torch/csrc/distributed/c10d/NCCLUtils.cpp
       - PyTorch 2.6.0, torch/csrc/distributed/c10d/NCCLUtils.hpp
       - PyTorch 2.6.0, torch/csrc/cuda/nccl.cpp
+      - PyTorch 2.16.0, torch/lib/libtorch_cuda.so
       - nccl-tests 2.19.6, src/common.h
       - Horovod 0.28.1, horovod/common/ops/nccl_operations.cc
       - TensorFlow 1.15.5, _pywrap_tensorflow_internal.so
@@ -24,6 +25,7 @@ rules:
       - 'RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:911, unhandled system error, NCCL version 2.10.3'
       - 'node1: Test NCCL failure main.cu:90 ''remote process exited or there was a network error'''
       - 'UnknownError: Error invoking NCCL: unhandled system error'
+      - 'Aborting process on rank 1 due to error - nccl hit async error: unhandled system error (run with NCCL_DEBUG=INFO for details)'
     ignores: ['NCCL INFO NET/IB : No device found.']
 
   - cause: nccl.transport

@@ -89,7 +89,8 @@ Spares::Spares(const JobSpec& job, int count,
         fmt::format("{} nodes are too few for a step of {} and {} to spare", usable.size(),
                     nodes.value_or(fmt::to_string(size)), count),
         "ask sbatch for as many nodes as srun's -N and --spares together; the job was not started");
-  std::ranges::stable_partition(usable, [&](const std::string& node) { return is_among(wanted, node); });
+  std::stable_partition(usable.begin(), usable.end(),
+                        [&](const std::string& node) { return is_among(wanted, node); });
   for (const std::string& node : allocation_) {
     const auto place = std::ranges::find(usable, node) - usable.begin();
     if (place < size) in_use_.push_back(node);

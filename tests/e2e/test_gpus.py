@@ -362,7 +362,9 @@ def test_a_machine_without_a_gpu_is_fit_for_a_job_that_needs_none(box):
     assert box.gpurun("check").status == box.gpurun("check", "--", *torchrun("healthy.py")).status == 0
 
 
-@pytest.mark.parametrize(("fault", "status", "level"), [("ecc", 0, "warning"), ("badrow", 1, "error")])
+@pytest.mark.parametrize(
+    ("fault", "status", "level"), [("ecc", 0, "warning"), ("badrow", 1, "error"), ("lost", 1, "error")]
+)
 def test_a_count_of_ecc_errors_only_warns(node, fault, status, level):
     result = on(node, f"sm_80:{fault}", "check", "--json")
     assert (result.status, findings(result)) == (status, {"hardware.gpu": level})

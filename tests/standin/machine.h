@@ -10,7 +10,7 @@
 enum { MAX_GPUS = 16, MAX_HOLDERS = 64 };
 
 typedef struct {
-  int sm, exclusive, mig, ecc, reset, badrow, minor, xid, instance, nocuda, hot;
+  int sm, exclusive, mig, ecc, reset, badrow, minor, xid, instance, nocuda, hot, lost;
   unsigned char uuid[16];
   char uuid_text[48];
 } Gpu;
@@ -34,6 +34,7 @@ __attribute__((constructor)) static void read_machine(void) {
     gpu->mig = strstr(spec, ":mig") != NULL;
     gpu->ecc = strstr(spec, ":ecc") != NULL;
     gpu->reset = strstr(spec, ":reset") != NULL;
+    gpu->lost = strstr(spec, ":lost") != NULL;
     gpu->badrow = strstr(spec, ":badrow") != NULL;
     gpu->minor = number_after(spec, ":minor", gpu_count);
     gpu->xid = number_after(spec, ":xid", 0);

@@ -2,7 +2,14 @@
  * Like the real one, it ignores CUDA_VISIBLE_DEVICES. */
 #include "machine.h"
 
-enum { SUCCESS = 0, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, INSUFFICIENT_SIZE = 7, TIMEOUT = 10 };
+enum {
+  SUCCESS = 0,
+  INVALID_ARGUMENT = 2,
+  NOT_SUPPORTED = 3,
+  INSUFFICIENT_SIZE = 7,
+  TIMEOUT = 10,
+  GPU_IS_LOST = 15
+};
 enum { XID_EVENT = 8, RECOVERY_ACTION_FIELD = 230, RESET_ACTION = 1 };
 
 typedef struct {
@@ -82,7 +89,7 @@ int nvmlDeviceGetMigMode(Gpu* device, unsigned* now, unsigned* pending) {
 int nvmlDeviceGetTotalEccErrors(Gpu* device, int type, int counter, unsigned long long* errors) {
   (void)counter;
   *errors = type == 1 && device->ecc ? 2 : 0;
-  return SUCCESS;
+  return device->lost ? GPU_IS_LOST : SUCCESS;
 }
 int nvmlDeviceGetRemappedRows(Gpu* device, unsigned* corrected, unsigned* uncorrected, unsigned* pending,
                               unsigned* failed) {

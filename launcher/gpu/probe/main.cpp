@@ -47,9 +47,11 @@ unsigned recovery_action(const Library& nvml, nvmlDevice_t device) {
 
 void tell_health(const Library& nvml, nvmlDevice_t device) {
   unsigned long long errors = 0;
-  if (GPURUN_CALL(nvml, nvmlDeviceGetTotalEccErrors, device, NVML_MEMORY_ERROR_TYPE_UNCORRECTED,
-                  NVML_VOLATILE_ECC, &errors) == NVML_SUCCESS &&
-      errors > 0) {
+  const nvmlReturn_t counted = GPURUN_CALL(nvml, nvmlDeviceGetTotalEccErrors, device,
+                                           NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC, &errors);
+  // The driver may notice this only now.
+  if (counted == NVML_ERROR_GPU_IS_LOST) return tell("fault", "it has fallen off the bus");
+  if (counted == NVML_SUCCESS && errors > 0) {
     // The count also has the errors that were contained, after which the GPU goes on.
     tell("warning", std::to_string(errors) + " uncorrectable ECC errors since the last reset");
   }
