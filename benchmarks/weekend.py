@@ -40,7 +40,7 @@ def clock_in(folder: Path) -> list[tuple[str, int, float]]:
 
 
 def try_lost_node(folder: Path, run: int) -> float | None:
-    """The seconds until the new step starts; None if the job did not finish on the spare."""
+    """The seconds until the new step's last rank has started; None if the job did not finish on the spare."""
     place, node = folder / f"lost {run}", f"node{1 + run % 2}"
     with cluster_of(4, folder) as cluster:
         submit(
@@ -60,7 +60,12 @@ def try_lost_node(folder: Path, run: int) -> float | None:
         "node.lost",
         node,
     )
-    return float(report["attempts"][-1]["started"]) - lost_at if is_right else None
+    last = report["attempts"][-1]
+    return (
+        float(last["started"] + max(rank["started"] for rank in last["ranks"])) - lost_at
+        if is_right
+        else None
+    )
 
 
 def measure_lost_nodes(folder: Path) -> None:

@@ -44,6 +44,7 @@ Gravity gravity_of(const TailLine& line) {
       R"(\berror (?:in|at|on|while|when|during|occurred)\b.*:|\b(?:job|run|training|build|step|task|test|script|)"
       R"(simulation|command|execution|compilation)s? (?:\S+ )?(?:has )?failed\b|\bfailed with\b|)"
       R"(\bexit(?:ed)?(?: with)?(?: exit)? (?:code|status):? +-?[1-9]|non-?zero (?:exit|code|status|return))|\w(?:Error|Exception): |)"
+      R"(\b(?:completed|finished|ended) with (?:severe|fatal) errors|^\S+\.sh: \S+ \d+: \S|)"
       R"(: line \d+: \S|: command not found|: undefined reference to |^(?:Failed to|Cannot|Could not|Unable to) open |: cannot (?:run|execute) |sh(?:ell)?: \S*/\S+: \S|^\S+: \d+: \S+: not found|^STOP [1-9]|^[Uu]sage:|\b(?:Terminated|Killed)\W*$|\bCANCELLED\b|^KeyboardInterrupt|(?i:received SIG(?:TERM|INT)|SIG(?:TERM|INT) received))");
   static const Pattern complaint(
       R"((?i)No such file or directory|Permission denied|(?:^|: |\. )(?:cannot|can't|could not|couldn't|unable to|)"
@@ -51,7 +52,7 @@ Gravity gravity_of(const TailLine& line) {
   // A measured error, a count of none, and a warning.
   static const Pattern harmless(
       R"((?i)error[\w ()%]{0,24}[:=] *[-+\[]?(?:\d+\.\d|\d[\d.]*e[-+]|0\b|\d+ *%|nan\b|none\b|false\b)|^\W*error +[-+]?\d*\.\d|)"
-      R"(\b(?:0|no|without) (?:\w+ )?(?:error|fail)|fail\w*\W+0\b|warning\b|\bWARN\b|exit code 0\b|\(ignored\)|non-?fatal)");
+      R"(\b(?:0|no|without) (?:\w+ )?(?:error|fail)|fail\w*\W+0\b|warning\b|\bWARN\b|exit code 0\b|\(ignored\)|non-?fatal|site-packages/\S+\.py:\d+: )");
   const std::string_view text = std::string_view(line.text).substr(0, line.body_start + judged_bytes);
   const std::string_view body = body_of(line).substr(0, judged_bytes);
   if (line.is_known || line.is_warning || body.starts_with("+ ") || body.starts_with("++ "))

@@ -143,6 +143,9 @@ Diagnosis diagnose(const JobState& state, const Ending& end, std::vector<Finding
   // What our own signal caused, or the job might have survived, must not outrank another member's cause.
   std::erase_if(findings, [&](const Finding& finding) {
     const bool is_final = finding.fatal || finding.role == Role::crash || finding.role == Role::consequence;
+    if (end.kill && state.stop_signal == 0 && finding.role == Role::stop &&
+        finding.urgency == Urgency::none && finding.time >= end.kill->time)
+      return true;
     return end.is_stranded() && (finding.time >= end.kill->time || !is_final);
   });
   for (Finding& finding : findings) add_rank_evidence(state, finding);

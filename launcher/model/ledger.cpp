@@ -28,8 +28,12 @@ Work work_of(const RunRecord& run, const AttemptRecord& attempt) {
     work.ends_in_stall = cause->cause.starts_with("hang.") || cause->cause == "node.lost";
     // A rank that is killed does not tell of its last steps.
     constexpr Seconds between_samples = 5;
-    if (!work.ends_in_stall && cause->time > 0)
-      work.to = std::clamp(cause->time, work.to, work.to + step + between_samples);
+    Seconds failed_at = cause->time;
+    // A launcher may take seconds to tell of it.
+    for (const RankRecord& rank : attempt.ranks) {
+      if (rank.ended > work.from) failed_at = std::min(failed_at, rank.ended.value_or(0));
+    }
+    if (!work.ends_in_stall) work.to = std::clamp(failed_at, work.to, work.to + step + between_samples);
   } else if (run.is_under_way(attempt)) {
     work.to += 2 * step;
   }

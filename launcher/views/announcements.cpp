@@ -33,8 +33,13 @@ Finding describe_repair(const RunRecord& run) {
   for (std::size_t i = 0; i + 1 < run.attempts.size(); ++i) {
     const auto& cause = run.attempts[i].diagnosis.cause;
     const bool corrected = run.attempts[i + 1].corrections.size() > run.attempts[i].corrections.size();
-    if (corrected && cause && !cause->advice.empty())
-      summary.advice.push_back("to make it permanent, " + cause->advice[0]);
+    if (!corrected || !cause) continue;
+    // Advice that starts with a condition is about another fix than the one that was made.
+    const auto fix =
+        std::ranges::find_if(cause->advice, [](const std::string& line) { return !line.starts_with("if "); });
+    if (!cause->advice.empty())
+      summary.advice.push_back("to make it permanent, " +
+                               (fix == cause->advice.end() ? cause->advice[0] : *fix));
   }
   if (!run.next_time.empty()) {
     const char* const proviso = contains(run.next_time, secret_mask) ? "with your secrets put back, " : "";

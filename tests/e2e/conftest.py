@@ -29,15 +29,15 @@ def sandbox_with(version, folder):
         yield sandbox
 
 
-@pytest.fixture(params=["newest", "1.13"])
+@pytest.fixture(params=["newest", pytest.param("1.13", marks=pytest.mark.long)])
 def any_torch(request, tmp_path):
-    """For what depends on PyTorch's insides: the oldest and the newest in turn, and all training through DDP."""
+    """For what depends on PyTorch's insides: the newest, and in a long run the oldest. All train through DDP."""
     yield from sandbox_with(request.param, tmp_path)
 
 
 @pytest.fixture(params=VERSIONS)
 def every_torch(request, tmp_path):
-    """The same with a release in between, for the few jobs that cover most of the agent."""
+    """Always the oldest, the newest and one in between, for the few jobs that cover most of the agent."""
     yield from sandbox_with(request.param, tmp_path)
 
 

@@ -26,7 +26,9 @@ def test_runs_are_kept_and_only_for_the_user(box):
     history = listed(box)
     assert [run["outcome"] for run in history["runs"]] == ["succeeded", "failed", "repaired"]
     assert history["totals"] == {"memory.gpu-oom": 1, "rendezvous.port-in-use": 1}
-    assert json.loads(box.gpurun("report", "--json").out) == last.report
+    # The ledger is worked out anew, from rounded times.
+    time = pytest.approx(last.report["time"], abs=0.01)
+    assert json.loads(box.gpurun("report", "--json").out) == {**last.report, "time": time}
     assert "error[memory.gpu-oom]" in box.gpurun("report", history["runs"][1]["id"][-6:]).out
     assert (
         "several runs" in box.gpurun("report", "2").err

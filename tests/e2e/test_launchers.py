@@ -72,6 +72,7 @@ def test_accelerate(frameworks):
     assert result.corrections == ["backend"]
 
 
+@pytest.mark.long
 def test_deepspeed(frameworks):
     frameworks.write("hosts", "localhost slots=2")
     flags = ["--hostfile", "hosts", "--no_ssh_check", "--no_local_rank", "--master_addr", "127.0.0.1"]
@@ -103,7 +104,7 @@ def test_healthy_running_refills_the_budget(box):
     assert box.run(job, "--max-attempts", "2").attempts == 2
     result = box.run(job, "--max-attempts", "2", "--refill-after", "300ms")
     assert (result.status, result.attempts) == (0, 4)
-    assert re.findall(r"attempt (\d) of 2", result.messages) == ["2"] * 3
+    assert re.findall(r"attempt (\d of \d)", result.messages) == ["2 of 2", "3 of 3", "4 of 4"]
 
 
 LIGHTNING = """

@@ -53,7 +53,7 @@ def install_and_repair(box, install):
     env = {"HOME": str(box.folder), "CHECKOUT": str(ROOT), "NEEDED": needed, "PYTHONPATH": ""}
     result = box.plain("unshare", "--mount", "bash", "-c", AS_NOBODY, install + REPAIR, env=env)
     assert result.status == 0 and "step 30" in result.out
-    assert re.search(r"repaired +rendezvous.port-in-use", result.out)
+    assert re.search(r"repaired .* rendezvous.port-in-use", result.out)
 
 
 def copy_package(home, pattern):

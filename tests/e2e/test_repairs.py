@@ -50,13 +50,13 @@ def test_code_that_needs_a_gpu_is_not_retried_in_a_loop(box):
     assert "this attempt ran with Gloo" in result.messages
 
 
-def test_a_taken_port_on_the_command_line(any_torch):
+def test_a_taken_port_on_the_command_line(every_torch):
     with taken_port() as port:
-        result = any_torch.run(
+        result = every_torch.run(
             ["torchrun", "--nproc_per_node=2", "--master_port", port, JOBS / "hardcoded_port.py"]
         )
         socket.create_connection(("127.0.0.1", port)).close()
-    any_torch.assert_trained(result)
+    every_torch.assert_trained(result)
     assert f"port {port} is taken by pid {os.getpid()}" in result.messages
 
 

@@ -127,6 +127,7 @@ def test_an_overflow_now_and_then_is_no_divergence(box):
 def test_all_ranks_stuck_in_their_loader(any_torch):
     result = any_torch.run(torchrun("paced.py", "--stuck-from=3"), "--stall-timeout=3s", *NOTIFY)
     assert_ended(result, "hang.stalled", "waits for its DataLoader")
+    assert "scheduler.stopped" not in findings(result)
     assert result.cause["frame"].endswith("in __getitem__") and events(any_torch) == ["gave-up"]
 
 

@@ -131,6 +131,12 @@ TEST(SavedLog, NeitherATrackersSummaryNorAnOldRunDecides) {
        {"slower rank", failed + "Loaded module: python3/3.11\n", "user.error"}});
 }
 
+TEST(SavedLog, AShellsErrorCountsInAnyLanguageAndAWarningWithoutItsCategoryDoesNot) {
+  expect_all({{"German shell", "run.sh: Zeile 4: Syntaxfehler beim unerwarteten Symbol »done«\n", "user.error"},
+              {"compiler", "nvc++: compilation completed with severe errors\n", "unknown"},
+              {"warning", "/e/site-packages/lightning/loop.py:302: Couldn't infer the batch indices\n", ""}});
+}
+
 TEST(SavedLog, FootersAreBelieved) {
   const std::string error = "RuntimeError: the cache is locked\n";
   expect_all({
