@@ -121,8 +121,8 @@ def measure_chaos(folder: Path) -> None:
     ]
     guarded = f"{RESILIENT} --hang-timeout 15s --spares 1 -- {SRUN} {TORCHRUN}"
     run_chaos(folder, "Undisturbed", guarded, [], 600)
-    _, taken = run_chaos(folder, "gpurun", guarded, faults, 600)
-    clock, ledger = clock_in(folder / "gpurun"), report_in(folder / "gpurun")["time"]
+    _, taken = run_chaos(folder, "Under gpurun", guarded, faults, 600)
+    clock, ledger = clock_in(folder / "Under gpurun"), report_in(folder / "Under gpurun")["time"]
     kept = sum({step: seconds for kind, step, seconds in clock if kind == "step"}.values())
     own = {
         "productive": kept,

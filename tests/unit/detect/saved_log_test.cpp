@@ -132,9 +132,10 @@ TEST(SavedLog, NeitherATrackersSummaryNorAnOldRunDecides) {
 }
 
 TEST(SavedLog, AShellsErrorCountsInAnyLanguageAndAWarningWithoutItsCategoryDoesNot) {
-  expect_all({{"German shell", "run.sh: Zeile 4: Syntaxfehler beim unerwarteten Symbol »done«\n", "user.error"},
-              {"compiler", "nvc++: compilation completed with severe errors\n", "unknown"},
-              {"warning", "/e/site-packages/lightning/loop.py:302: Couldn't infer the batch indices\n", ""}});
+  expect_all(
+      {{"German shell", "run.sh: Zeile 4: Syntaxfehler beim unerwarteten Symbol »done«\n", "user.error"},
+       {"compiler", "nvc++: compilation completed with severe errors\n", "unknown"},
+       {"warning", "/e/site-packages/lightning/loop.py:302: Couldn't infer the batch indices\n", ""}});
 }
 
 TEST(SavedLog, FootersAreBelieved) {

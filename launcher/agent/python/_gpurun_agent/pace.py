@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 _SHORTEST_INTERVAL = 0.029
 _LOOKS_IN_A_STEP = 9.3
+# Until then there are few steps to judge by, so each is looked at more closely.
+_EARLY_STEPS = 50
+_SHORTEST_EARLY_INTERVAL = 0.011
 _WARM_UP_STEPS = 3
 # A longer step had a save or an evaluation in it.
 _LONGEST_TYPICAL = 1.3
@@ -67,7 +70,8 @@ class Pace:
     def interval(self) -> float:
         """It shrinks again with the next step, and grows while none comes."""
         lasted = max(self.steps.typical_seconds() or 0, (time.monotonic() - self.steps.last_at) / 10)
-        return min(max(lasted / _LOOKS_IN_A_STEP, _SHORTEST_INTERVAL), 1)
+        shortest = _SHORTEST_EARLY_INTERVAL if self.steps.count < _EARLY_STEPS else _SHORTEST_INTERVAL
+        return min(max(lasted / _LOOKS_IN_A_STEP, shortest), 1)
 
     def look(self, frames: list[FrameType]) -> None:
         self._close_steps()
