@@ -19,6 +19,7 @@ _LOOKS_IN_A_STEP = 9.3
 # Until then there are few steps to judge by, so each is looked at more closely.
 _EARLY_STEPS = 50
 _SHORTEST_EARLY_INTERVAL = 0.011
+_LONGEST_GAP = 0.25
 _WARM_UP_STEPS = 3
 # A longer step had a save or an evaluation in it.
 _LONGEST_TYPICAL = 1.3
@@ -74,9 +75,13 @@ class Pace:
         return min(max(lasted / _LOOKS_IN_A_STEP, shortest), 1)
 
     def look(self, frames: list[FrameType]) -> None:
-        self._close_steps()
         now = time.monotonic()
         seconds, self._looked_at = now - self._looked_at, now
+        # The first look comes late, and so does one after a pause. It can't speak for all the steps since.
+        if seconds > _LONGEST_GAP and len(self.steps.finished) > 1:
+            self.steps.finished.clear()
+            seconds = 0
+        self._close_steps()
         if not frames:
             return
         place = None
