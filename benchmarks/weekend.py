@@ -136,5 +136,9 @@ def measure_chaos(folder: Path) -> None:
     )
     # Its only cure for a hang is the collectives' timeout, so that gets the same 15 s.
     run_chaos(
-        folder, "Under torchrun", f"{SRUN} {TORCHRUN} --max-restarts=9", [*faults, "--timeout=15"], 1.5 * taken
+        folder,
+        "Under torchrun",
+        f"{SRUN} {TORCHRUN} --max-restarts=9",
+        [*faults, "--timeout=15"],
+        1.5 * taken,
     )
