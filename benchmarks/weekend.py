@@ -6,6 +6,7 @@ import json
 import os
 import random
 import re
+import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -60,16 +61,19 @@ def try_lost_node(folder: Path, run: int) -> float | None:
         "node.lost",
         node,
     )
+    if not is_right:
+        return None
     last = report["attempts"][-1]
-    return (
-        float(last["started"] + max(rank["started"] for rank in last["ranks"])) - lost_at
-        if is_right
-        else None
-    )
+    return float(last["started"] + max(rank["started"] for rank in last["ranks"])) - lost_at
 
 
 def measure_lost_nodes(folder: Path) -> None:
-    times = [seconds for run in range(RUNS) if (seconds := try_lost_node(folder, run)) is not None]
+    times = []
+    for run in range(RUNS):
+        if (seconds := try_lost_node(folder, run)) is not None:
+            times.append(seconds)
+        else:
+            print(f"Run {run} was not repaired:", (folder / f"lost {run}/out").read_text(), file=sys.stderr)
     row("A new step on the spare", f"{len(times)} of {RUNS}, after {min(times):.0f} s to {max(times):.0f} s")
 
 

@@ -54,6 +54,21 @@ std::optional<Finding> find_lost_host(const JobState& state) {
   return lost;
 }
 
+std::string likely_living_node(const JobState& state) {
+  std::set<std::string> silent;
+  for (const auto& [id, process] : state.processes) {
+    if (state.silent_hosts.contains(id.host)) {
+      silent.insert(process.hello.node);
+    } else if (!process.ended && !process.hello.node.empty()) {
+      return process.hello.node;
+    }
+  }
+  Strings nodes = hosts_in(state.spec.variable("SLURM_JOB_NODELIST"));
+  std::erase_if(nodes, [&](const std::string& node) { return silent.contains(node); });
+  // Spares come last.
+  return nodes.empty() ? "" : nodes.back();
+}
+
 void blame_lost_host(const JobState& state, bool signalled, Diagnosis& diagnosis) {
   std::optional<Finding> lost = find_lost_host(state);
   if (!lost || !diagnosis.cause) return;

@@ -11,6 +11,10 @@ namespace gpurun {
 /// gpurun's channel that is cut.
 std::optional<Finding> find_lost_host(const JobState& state);
 
+/// Slurm's name for a node that is still heard, or else for one of the allocation that is not known to be
+/// silent.
+std::string likely_living_node(const JobState& state);
+
 /// Makes such a host the cause of a failure that has no better one. `signalled`: a stop signal came to
 /// gpurun.
 void blame_lost_host(const JobState& state, bool signalled, Diagnosis& diagnosis);

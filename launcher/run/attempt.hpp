@@ -8,6 +8,7 @@
 #include "run/endings.hpp"
 #include "run/script_launchers.hpp"
 #include "run/time_limit.hpp"
+#include "slurm/node_question.hpp"
 #include "sources/checkpoint_files.hpp"
 #include "sources/output_tap.hpp"
 #include "sources/xid_watch.hpp"
@@ -86,6 +87,8 @@ class Attempt {
   void on_other_host(const Observation& observation);
   void note_silence();
   void judge_silence();
+  /// False until the answer is in; the loop wakes for that.
+  bool slurm_confirms_loss(const std::string& node);
   /// Says, once that is known, which part of the job a deadline can't see.
   void check_for_hosts();
   [[nodiscard]] std::string why_hosts_are_unseen() const;
@@ -115,6 +118,7 @@ class Attempt {
   std::unique_ptr<CrashGuard> guard_;
   std::optional<XidWatch> xids_;
   std::optional<Uplink> uplink_;
+  std::optional<NodeQuestion> question_;
 
   /// A kill that waits a moment for its launchers to hold, since a correction may save them.
   std::optional<Kill> postponed_;
@@ -141,7 +145,6 @@ class Attempt {
     EventLoop::Subscription stop;
     EventLoop::Subscription hold;
     EventLoop::Subscription save;
-    EventLoop::Subscription living_node;
     std::vector<EventLoop::Subscription> stranding;
   } timers_;
 };

@@ -3,7 +3,6 @@
 #include "diagnosis/other_hosts.hpp"
 #include "run/attempt.hpp"
 #include "slurm/faulty_node.hpp"
-#include "slurm/spares.hpp"
 
 namespace gpurun {
 
@@ -70,18 +69,20 @@ void Attempt::note_silence() {
 }
 
 void Attempt::judge_silence() {
+  if (state().silent_hosts.empty() || !is_running()) return question_.reset();
   const Command command = react_to_silence(context_.policy, state());
   const Kill* const kill = std::get_if<Kill>(&command);
   // The others may only wait for that node's long save, while its watcher is starved or cut off.
-  if (kill != nullptr && kill->reason && kill->reason->urgency == Urgency::overdue) {
-    if (!is_running() || after_save_ || timers_.living_node) return;
-    if (node_answers(faulty_node(*kill->reason, spec_), spec_)) {
-      constexpr Seconds next_question = 30;
-      timers_.living_node = context_.loop.after(next_question, [this] { timers_.living_node.reset(); });
-      return;
-    }
-  }
-  carry_out(command);
+  const bool is_unproven = kill != nullptr && kill->reason && kill->reason->urgency == Urgency::overdue;
+  if (!is_unproven || slurm_confirms_loss(faulty_node(*kill->reason, spec_))) carry_out(command);
+}
+
+bool Attempt::slurm_confirms_loss(const std::string& node) try {
+  if (!question_ || question_->is_stale() || question_->node() != node)
+    question_.emplace(context_.loop, spec_, node, likely_living_node(state()));
+  return question_->shows_loss();
+} catch (const std::system_error&) {
+  return false;
 }
 
 void Attempt::check_for_hosts() {

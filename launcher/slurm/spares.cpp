@@ -6,10 +6,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/locations.hpp"
 #include "launchers/flags.hpp"
 #include "launchers/launch.hpp"
-#include "process/helper_process.hpp"
+#include "slurm/node_question.hpp"
 
 namespace gpurun {
 namespace {
@@ -63,14 +62,6 @@ std::string with_address_moved(std::string text, const std::string& from, const 
     at += to.size() - 1;
   }
   return text;
-}
-
-/// Starts a shell script on the node, beside the job's step. Its $0 is this program.
-HelperProcess start_on(const std::string& node, const JobSpec& job, const std::string& script) {
-  return {{find_program(job.command[0], job.env).value_or("/srun"), "--nodes=1", "--ntasks=1",
-           "--nodelist=" + node, "--overlap", "--input=none", "--mpi=none", "/bin/sh", "-c", script,
-           own_executable()},
-          job.env};
 }
 
 }  // namespace
@@ -166,17 +157,11 @@ std::string address_of_node(const std::string& node) {
   return std::string_view(text.data()).starts_with("127.") ? "" : text.data();
 }
 
-bool node_answers(const std::string& node, const JobSpec& job) {
-  constexpr Seconds patience = 4;
-  std::string text;
-  return !node.empty() && start_on(node, job, "true").collect(patience, text) == HelperProcess::End::finished;
-}
-
 bool node_is_sound(const std::string& node, const JobSpec& job, const std::function<bool()>& is_stopped) {
   constexpr Seconds longest_check = 60;
   constexpr Seconds time_to_answer = 10;
   // A node without gpurun passes by answering.
-  HelperProcess check = start_on(node, job, R"(echo answered; test -x "$0" || exit 0; exec "$0" check)");
+  HelperProcess check = start_on_node(node, job, R"(echo answered; test -x "$0" || exit 0; exec "$0" check)");
   std::string text;
   const Seconds started = monotonic_now();
   HelperProcess::End end = HelperProcess::End::timed_out;

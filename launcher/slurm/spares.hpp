@@ -37,9 +37,6 @@ class Spares {
 /// By the resolver; empty if it has no IPv4 address.
 std::string address_of_node(const std::string& node);
 
-/// Whether Slurm can start a process there. It waits for a few seconds at most.
-bool node_answers(const std::string& node, const JobSpec& job);
-
 /// Runs `gpurun check` there. `is_stopped` is asked now and then.
 bool node_is_sound(const std::string& node, const JobSpec& job, const std::function<bool()>& is_stopped);
 

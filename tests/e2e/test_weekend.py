@@ -65,16 +65,21 @@ def test_the_rendezvous_moves_from_a_node_that_is_cut_off(box, cluster):
     assert hosts_of(report(box)["attempts"][1]) == ["node0", "node2"]
 
 
-def test_a_node_whose_watcher_is_silent_while_the_others_wait_for_it_is_not_replaced(box, cluster):
+@pytest.mark.parametrize("srun", ["answers", "refuses"])
+def test_a_node_whose_watcher_is_silent_while_the_others_wait_for_it_is_not_replaced(box, cluster, srun):
     script = box.script("""
         os.environ.update(RANK=os.environ["SLURM_PROCID"], WORLD_SIZE="2", MASTER_ADDR="node0", MASTER_PORT="29500")
         torch.distributed.init_process_group("gloo")
         if os.environ["RANK"] == "1":
             os.system("until pgrep job-watcher; do sleep 0.1; done; sleep 3; pkill -STOP job-watcher")
-            os.system("until grep -q node.lost out; do sleep 0.1; done; sleep 5; pkill -CONT job-watcher")
+            os.system("until grep -q node.lost out; do sleep 0.1; done; sleep 7; pkill -CONT job-watcher")
         torch.distributed.barrier()
     """)
-    job = cluster.start(nodes=3).submit(f"{GPURUN} --spares 1 -- srun -N2 python {script}", "-N3")
+    # Slurm refuses every other step, since no node has such a device.
+    setup = "export SLURM_GRES=gpu:9\n" if srun == "refuses" else ""
+    job = cluster.start(nodes=3).submit(
+        f"{setup}{GPURUN} --spares 1 -- srun -N2 --gres=none python {script}", "-N3"
+    )
     assert (cluster.finish(job), len(report(box)["attempts"])) == ("COMPLETED", 1)
 
 
