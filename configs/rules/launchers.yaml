@@ -256,7 +256,8 @@ rules:
       fault|Floating point)|Fatal Python error: (?:Segmentation fault|Bus error|Floating.point)|(?:^|\]|\d +|Signal: |EXIT
       STRING: )(?:Segmentation fault|Bus error|Floating point exception)(?: *$|  | \(|: \d)|\d Floating point exception\S|Caught signal (?:11|7|8) \(|SIGSEGV
       received at|Unexpected segmentation fault encountered|Segfault encountered|Windows fatal exception: access
-      violation|terminated with code -(?:11|7)\b|died, exit code: -(?:11|7)\b|Command terminated by signal (?:11|7|8)\b'
+      violation|terminated with code -(?:11|7)\b|died, exit code: -(?:11|7)\b|Command terminated by signal (?:11|7|8)\b|`(?:Segmentation
+      fault|Erroneous arithmetic operation|Access to an undefined portion of a memory object)` is detected by'
     summary: a process died of a fault in native code
     advice: ['`python -X faulthandler` shows the Python line; check that compiled extensions were built for this PyTorch']
     source:
@@ -266,8 +267,10 @@ rules:
       - Open MPI 5.0.10, opal/util/stacktrace.c
       - UCX 1.22.0, src/ucs/debug/debug.c
       - Ray 2.61.0, ray/_raylet.so
+      - PaddlePaddle 0053ffb, paddle/fluid/platform/init.cc
     matches:
       - 'Fatal Python error: Segmentation fault'
+      - 'FatalError: `Segmentation fault` is detected by the operating system.'
       - 'Segmentation fault (core dumped)'
       - 'run.sh: line 9:  4242 Bus error               (core dumped) python main.py'
       - 'run.sh: line 9:  4242 Floating point exception(core dumped) ./solve'
@@ -275,12 +278,14 @@ rules:
 
   - cause: process.crashed
     role: crash
-    match: '(?:^|\d +|Signal: |error: |signal: )Illegal instruction(?:\.? *$|  | \(|: \d)|exits with return code = -4\b|died
+    match: '(?:^|\d +|Signal: |error: |signal: )Illegal instruction(?:\.? *$|  | \(|: \d)|`Illegal instruction` is detected by|exits with return code = -4\b|died
       with <Signals\.SIGILL'
     summary: a process died of an illegal CPU instruction
     advice: ['a library uses instructions that this CPU lacks: install a build for this CPU']
-    source: glibc 2.36, sysdeps/generic/siglist.h
-    matches: ['Illegal instruction (core dumped)']
+    source:
+      - glibc 2.36, sysdeps/generic/siglist.h
+      - PaddlePaddle 0053ffb, paddle/fluid/platform/init.cc
+    matches: ['Illegal instruction (core dumped)', 'FatalError: `Illegal instruction` is detected by the operating system.']
     ignores: ['CUDA error: an illegal instruction was encountered']
 
   - cause: process.crashed
@@ -333,7 +338,7 @@ rules:
       Terminated +.*(?:python|torchrun|deepspeed|accelerate|mpirun)|(?:^|\]\s?)Terminated\s*$|^User defined signal [12]\s*$|^CPU time limit exceeded|[Cc]ommand (?:killed|terminated) by signal (?:15|2)\b|SIGTERMException|SIGTERM received at|is killed
       by signal: Terminated|forrtl: error \((?:78|69)\): process (?:killed|interrupted)|EXIT
       STRING: (?:Terminated|Interrupt|Hangup)|KILLED BY SIGNAL: (?:15|2|1)\b|\] Received SIGTERM: 15|Forwarding signal (?:15|2) to
-      job'
+      job|`Termination signal` is detected by'
     summary: the job was stopped by a signal from outside
     source:
       - PyTorch 2.16.0, torch/distributed/elastic/multiprocessing/api.py
@@ -343,8 +348,10 @@ rules:
       - PRRTE 4.1.0, src/prted/prte.c
       - Intel MPI 2021.19.3, libmpifort.so
       - DeepSpeed 0.19.5, deepspeed/launcher/launch.py
+      - PaddlePaddle 0053ffb, paddle/fluid/platform/init.cc
     matches:
       - 'torch.distributed.elastic.multiprocessing.api.SignalException: Process 4242 got signal: 15'
+      - 'FatalError: `Termination signal` is detected by the operating system.'
       - 'KeyboardInterrupt'
       - '[rank: 2] Received SIGTERM: 15'
       - 'YOUR APPLICATION TERMINATED WITH THE EXIT STRING: Terminated (signal 15)'

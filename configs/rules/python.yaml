@@ -168,6 +168,19 @@ rules:
     unless: 'Error: .*(?:huggingface|github|amazonaws)|^\s*(?:raise|except) '
     ignores: ['urllib.error.HTTPError: HTTP Error 404: Not Found']
 
+  - cause: user.error
+    role: clue
+    match: '(?:Run .conda init. before|has not been properly configured to use) .conda activate'
+    note: '`conda activate` failed earlier, so the job may have run in another environment; source conda''s etc/profile.d/conda.sh before it'
+    explains: [user.error, library.mismatch]
+    source:
+      - conda 24.1.0, conda/cli/main_mock_activate.py
+      - conda 4.12.0, conda/exceptions.py
+    matches:
+      - "CondaError: Run 'conda init' before 'conda activate'"
+      - "CommandNotFoundError: Your shell has not been properly configured to use 'conda activate'."
+    ignores: ["CondaError: Run 'conda init' before 'conda deactivate'"]
+
   # Hydra prints these around the exception.
   - cause: user.error
     role: clue

@@ -22,6 +22,9 @@ constexpr int longest_gap = 6;
 constexpr int farthest = 30;
 constexpr std::size_t judged_bytes = 400;
 
+/// The verb, and not "the complete output".
+constexpr const char* completed = R"(complete(?:d\b|\W*$|[^\w ]| \W| (?:in|at|after|for|with|on)\b))";
+
 std::string_view indented_body(const TailLine& line) {
   return std::string_view(line.text).substr(line.body_start);
 }
@@ -67,12 +70,7 @@ Gravity gravity_of(const TailLine& line) {
     return Gravity::complaint;
   if (line.is_warning) return Gravity::none;
   const auto says = [&](const Pattern& pattern) { return pattern.find(body) || pattern.find(text); };
-  // Slurm, a tracker and a script's clean-up complain of their own chores, also in jobs that go well.
-  static const Pattern housekeeping(
-      R"(slurmstepd\S* error: .*(?:cgroup|at some point|[Uu]nable to (?:move|remove|unlink)|(?:unlink|rmdir)\()|)"
-      R"(wandb: (?:ERROR )?(?:Error while calling|Network error|Error uploading|Internal wandb|Failed to (?:sample|detect|upload))|)"
-      R"(\b(?:rm|rmdir): (?:cannot|failed to) remove|mkdir: .*File exists)");
-  if (housekeeping.find(text)) return Gravity::none;
+  if (tells_of_a_chore(text)) return Gravity::none;
   // Libraries log at glog's E level, in their own prefix, what they go on from.
   static const Pattern glog_error(R"((?:^|: |\[)E(?:\d{3,4})? \S.*\] )");
   // Experiment trackers ask git for the commit, and go on whatever it says.
@@ -92,11 +90,11 @@ bool is_stack_row(std::string_view body) {
   return row.find(body).has_value();
 }
 
-/// Stack frames, rules, timings and the fields of a scheduler's footer, which follow an error and show no
-/// work.
+/// Stack frames, rules, tables, headings, timings and the fields of a scheduler's footer, which follow an
+/// error and show no work.
 bool is_debris(const TailLine& line) {
   static const Pattern field(
-      R"(^(?:(?:real|user|sys)\s+\d|[\d.]+(?:user|inputs)\W|#?\d+ +0x|\[ ?\d+\] |[A-Za-z()/ .-]{1,28}: .{0,40}$))");
+      R"(^(?:(?:real|user|sys)\s+\d|[\d.]+(?:user|inputs)\W|#?\d+ +0x|\[ ?\d+\] |[A-Za-z()/ .-]{1,28}:(?: .{0,40})?$|\|.*\|$))");
   const std::string_view body = indented_body(line);
   return line.is_known || body.starts_with(' ') || body.starts_with('\t') || count_words(body) == 0 ||
          field.find(body) || is_stack_row(body);
@@ -221,7 +219,8 @@ bool is_habit(const Tail& tail, const Cluster& cluster) {
 /// Whether the program itself finishes its work after errors that are not fatal. A batch script says that the
 /// job has finished whatever happened.
 bool has_finished_after(const Tail& tail, const Cluster& cluster) {
-  static const Pattern result(R"((?i)\b(?:finished|completed?|done|saved|wrote|written|writing)\b)");
+  static const Pattern result(R"((?i)\b(?:finished|done|saved|wrote|written|writing)\b|\b)" +
+                              std::string(completed));
   static const Pattern scripts(R"((?i)job|script|task|exit|slurm|wandb|\d:\d\d:\d\d \w* ?\d{4}|^\W*\w+\W*$)");
   if (has_fatal_line(tail, cluster)) return false;
   return std::ranges::any_of(std::span(tail).subspan(cluster.lines.back() + 1), [&](const TailLine& line) {
@@ -230,6 +229,14 @@ bool has_finished_after(const Tail& tail, const Cluster& cluster) {
 }
 
 }  // namespace
+
+bool tells_of_a_chore(std::string_view text) {
+  static const Pattern chore(
+      R"(slurmstepd\S* error: .*(?:cgroup|at some point|mpi/pmix\S*: _errhandler|[Uu]nable to (?:move|remove|unlink)|(?:unlink|rmdir)\()|)"
+      R"(wandb: (?:ERROR )?(?:Error while calling|Network error|Error uploading|Internal wandb|Failed to (?:sample|detect|upload))|)"
+      R"(\b(?:rm|rmdir): (?:cannot|failed to) remove|mkdir: .*File exists|(?:before|configured to use) 'conda (?:de)?activate')");
+  return chore.find(text).has_value();
+}
 
 Evidence quote_line(const std::string& source, std::uint64_t number, std::string_view text) {
   return {source, number, printable(trim(text), evidence_bytes)};
@@ -284,8 +291,9 @@ std::optional<Finding> last_words_in(const Tail& tail, const std::string& source
 
 LogEnd end_of(const Tail& tail, const std::string& source) {
   static const Pattern goodbye(
-      R"((?i)\b(?:finished|completed?|done|succe\w+|normal(?:ly)? terminat\w+|end of|ended|total (?:\w+ )?time|)"
-      R"(elapsed|wall ?(?:clock|time)|final|saved|max_\w+=\d+. reached)\b|^real\s+\d|wandb: (?:Synced|Find logs))");
+      R"((?i)\b(?:finished|done|succe\w+|normal(?:ly)? terminat\w+|end of|ended|total (?:\w+ )?time|)"
+      R"(elapsed|wall ?(?:clock|time)|final|saved|max_\w+=\d+. reached)\b|^real\s+\d|wandb: (?:Synced|Find logs)|\b)" +
+      std::string(completed));
   static const Pattern counter(R"((?P<done>\d+) ?/ ?(?P<all>\d+))");
   constexpr std::size_t goodbye_lines = 8;
   if (tail.empty()) return {};

@@ -27,6 +27,9 @@ constexpr std::size_t evidence_bytes = 1000;
 Evidence quote_line(const std::string& source, std::uint64_t number, std::string_view text);
 Evidence quote(const TailLine& line, const std::string& source);
 
+/// Slurm, a tracker, conda and a script's clean-up complain of their own chores, also in jobs that go well.
+bool tells_of_a_chore(std::string_view text);
+
 /// A fatal-looking line that no progress follows, and the line that says why. If much other output follows,
 /// the job has likely survived it.
 std::optional<Finding> last_words_in(const Tail& tail, const std::string& source);

@@ -292,7 +292,7 @@ bool LogReader::read_footer(const Line& line) {
   lines_to_follow_ = followed_lines;
   if (!runs_->on_footer(*verdict, line.number)) return true;
   last_footer_ = {source_.name, line.number, printable(line.body, evidence_bytes)};
-  is_launcher_ending_ = false;
+  launcher_end_ = LauncherEnd::no;
   before_launcher_.reset();
   if (verdict->is_success()) return true;
   Finding finding = finding_for_scheduler(verdict->state, verdict->status);
@@ -311,6 +311,12 @@ bool LogReader::follows_an_excuse() const {
     return true;
   return !before.empty() && !is_pythons_own_warning && excuse.find(before.back().text) &&
          contains(replace_all(before.back().text, "Not", "not"), "not available");
+}
+
+bool LogReader::is_quoted_by_a_warning() const {
+  static const Pattern heading(R"((?i)\b(?:warn(?:ing)?|info(?:rmational)?|note)\b.*:\s*$)");
+  const auto before = scanner_.preceding_lines(1, [](std::string_view) { return true; });
+  return !before.empty() && before.back().text.ends_with(':') && heading.find(before.back().text);
 }
 
 bool LogReader::read_launcher_line(const Line& line) {
@@ -341,14 +347,14 @@ bool LogReader::read_launcher_line(const Line& line) {
                .summary = "stopped by the launcher after another rank had failed",
                .rank = exit->rank,
                .host = exit->host};
-    analysis_.survival.follow(analysis_.report(finding, finding.summary), false, analysis_.now);
+    analysis_.survival.follow(analysis_.report(finding, finding.summary), analysis_.now);
     return true;
   }
   if (finding.role == Role::outcome && before_launcher_) finding.evidence = *before_launcher_;
   finding.evidence.push_back({source_.name, line.number, printable(line.body, evidence_bytes)});
   finding.stamp = line.prefix.stamp;
   const std::string gist = finding.role == Role::outcome ? "exit" : finding.summary;
-  analysis_.survival.follow(analysis_.report(std::move(finding), gist), false, analysis_.now);
+  analysis_.survival.follow(analysis_.report(std::move(finding), gist), analysis_.now);
   return true;
 }
 
@@ -385,7 +391,11 @@ void LogReader::report_match(const Line& line, const Matcher::Match& match, Role
   Finding finding = rule.to_finding(match.subject, analysis_.env);
   finding.role = role;
   // Unless it gives a reason of its own, such as the time limit, it only tells of the launcher's clean-up.
-  if (role == Role::stop && is_launcher_ending_ && rule.explains.empty()) finding.role = Role::hint;
+  const bool is_cleanup = role == Role::stop && launcher_end_ != LauncherEnd::no && rule.explains.empty();
+  if (is_cleanup) launcher_end_ = LauncherEnd::stops_others;
+  if (is_cleanup ||
+      (launcher_end_ == LauncherEnd::stops_others && value_at(finding.captures, "signal") == "Killed"))
+    finding.role = Role::hint;
   finding.reporter = {.is_bystander = rule.from_bystander, .is_unnamed = starts_with_some_rank(rule.summary)};
   if (finding.summary.empty() && role == Role::exception) finding.summary = line.as_summary();
   report(std::move(finding), line, match.text);
@@ -393,7 +403,8 @@ void LogReader::report_match(const Line& line, const Matcher::Match& match, Role
 
 void LogReader::report_plain_exception(const Line& line) {
   const bool harmless =
-      line.part.ignored || line.part.is_from_librarys_thread || line.is_warning() || line.goes_on();
+      line.part.ignored || line.part.is_from_librarys_thread || line.is_warning() || line.goes_on() ||
+      (runs_ && !line.part.has_frames && (tells_of_a_chore(line.text) || is_quoted_by_a_warning()));
   report(
       {.cause = "user.error", .role = harmless ? Role::hint : Role::exception, .summary = line.as_summary()},
       line);
@@ -440,10 +451,10 @@ void LogReader::report(Finding finding, const Line& line, std::string_view match
   if (role == Role::outcome && finding.chain == 0) finding.evidence = excerpt();
   finding.evidence.push_back(line.as_evidence(source_.name, quote));
 
-  if (role == Role::outcome && (finding.captures.contains("rank") || finding.captures.contains("host"))) {
-    announced_ = {finding.rank, finding.host, line.number};
-    is_launcher_ending_ = true;
-  }
+  const bool names_a_process = finding.captures.contains("rank") || finding.captures.contains("host");
+  if (names_a_process && role == Role::outcome) announced_ = {finding.rank, finding.host, line.number};
+  if (names_a_process && (role == Role::outcome || role == Role::abort))
+    launcher_end_ = std::max(launcher_end_, LauncherEnd::saw_failure);
   const bool is_plain = role == Role::exception;
   finding.is_wrapper = is_plain && is_wrapper(line.body);
   if (is_plain) wrapped_ = finding.is_wrapper ? std::optional(WrappedMessage(finding.summary)) : std::nullopt;
@@ -457,7 +468,7 @@ void LogReader::report(Finding finding, const Line& line, std::string_view match
     is_repeat_ = order <= known;
     wrapper_writer_ = line.prefix.writer();
   }
-  if (may_be_survived) analysis_.survival.follow(order, line.part.has_frames, analysis_.now);
+  if (may_be_survived) analysis_.survival.follow(order, analysis_.now, line.part);
 }
 
 void LogReader::pass_to_plugin(const Line& line, const Matcher::Match& match) {

@@ -40,6 +40,8 @@ class LogReader final : private LineSink {
   }
 
   [[nodiscard]] bool follows_an_excuse() const;
+  /// The line before is a warning that ends in a colon.
+  [[nodiscard]] bool is_quoted_by_a_warning() const;
   void learn_opening(std::string_view bytes);
   [[nodiscard]] LinePrefix prefix_of(std::string_view text) const;
   [[nodiscard]] Tail tail() const;
@@ -102,7 +104,7 @@ class LogReader final : private LineSink {
     std::uint64_t line = 0;
   } announced_;
   /// A launcher has seen a process fail, and so it is the one that stops the others.
-  bool is_launcher_ending_ = false;
+  enum class LauncherEnd { no, saw_failure, stops_others } launcher_end_ = LauncherEnd::no;
   /// The numbers of the latest lines that `interpret` has dealt with, in order.
   std::deque<std::uint64_t> known_lines_;
 };

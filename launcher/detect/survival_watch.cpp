@@ -20,10 +20,10 @@ constexpr double flush_seconds = 0.3;
 
 }  // namespace
 
-void SurvivalWatch::follow(std::uint64_t order, bool in_traceback, double time) {
+void SurvivalWatch::follow(std::uint64_t order, double time, const TracebackLine& part) {
   lines_left_ = max_lines_without_progress;
   if (order != 0 && (followed_.size() < max_followed || followed_.contains(order)))
-    followed_[order] = {in_traceback, time};
+    followed_[order] = {part.has_frames, part.is_uncaught, time};
 }
 
 Survival SurvivalWatch::judge(const Followed& followed, const Finding& finding, bool completed, double time) {
@@ -38,9 +38,10 @@ Survival SurvivalWatch::judge(const Followed& followed, const Finding& finding, 
     const bool restarted = followed.steps >= needed;
     return restarted ? Survival::yes : Survival::no;
   }
-  // A batch script prints "finished" whether or not the traceback above it was fatal.
-  if (followed.steps < steps_to_survive && !(completed && (followed.steps > 0 || !followed.in_traceback)))
-    return Survival::no;
+  // A batch script prints "finished" whether or not the traceback above it was fatal, and a dying process
+  // draws its progress bars once more.
+  const int steps_to_complete = followed.is_uncaught ? steps_to_survive : followed.in_traceback ? 1 : 0;
+  if (followed.steps < (completed ? steps_to_complete : steps_to_survive)) return Survival::no;
   const bool may_be_a_flush = followed.in_traceback && followed.progress_bytes <= python_buffer_bytes &&
                               time - followed.time < flush_seconds;
   return may_be_a_flush || followed.steps < steps_to_survive ? Survival::likely : Survival::yes;

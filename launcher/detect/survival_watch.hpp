@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "detect/finding_log.hpp"
+#include "text/traceback_reader.hpp"
 
 namespace gpurun {
 
@@ -14,8 +15,9 @@ class SurvivalWatch {
  public:
   explicit SurvivalWatch(FindingLog& log) : log_(log) {}
 
-  /// Starts, or for a repeat starts again, to look for progress after this finding.
-  void follow(std::uint64_t order, bool in_traceback, double time);
+  /// Starts, or for a repeat starts again, to look for progress after this finding. `part` is its line's
+  /// place in a traceback.
+  void follow(std::uint64_t order, double time, const TracebackLine& part = {});
   /// The log has dropped this finding.
   void forget(std::uint64_t order) { followed_.erase(order); }
 
@@ -28,6 +30,7 @@ class SurvivalWatch {
  private:
   struct Followed {
     bool in_traceback;
+    bool is_uncaught;
     double time;
     int steps = 0;
     std::optional<long> last_step;

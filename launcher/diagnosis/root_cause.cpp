@@ -124,6 +124,14 @@ const Finding* last_words_among(const Candidates& all) {
   });
 }
 
+/// So that the last words are no part of the finding's own message.
+bool comes_well_after(const Finding* words, const Finding& finding) {
+  constexpr std::uint64_t longest_message = 20;
+  return words != nullptr && still_stands(*words) && !finding.evidence.empty() &&
+         words->evidence[0].source == finding.evidence[0].source &&
+         words->evidence[0].line > finding.evidence[0].line + longest_message;
+}
+
 /// A signal says only how the program ended. Before an abort, its last words say why.
 void add_last_words(Finding& cause, const Candidates& all) {
   const Finding* const words = last_words_among(all);
@@ -134,21 +142,15 @@ void add_last_words(Finding& cause, const Candidates& all) {
     cause.evidence.insert(cause.evidence.end(), words->evidence.begin(), words->evidence.end());
   const bool says_little = cause.role == Role::abort || cause.role == Role::crash || cause.role == Role::stop;
   if (words == nullptr || !still_stands(*words) || !says_little || cause.chain != 0) return;
-  if (traits_of(words->cause).is_stop) return;
+  // What a script runs after an abort has no part in it.
+  if (traits_of(words->cause).is_stop || (cause.role == Role::abort && comes_well_after(words, cause)))
+    return;
   cause.evidence.insert(cause.evidence.end(), words->evidence.begin(), words->evidence.end());
   if (cause.role != Role::abort) return;
   cause.summary = words->summary;
   cause.advice.clear();
   cause.is_last_words = true;
   if (words->cause != "unknown") cause.cause = words->cause;
-}
-
-/// So that the last words are no part of the finding's own message.
-bool comes_well_after(const Finding* words, const Finding& finding) {
-  constexpr std::uint64_t longest_message = 20;
-  return words != nullptr && still_stands(*words) && !finding.evidence.empty() &&
-         words->evidence[0].source == finding.evidence[0].source &&
-         words->evidence[0].line > finding.evidence[0].line + longest_message;
 }
 
 const Finding* choose(const Candidates& all) {

@@ -179,6 +179,37 @@ TEST(SavedLog, WhatOnlyAThreadOrACleanUpRaisedIsNoCause) {
                "user.error", "bad shape"}});
 }
 
+TEST(SavedLog, WhatFollowsAFailureDoesNotHideIt) {
+  const std::string bars = "  0%|   | 0/90 [00:11<?, ?it/s]\nEpoch 0:  0%|   | 0/3 [00:11<?, ?it/s]\n";
+  expect_all(
+      {{"bars that close, and the script's goodbye", uncaught(out_of_memory) + bars + "Job completed\n",
+        "memory.gpu-oom"},
+       {"but a caught error may be outlived so", caught(out_of_memory) + bars + "Training complete\n", ""},
+       {"a table", "Execution failed with error code 1\n" + repeated("| GPU {} is not in use | 0MiB |\n", 16),
+        "unknown"},
+       {"headings", "Error executing process > 'align'\n" + repeated("Command output:\n  none {}\n", 8),
+        "unknown", "align"},
+       {"no goodbye", "Error: no input\nTip: see the complete output\n", "unknown", "no input"},
+       {"a later command",
+        "Aborted (core dumped)\n" + repeated("[ {}] libc.so.6\n", 25) + "Usage: stats -j JOB\n",
+        "process.crashed", "aborted"},
+       {"srun ends the step",
+        "srun: error: n1: task 2: Aborted (core dumped)\n"
+        "slurmstepd: error: *** STEP 7.0 ON n1 CANCELLED AT 2026-03-01T10:00:00 ***\n"
+        "srun: error: n1: tasks 0-1: Killed\n",
+        "process.crashed", "aborted", 2}});
+}
+
+TEST(SavedLog, AnExceptionThatAToolOrAWarningOnlyQuotesIsNoFailure) {
+  const std::string conda = "CondaError: Run 'conda init' before 'conda activate'\n";
+  expect_all(
+      {{"conda", conda + "a.py:3: UserWarning: slow\n", ""},
+       {"a warning", "Warning: the proposal is rejected because of this:\nValueError: scale is 0\n", ""},
+       {"but not an error", "The run ends because of this:\nValueError: scale is 0\n", "user.error"}});
+  const Finding cause = diagnose_saved(conda + uncaught("ModuleNotFoundError: No module named 'timm'")).first;
+  EXPECT_TRUE(contains(join(cause.notes, " "), "`conda activate` failed"));
+}
+
 TEST(SavedLog, AJobOutlivesErrorsInMoreWaysThanBySteps) {
   const std::string habit = caught("ValueError: bad sample") + repeated("step {} loss 1.5\n", 400);
   const std::string bar = " 0%|   | 0/9 [00:00<?]\r" + repeated("11%|#  | {}/9 [00:01<00:09]\r", 5);
