@@ -71,8 +71,8 @@ rules:
   - cause: mpi.launch
     match: 'are not enough slots available|All nodes which are allocated for this job are already filled|Your job failed to map|more
       processes than the ppr|Requested more processes \(\d+\) than there are available slots|There are no allocated resources for the
-      application|not included in the current allocation|A request was made to bind that would require|Unable to create step for
-      job|Unable to allocate resources: |A request was made to bind to|requested more processes than|No nodes are available for this
+      application|not included in the current allocation|A request was made to bind that would require|A request was made to bind
+      to|requested more processes than|No nodes are available for this
       job|hostfile was provided that contains at least one node not|The rankfile that was used claimed that a host|An invalid
       physical processor (?:ID|id) was returned'
     unless: 'at least one node does NOT'
@@ -82,14 +82,23 @@ rules:
       - Open MPI 4.1.8, orte/mca/rmaps/base/help-orte-rmaps-base.txt
       - PRRTE 4.1.0, src/mca/rmaps/base/help-prte-rmaps-base.txt
       - PRRTE 4.1.0, src/util/hostfile/help-hostfile.txt
-      - Slurm 26.05.3, src/srun/launch.c
       - Horovod 0.28.1, horovod/runner/common/util/hosts.py
     matches:
       - 'There are not enough slots available in the system to satisfy the 16'
-      - 'srun: error: Unable to create step for job 77: Job/step already completing or completed'
       - 'A request was made to bind that would require binding'
       - 'An invalid physical processor id was returned when attempting to set'
     ignores: ['node1 slots=8']
+
+  - cause: mpi.launch
+    match: '(?:Unable to create step for job \d+|Unable to allocate resources): (?P<reason>\S.*)'
+    unless: 'Invalid generic resource'
+    summary: 'Slurm refused to start it: {reason}'
+    advice: ['compare srun''s options with what the job was given (`scontrol show job`) and what the partition offers (`sinfo`)']
+    source: Slurm 26.05.3, src/srun/launch.c
+    matches:
+      - 'srun: error: Unable to create step for job 77: More processors requested than permitted'
+      - 'srun: error: Unable to allocate resources: Invalid partition name specified'
+    ignores: ['srun: Job 77 step creation temporarily disabled, retrying']
 
   - cause: mpi.launch
     match: 'was unable to reliably start one or more daemons|daemon has unexpectedly failed after launch|[op]rted: command not

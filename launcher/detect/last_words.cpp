@@ -234,7 +234,7 @@ bool tells_of_a_chore(std::string_view text) {
   static const Pattern chore(
       R"(slurmstepd\S* error: .*(?:cgroup|at some point|mpi/pmix\S*: _errhandler|[Uu]nable to (?:move|remove|unlink)|(?:unlink|rmdir)\()|)"
       R"(wandb: (?:ERROR )?(?:Error while calling|Network error|Error uploading|Internal wandb|Failed to (?:sample|detect|upload))|)"
-      R"(\b(?:rm|rmdir): (?:cannot|failed to) remove|mkdir: .*File exists|(?:before|configured to use) 'conda (?:de)?activate')");
+      R"(\b(?:rm|rmdir): (?:cannot|failed to) remove|\bls: cannot access|mkdir: .*File exists|(?:before|configured to use) 'conda (?:de)?activate')");
   return chore.find(text).has_value();
 }
 

@@ -87,6 +87,7 @@ TEST(SavedLog, AProgramsOwnLastWordsShowAFailureWithoutAnyRule) {
        {"a warning", work + "a.py:3: UserWarning: could not find cuDNN\n", ""},
        {"a library's log", "2026-03-01 10:00:00.1: E cuda_dnn.cc:9] Unable to register the factory\n", ""},
        {"Slurm's housekeeping", work + "slurmstepd: error: Unable to move pid 7 to the root cgroup\n", ""},
+       {"a script's listing", work + "ls: cannot access 'ckpt/*': No such file or directory\n", ""},
        {"a retry", work + "Error: no answer, retrying\n", ""}},
       {});
 }
