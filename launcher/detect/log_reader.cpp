@@ -314,9 +314,11 @@ bool LogReader::follows_an_excuse() const {
 }
 
 bool LogReader::is_quoted_by_a_warning() const {
-  static const Pattern heading(R"((?i)\b(?:warn(?:ing)?|info(?:rmational)?|note)\b.*:\s*$)");
+  static const Pattern warning(R"((?i)\b(?:warn(?:ing)?|info(?:rmational)?|note)\b)");
+  static const Pattern failure("(?i)fail|fatal|error|exception|abort|crash");
   const auto before = scanner_.preceding_lines(1, [](std::string_view) { return true; });
-  return !before.empty() && before.back().text.ends_with(':') && heading.find(before.back().text);
+  const std::string_view heading = before.empty() ? "" : trim(before.back().text);
+  return heading.ends_with(':') && warning.find(heading) && !failure.find(heading);
 }
 
 bool LogReader::read_launcher_line(const Line& line) {

@@ -40,7 +40,7 @@ class LogReader final : private LineSink {
   }
 
   [[nodiscard]] bool follows_an_excuse() const;
-  /// The line before is a warning that ends in a colon.
+  /// The line before is a warning that ends in a colon, and tells of no failure.
   [[nodiscard]] bool is_quoted_by_a_warning() const;
   void learn_opening(std::string_view bytes);
   [[nodiscard]] LinePrefix prefix_of(std::string_view text) const;

@@ -205,7 +205,8 @@ TEST(SavedLog, AnExceptionThatAToolOrAWarningOnlyQuotesIsNoFailure) {
   const std::string conda = "CondaError: Run 'conda init' before 'conda activate'\n";
   expect_all(
       {{"conda", conda + "a.py:3: UserWarning: slow\n", ""},
-       {"a warning", "Warning: the proposal is rejected because of this:\nValueError: scale is 0\n", ""},
+       {"a warning", "Warning: the proposal is rejected because of this:  \nValueError: scale is 0\n", ""},
+       {"nor a failure", "INFO: the job failed with:\nValueError: scale is 0\n", "user.error"},
        {"but not an error", "The run ends because of this:\nValueError: scale is 0\n", "user.error"}});
   const Finding cause = diagnose_saved(conda + uncaught("ModuleNotFoundError: No module named 'timm'")).first;
   EXPECT_TRUE(contains(join(cause.notes, " "), "`conda activate` failed"));
