@@ -1,6 +1,7 @@
 #include "detect/detection.hpp"
 
 #include <gtest/gtest.h>
+#include <malloc.h>
 
 #include "shipped_rules.hpp"
 
@@ -129,6 +130,9 @@ TEST(Secrets, AWatchGetsNone) {
 }
 
 TEST(Detection, TwoAtOnceOnOneCatalogEachNameTheirOwnCause) {
+  // Under a sanitizer nothing has set up glibc's allocator yet, and two threads must not do that at once. In
+  // gpurun, main's mallopt does it.
+  malloc_trim(0);
   DetectorCatalog catalog({}, {});
   // Their host would be this program.
   for (const auto& path : catalog.plugins()) catalog.drop_plugin(path);
