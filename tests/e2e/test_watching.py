@@ -29,7 +29,8 @@ def test_a_running_job_is_in_every_view(box):
     assert [(rank["rank"], rank["state"]) for rank in seen["ranks"]] == [(0, "running"), (1, "running")]
     assert box.gpurun("status", seen["id"][-6:]).out.startswith("training, but the other ranks wait")
     assert re.search(rf"(?m)^{seen['id']} .* running ", box.gpurun("history").out)
-    assert "rank 1" in box.gpurun("stacks", seen["id"]).out
+    # Both may stand on the same line.
+    assert re.search(r"(?m)^(rank|ranks 0 and) 1: ", box.gpurun("stacks", seen["id"]).out)
 
     metrics = box.read("job.prom")
     assert box.plain(os.environ["TEST_PROMTOOL"], "check", "metrics", input=metrics.encode()).status == 0
