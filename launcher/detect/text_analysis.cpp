@@ -40,6 +40,16 @@ std::vector<RankExit> exits_named_in(const std::vector<Finding>& findings) {
   return {{.rank = first->rank, .local_rank = first->rank, .host = first->host, .first = true}};
 }
 
+bool is_sruns(const Finding& finding) {
+  return !finding.evidence.empty() && finding.evidence.back().text.starts_with("srun: ");
+}
+
+/// MPICH and Intel MPI start one proxy on each node through srun.
+bool is_hydras(const Finding& finding) {
+  return !finding.evidence.empty() && (contains(finding.evidence.back().text, " RUNNING AT ") ||
+                                       contains(finding.evidence.back().text, " EXIT STRING: "));
+}
+
 }  // namespace
 
 TextAnalysis::TextAnalysis(const std::vector<Rule>& all_rules, std::size_t site_count, Fields job_env)
@@ -75,18 +85,18 @@ void TextAnalysis::look_for_python(std::string_view text) {
 
 std::vector<Finding> TextAnalysis::attributed_findings() const {
   std::vector<Finding> findings = log.all();
+  // Where srun's tasks are launchers, a task's number is a node's.
+  const bool tasks_are_nodes = !torchrun_exits.empty() || std::ranges::any_of(findings, is_hydras);
+  for (Finding& finding : findings) {
+    if (tasks_are_nodes && is_sruns(finding)) finding.rank.reset();
+  }
   const std::vector<RankExit>& exits = torchrun_exits.empty() ? exits_named_in(findings) : torchrun_exits;
   const bool first_is_culprit =
       !has_victims(findings) &&
       std::ranges::count_if(exits, [](const RankExit& exit) { return exit.rank && exit.first; }) == 1;
   for (Finding& finding : findings) {
     finding.is_native = !shows_python;
-    // Where srun's tasks are torchruns, a task's number is a node's.
-    if (!torchrun_exits.empty() && !finding.evidence.empty() &&
-        finding.evidence.back().text.starts_with("srun: ")) {
-      finding.rank.reset();
-      continue;
-    }
+    if (tasks_are_nodes && is_sruns(finding)) continue;
     // torchrun tells of a rank's death by SIGINT only if it got none itself.
     const RankExit* const interrupted =
         finding.role == Role::stop && finding.has_traceback

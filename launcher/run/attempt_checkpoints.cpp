@@ -31,6 +31,7 @@ void Attempt::check_resumption(const Observation& observation) {
 
 void Attempt::kill_after_save(const Kill& kill) {
   if (after_save_ && !kill.cuts_saves) return;
+  channel_.drain();  // The output may have overtaken the agent's word that a save has begun.
   if (!kill.ranks.empty() || kill.cuts_saves || !state().is_saving()) return kill_now(kill);
   after_save_ = kill;
   timers_.save = context_.loop.after(context_.policy.grace, [this] {

@@ -212,6 +212,16 @@ TEST(SavedLog, AnExceptionThatAToolOrAWarningOnlyQuotesIsNoFailure) {
   EXPECT_TRUE(contains(join(cause.notes, " "), "`conda activate` failed"));
 }
 
+TEST(SavedLog, SrunsTaskIsNoRankWhereItIsMpichsProxy) {
+  const Finding cause = diagnose_saved(
+                            "=   PID 32 RUNNING AT node1\n=   EXIT CODE: 9\n"
+                            "YOUR APPLICATION TERMINATED WITH THE EXIT STRING: Killed (signal 9)\n"
+                            "srun: error: node0: task 0: Exited with exit code 7\n")
+                            .first;
+  EXPECT_EQ(std::tuple(cause.cause, cause.host), std::tuple("process.crashed", "node1"));
+  EXPECT_EQ(cause.rank, std::nullopt);
+}
+
 TEST(SavedLog, AJobOutlivesErrorsInMoreWaysThanBySteps) {
   const std::string habit = caught("ValueError: bad sample") + repeated("step {} loss 1.5\n", 400);
   const std::string bar = " 0%|   | 0/9 [00:00<?]\r" + repeated("11%|#  | {}/9 [00:01<00:09]\r", 5);
