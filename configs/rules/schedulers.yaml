@@ -97,6 +97,7 @@ rules:
     source: Slurm 26.05.3, src/srun/launch.c
     matches:
       - 'srun: error: Unable to create step for job 77: More processors requested than permitted'
+      - 'srun: error: Unable to create step for job 77: Job/step already completing or completed'
       - 'srun: error: Unable to allocate resources: Invalid partition name specified'
     ignores: ['srun: Job 77 step creation temporarily disabled, retrying']
 

@@ -51,7 +51,7 @@ TEST(UpstreamWording, GivesTheCauseAndItsRemedy) {
       {"slurmstepd: error: *** JOB 7 ON n1 FAILED (non-zero exit code or other failure mode) ***\n",
        "unknown", "a task failed"},
       {"srun: error: Unable to create step for job 7: Invalid generic resource (gres) specification\n",
-       "mpi.launch", "no such GPUs"},
+       "mpi.launch", "`sinfo -o"},
       {"srun: error: Unable to allocate resources: Invalid partition name specified\n", "mpi.launch",
        "refused to start it: Invalid partition"},
       {"srun: error: Task launch for StepId=7.0 failed on node n1: Unable to satisfy cpu bind request\n",
